@@ -6,7 +6,18 @@ from pathlib import Path
 FOLDER = Path(__file__).resolve().parents[1] / "include" / "systole"
 
 # These are about other things than functions from arrays to arrays.
-OTHER_HEADERS = {"array", "debug", "devices", "dlpack", "io", "minimize", "optim", "span", "tree"}
+OTHER_HEADERS = {
+    "array",
+    "debug",
+    "devices",
+    "dlpack",
+    "io",
+    "lifted",
+    "minimize",
+    "optim",
+    "span",
+    "tree",
+}
 OTHER_FUNCTIONS = {"slice", "to_stablehlo", "to_string"}
 
 

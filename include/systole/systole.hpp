@@ -18,6 +18,7 @@
 #include "systole/io.hpp"
 #include "systole/jacobian.hpp"
 #include "systole/jit.hpp"
+#include "systole/lifted.hpp"
 #include "systole/linalg.hpp"
 #include "systole/manipulation.hpp"
 #include "systole/minimize.hpp"

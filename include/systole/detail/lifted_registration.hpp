@@ -1,0 +1,19 @@
+// All that a file made by `systole lift` includes.
+#pragma once
+
+namespace systole::detail {
+
+/// While it lives, `lifted(function)` finds `program`, a text that must live as long.
+class LiftedRegistration {
+ public:
+  LiftedRegistration(void (*function)(), const char* program);
+  LiftedRegistration(const LiftedRegistration&) = delete;
+  LiftedRegistration& operator=(const LiftedRegistration&) = delete;
+  ~LiftedRegistration();
+
+ private:
+  void (*function_)();
+  const char* program_;
+};
+
+}  // namespace systole::detail

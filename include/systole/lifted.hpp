@@ -1,0 +1,150 @@
+// Plain C and C++ functions as functions of arrays. docs/lift.md has the whole story.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "systole/detail/flat.hpp"
+
+namespace systole {
+
+/// A struct that comes out of a lifted function: its arrays by their dotted paths.
+using Fields = std::map<std::string, Array>;
+
+namespace detail {
+
+/// One of: a tree of arrays; an integer, for which the function is specialised; a C++ object.
+struct LiftedArgument {
+  Flat tree = {};
+  std::optional<std::int64_t> integer = std::nullopt;
+  const void* object = nullptr;
+  std::size_t size = 0;
+};
+
+struct LiftedResults {
+  /// The return value if there is one, and what each writable parameter holds in the end.
+  std::vector<Fields> outputs;
+  /// Set if a flag was asked for.
+  Array failed;
+};
+
+struct LiftedFunction;
+std::shared_ptr<LiftedFunction> find_lifted(void (*function)());
+LiftedResults call_lifted(LiftedFunction& function, const std::vector<LiftedArgument>& arguments,
+                          bool flagged);
+Array only_array(const Fields& fields);
+
+/// Whether one `Array` holds a `T`. The last two cases are Eigen's matrices and quaternions.
+template <class T>
+constexpr bool is_one_array() {
+  if constexpr (std::is_array_v<T>) {
+    return is_one_array<std::remove_cv_t<std::remove_extent_t<T>>>();
+  } else if constexpr (is_std_array<T>) {
+    return is_one_array<typename T::value_type>();
+  } else {
+    return !std::is_class_v<T> || is_instance<T, std::complex> ||
+           requires { T::SizeAtCompileTime; } || requires { T::Coefficients::SizeAtCompileTime; };
+  }
+}
+
+template <class T>
+using Pointee = std::remove_pointer_t<std::remove_reference_t<T>>;
+
+template <class T>
+inline constexpr bool is_writable =
+    (std::is_lvalue_reference_v<T> || std::is_pointer_v<T>) && !std::is_const_v<Pointee<T>>;
+
+/// The next output in a tuple of its own, or an empty tuple if a `T` is not among the outputs.
+template <class T, bool is_output>
+auto take_output(std::vector<Fields>::const_iterator& next) {
+  if constexpr (!is_output) {
+    return std::tuple();
+  } else if constexpr (is_one_array<std::remove_cv_t<Pointee<T>>>()) {
+    return std::tuple(only_array(*next++));
+  } else {
+    return std::tuple<Fields>(*next++);
+  }
+}
+
+template <class Parameter, class Given>
+LiftedArgument lifted_argument(const Given& given) {
+  using T = std::remove_cv_t<Pointee<Parameter>>;
+  if constexpr (std::is_arithmetic_v<Given> || std::is_enum_v<Given>) {
+    static_assert(std::is_convertible_v<Given, T>, "lifted: this parameter is not such a number");
+    if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+      static_assert(!std::is_floating_point_v<Given>, "lifted: this parameter is an integer");
+      return {.integer = static_cast<std::int64_t>(static_cast<T>(given))};
+    } else {
+      return {.tree = detail::flatten(systole::array(static_cast<double>(given)))};
+    }
+  } else if constexpr (std::is_same_v<Given, T>) {
+    return {.object = &given, .size = sizeof given};
+  } else {
+    return {.tree = detail::flatten(given)};
+  }
+}
+
+}  // namespace detail
+
+/// What `lifted` returns. Many threads may call one at once.
+template <bool is_flagged, class Returned, class... Parameters>
+class Lifted {
+ public:
+  explicit Lifted(std::shared_ptr<detail::LiftedFunction> function)
+      : function_(std::move(function)) {}
+
+  /// Takes an `Array` for a number, an array of numbers or a pointer to them; a tree of arrays for a
+  /// struct; or, for any parameter, a C++ value of its own type.
+  ///
+  /// The outputs are the return value, and then each parameter that is a reference or a pointer to
+  /// what is not const. Each is an `Array`, or `Fields` for a struct. Several come as a std::tuple.
+  template <class... Args>
+  auto operator()(const Args&... args) const {
+    static_assert(sizeof...(Args) == sizeof...(Parameters),
+                  "lifted: give one argument for each parameter, also for those that it writes to");
+    const detail::LiftedResults results = detail::call_lifted(
+        *function_, {detail::lifted_argument<Parameters>(args)...}, is_flagged);
+    auto next = results.outputs.begin();
+    // The braces take the outputs in order.
+    const auto outputs = std::apply(
+        [](const auto&... parts) { return std::tuple_cat(parts...); },
+        std::tuple{std::tuple(), detail::take_output<Returned, !std::is_void_v<Returned>>(next),
+                   detail::take_output<Parameters, detail::is_writable<Parameters>>(next)...});
+    const auto value = [&] {
+      if constexpr (std::tuple_size_v<decltype(outputs)> == 1) {
+        return std::get<0>(outputs);
+      } else {
+        return outputs;
+      }
+    };
+    if constexpr (is_flagged) {
+      return std::pair(value(), results.failed);
+    } else {
+      return value();
+    }
+  }
+
+  /// The function that never throws for a failure. It returns a pair of the outputs and a bool array
+  /// that is set where the C++ code failed. There, floats and their derivatives are NaN.
+  Lifted<true, Returned, Parameters...> flagged() const {
+    return Lifted<true, Returned, Parameters...>(function_);
+  }
+
+ private:
+  std::shared_ptr<detail::LiftedFunction> function_;
+};
+
+/// A function that `systole_lift` named in the build, as a function of arrays for any transform.
+/// Where the C++ code throws or asserts, the call throws `Error`.
+template <class Returned, class... Parameters>
+Lifted<false, Returned, Parameters...> lifted(Returned (*function)(Parameters...)) {
+  return Lifted<false, Returned, Parameters...>(
+      detail::find_lifted(reinterpret_cast<void (*)()>(function)));
+}
+
+}  // namespace systole
