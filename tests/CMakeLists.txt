@@ -5,6 +5,7 @@ add_library(not_a_plugin MODULE pjrt/not_a_plugin.cpp)
 set_target_properties(not_a_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
+list(FILTER sources EXCLUDE REGEX "/tests/lift/[^/]*$")
 add_executable(systole_tests ${sources})
 target_include_directories(systole_tests PRIVATE .)
 target_link_libraries(systole_tests PRIVATE systole_objects systole_lm_parts GTest::gtest_main)
@@ -30,6 +31,10 @@ gtest_discover_tests(systole_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST
   PROPERTIES TIMEOUT 300 ENVIRONMENT "${plugin}")
 gtest_discover_tests(systole_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "${bulk}"
   PROPERTIES TIMEOUT 300 LABELS bulk ENVIRONMENT "${plugin}" ENVIRONMENT_MODIFICATION "XLA_FLAGS=set:${hurry}")
+
+if(TARGET systole_lifter)
+  add_subdirectory(lift)
+endif()
 
 add_test(NAME Install.WorksWithoutTheCheckout
          COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/install/check" "${PROJECT_BINARY_DIR}")
