@@ -41,6 +41,16 @@ Value cube_root(Value y, Value x) {
   return corrected(y, ordinary, y - (1.0 / 3) * (y - x / (y * y)));
 }
 
+/// XLA takes exp(x - log 2), and the rounding of that difference costs as many ulps as x is large.
+Value hyperbolic(Value y, Value x, Op op) {
+  const Value size = ir::unary(Op::abs, x);
+  const Value rising = ir::unary(Op::exp, size);
+  const Value falling = 1 / rising;
+  const Value twice =
+      op == Op::cosh ? rising + falling : ir::unary(Op::sign, x) * (rising - falling);
+  return corrected(y, is_between(size, 2, 709), 0.5 * twice);
+}
+
 /// The sign of a zero tells from which side it nears the pole.
 Value with_pole(Value y, Value x, int order) {
   return ir::select(ir::is_zero(x), order % 2 == 0 ? -1 / x : 1 / (x * x), y);
@@ -60,6 +70,7 @@ Value accurate(Op op, Value x) {
   if (op == Op::log1p && dtype == c128) return complex_log(y, x + 1);
   if (op == Op::log1p && dtype == f64) return real_log1p(y, x);
   if (op == Op::atanh && dtype == f64) return real_atanh(y, x);
+  if ((op == Op::sinh || op == Op::cosh) && dtype == f64) return hyperbolic(y, x, op);
   if (op == Op::cbrt) return cube_root(y, x);
   // XLA halves x on the way, which flushes the least numbers to zero.
   if (op == Op::asin && ir::is_float(dtype)) return corrected(y, ir::is_zero(y), x);

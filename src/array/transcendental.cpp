@@ -1,10 +1,10 @@
 // The functions of floats in systole/elementwise.hpp.
-#include <limits>
 #include <numbers>
 
 #include "array/arguments.hpp"
 #include "array/corrections.hpp"
 #include "array/elementwise.hpp"
+#include "array/real_functions.hpp"
 
 namespace systole {
 namespace {
@@ -40,29 +40,12 @@ Array of_reals(std::string_view name, Op op, const Array& x) {
 }
 
 Value log(Value x) { return accurate(Op::log, x); }
-Value magnitude(Value x) { return ir::unary(Op::abs, x); }
-Value is_infinite(Value x) {
-  return ir::equal(magnitude(x), ir::full_like(x, std::numeric_limits<double>::infinity()));
-}
 
 /// A complex product would turn an infinite part into NaN.
 Value times_real(double factor, Value x) {
   if (!ir::is_complex(x.dtype())) return factor * x;
   const Value real = factor * ir::unary(Op::real, x);
   return ir::binary(Op::complex, real, factor * ir::unary(Op::imag, x));
-}
-
-/// The nearest power of two is taken out first, so that it gives a whole number.
-Value real_log2(Value x) {
-  const bool wide = x.dtype() == f64;
-  const double bias = wide ? 1023 : 127;
-  const int mantissa = wide ? 52 : 23;
-  const Value bits = ir::bitcast(std::numbers::sqrt2 * x, wide ? i64 : i32) >> mantissa;
-  const Value field =
-      ir::minimum(ir::maximum(bits, ir::full_like(bits, 1)), ir::full_like(bits, 2 * bias - 1));
-  const Value inverse = ir::bitcast((2 * bias - field) << mantissa, x.dtype());
-  const Value rest = std::numbers::log2e * log(x * inverse);
-  return ir::convert(field - bias, x.dtype()) + rest;
 }
 
 }  // namespace
@@ -104,7 +87,7 @@ Array polygamma(int order, const Array& x) {
 Array exp2(const Array& x) {
   return of_one("exp2", x, [](Value a) {
     if (ir::is_complex(a.dtype())) return ir::unary(Op::exp, times_real(std::numbers::ln2, a));
-    return ir::binary(Op::power, ir::full_like(a, 2), a);
+    return real_power_of(2, a);
   });
 }
 
@@ -116,13 +99,7 @@ Array log2(const Array& x) {
 
 Array log10(const Array& x) {
   return of_one("log10", x, [](Value a) {
-    const Value rough = times_real(std::numbers::log10e, log(a));
-    if (ir::is_complex(a.dtype())) return rough;
-    // A power of ten gives a whole number.
-    const Value whole = ir::unary(Op::round, rough);
-    const Value is_power =
-        ir::equal(ir::binary(Op::power, ir::full_like(a, 10), whole), a) & ~is_infinite(rough);
-    return corrected(rough, is_power, whole);
+    return ir::is_complex(a.dtype()) ? times_real(std::numbers::log10e, log(a)) : real_log10(a);
   });
 }
 
@@ -130,22 +107,8 @@ Array atan2(const Operand& y, const Operand& x) {
   return of_two("atan2", y, x, [](Value a, Value b) { return ir::binary(Op::atan2, a, b); });
 }
 
-// Scaled, so that the squares cannot overflow. The slope at the origin is zero.
 Array hypot(const Operand& x, const Operand& y) {
-  return of_two("hypot", x, y, [](Value a, Value b) {
-    const Value size = fixed(extremum_or_nan(Op::maximum, magnitude(a), magnitude(b)));
-    const Value infinite = is_infinite(a) | is_infinite(b);
-    const Value special = ir::is_zero(size) | infinite;
-    const auto ratio = [&](Value part) {
-      const Value one = ir::full_like(part, 1);
-      const Value divisor = ir::select(special, one, size);
-      return ir::select(special, one, part) / divisor;
-    };
-    const Value p = ratio(a);
-    const Value q = ratio(b);
-    const Value length = size * ir::unary(Op::sqrt, p * p + q * q);
-    return ir::select(infinite, ir::full_like(a, std::numeric_limits<double>::infinity()), length);
-  });
+  return of_two("hypot", x, y, [](Value a, Value b) { return real_hypot(a, b); });
 }
 
 // With `select` in place of `maximum`, every derivative is right at a tie.
@@ -171,11 +134,7 @@ Array xlogy(const Operand& x, const Operand& y) {
 
 Array copysign(const Operand& x, const Operand& y) {
   const DType dtype = ir::float_of(require_real("copysign", common_dtype({x, y})));
-  return combine("copysign", dtype, x, y, [&](Value a, Value b) {
-    const Value first = ir::bitcast(a, ir::unsigned_of(dtype));
-    const Value differ = (first ^ ir::bitcast(b, first.dtype())) >> (ir::bit_width(dtype) - 1);
-    return ir::select(ir::is_zero(differ), a, -a);
-  });
+  return combine("copysign", dtype, x, y, [](Value a, Value b) { return real_copysign(a, b); });
 }
 
 Array nextafter(const Operand& x, const Operand& y) {

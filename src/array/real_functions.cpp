@@ -1,0 +1,60 @@
+#include "array/real_functions.hpp"
+
+#include <limits>
+#include <numbers>
+
+#include "array/corrections.hpp"
+
+namespace systole::detail {
+
+using ir::Op;
+using ir::Value;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+Value is_infinite(Value x) { return ir::equal(magnitude(x), ir::full_like(x, kInfinity)); }
+
+Value real_power_of(double base, Value x) {
+  return ir::binary(Op::power, ir::full_like(x, base), x);
+}
+
+// The nearest power of two is taken out first.
+Value real_log2(Value x) {
+  const bool wide = x.dtype() == f64;
+  const double bias = wide ? 1023 : 127;
+  const int mantissa = wide ? 52 : 23;
+  const Value bits = ir::bitcast(std::numbers::sqrt2 * x, wide ? i64 : i32) >> mantissa;
+  const Value field =
+      ir::minimum(ir::maximum(bits, ir::full_like(bits, 1)), ir::full_like(bits, 2 * bias - 1));
+  const Value inverse = ir::bitcast((2 * bias - field) << mantissa, x.dtype());
+  const Value rest = std::numbers::log2e * ir::unary(Op::log, x * inverse);
+  return ir::convert(field - bias, x.dtype()) + rest;
+}
+
+Value real_log10(Value x) {
+  const Value rough = std::numbers::log10e * ir::unary(Op::log, x);
+  const Value whole = ir::unary(Op::round, rough);
+  const Value is_power = ir::equal(real_power_of(10, whole), x);
+  return corrected(rough, is_power & ~is_infinite(rough), whole);
+}
+
+// Scaled, so that the squares cannot overflow.
+Value real_hypot(Value x, Value y) {
+  const Value size = fixed(extremum_or_nan(Op::maximum, magnitude(x), magnitude(y)));
+  const Value infinite = is_infinite(x) | is_infinite(y);
+  const Value special = ir::is_zero(size) | infinite;
+  const Value one = ir::full_like(x, 1);
+  const Value divisor = ir::select(special, one, size);
+  const Value p = ir::select(special, one, x) / divisor;
+  const Value q = ir::select(special, one, y) / divisor;
+  const Value length = size * ir::unary(Op::sqrt, p * p + q * q);
+  return ir::select(infinite, ir::full_like(x, kInfinity), length);
+}
+
+Value real_copysign(Value x, Value y) {
+  const Value first = ir::bitcast(x, ir::unsigned_of(x.dtype()));
+  const Value differ = (first ^ ir::bitcast(y, first.dtype())) >> (ir::bit_width(x.dtype()) - 1);
+  return ir::select(ir::is_zero(differ), x, -x);
+}
+
+}  // namespace systole::detail
