@@ -22,7 +22,7 @@ class Program {
   explicit Program(const ir::Region& graph, const ir::Mask& donated = {},
                    const std::vector<std::string>& names = {});
 
-  /// What the constructor compiles, and the same without its watches.
+  /// What the constructor compiles, and the same without its effects.
   static std::string text(const ir::Region& graph, const ir::Mask& donated);
   static std::string portable_text(const ir::Region& graph);
 
@@ -32,7 +32,8 @@ class Program {
     return executable_->run(arguments, kept);
   }
 
-  /// The results of a launch. If there are watches, it waits and calls them, and they may throw.
+  /// The results of a launch. If there are effects, it waits and calls their watchers, which may
+  /// throw.
   Arrays finish(const pjrt::Buffers& outputs) const;
 
  private:

@@ -115,7 +115,7 @@ struct Custom {
   std::size_t captured;
 };
 
-/// watch: whom to show the operands to. Only src/array knows what that is.
+/// watch, check: whom on the host to tell. Only src/array knows what that is.
 struct Watcher;
 using Watch = std::shared_ptr<const Watcher>;
 

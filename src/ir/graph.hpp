@@ -1,7 +1,7 @@
-// A graph is a function in SSA form, pure but for `watch`: parameters, a list of instructions, and
-// results. An instruction's regions are graphs too. They are closed: whatever a region needs from
-// outside reaches it as an operand. Graphs are immutable, so they are shared freely, also between
-// threads.
+// A graph is a function in SSA form, pure but for `watch` and `check`: parameters, a list of
+// instructions, and results. An instruction's regions are graphs too. They are closed: whatever a
+// region needs from outside reaches it as an operand. Graphs are immutable, so they are shared
+// freely, also between threads.
 #pragma once
 
 #include <memory>
@@ -79,10 +79,19 @@ Mask dependents(const Graph& graph, const Mask& parameters);
 bool contains(const Operation& operation, FunctionRef<bool(const Operation&)> test);
 bool contains(const Graph& graph, FunctionRef<bool(const Operation&)> test);
 
+template <class GraphOrOperation>
+bool contains(const GraphOrOperation& code, Op op) {
+  return contains(code, [op](const Operation& operation) { return operation.op == op; });
+}
+
+inline bool is_effect(const Operation& operation) {
+  return operation.op == Op::watch || operation.op == Op::check;
+}
+
 /// Whether it must run even if nobody needs its results.
 template <class GraphOrOperation>
 bool has_effects(const GraphOrOperation& code) {
-  return contains(code, [](const Operation& operation) { return operation.op == Op::watch; });
+  return contains(code, [](const Operation& operation) { return is_effect(operation); });
 }
 
 /// The instructions in a graph and in its regions.

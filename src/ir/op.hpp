@@ -21,7 +21,7 @@
   X(dot) X(convolution) X(fft) X(triangular_solve)                                                 \
   X(scan) X(while_loop) X(cond)                                                                    \
   X(pullback) X(checkpoint) X(custom_jvp) X(custom_vjp) X(fused)                                   \
-  X(watch)
+  X(watch) X(check)
 // clang-format on
 
 namespace systole::detail::ir {

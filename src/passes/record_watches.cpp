@@ -1,4 +1,4 @@
-// The state is (clock, logs...). It is passed through every region that has a watch in it.
+// The state is (clock, logs...). It is passed through every region that has an effect in it.
 #include "passes/record_watches.hpp"
 
 #include "primitives/ops.hpp"
@@ -18,7 +18,7 @@ std::vector<Region> running(const Operation& operation) {
   return is_custom ? take(operation.regions, 1) : operation.regions;
 }
 
-/// One log for each watch, in the order of the text. `runs` bounds how often the graph runs.
+/// One log for each effect, in the order of the text. `runs` bounds how often the graph runs.
 void plan(const Graph& graph, std::int64_t runs, std::vector<WatchLog>& logs) {
   for (const auto& [operation, operands, results] : graph.instructions) {
     if (operation.op == Op::watch) {
@@ -30,6 +30,8 @@ void plan(const Graph& graph, std::int64_t runs, std::vector<WatchLog>& logs) {
       const Types values =
           map(graph.types_of(operands), [&](const Type& type) { return stacked(type, rows); });
       logs.push_back({operation.get<Watch>(), join(Types{{i64, {}}, {i64, {rows}}}, values)});
+    } else if (operation.op == Op::check) {
+      logs.push_back({operation.get<Watch>(), {{i64, {}}, {i64, {1}}, {i32, {1}}}});
     }
     const std::int64_t repeats = operation.op == Op::scan
                                      ? std::min(operation.get<Scan>().length, kMostRows)
@@ -46,7 +48,7 @@ std::size_t state_size(const std::vector<WatchLog>& logs) {
   return size;
 }
 
-/// How many entries of the state belong to the watches of a graph.
+/// How many entries of the state belong to the effects of a graph.
 std::size_t state_size(const Graph& graph) {
   std::vector<WatchLog> logs;
   plan(graph, 1, logs);
@@ -69,7 +71,19 @@ Values logged(Values state, std::size_t first, const Values& operands) {
   return state;
 }
 
-/// These return (state, results). The first watch's log starts at `state[first]`.
+/// The same for a check. Its one row is written over until it holds a failure.
+Values checked(Values state, std::size_t first, Value codes) {
+  // Unsigned, so that 0 is the least of all, and also the largest of none.
+  const Value largest = reduce(Op::reduce_max, bitcast(codes, u32), sequence(0, codes.rank()));
+  const Value is_free = is_zero(state[first + 2]);
+  state[0] = state[0] + 1;
+  state[first + 1] = select(is_free, repeat(state[0], 1), state[first + 1]);
+  state[first + 2] = select(is_free, repeat(bitcast(largest, i32), 1), state[first + 2]);
+  state[first] = convert(~is_zero(reshape(state[first + 2], {})), i64);
+  return state;
+}
+
+/// These return (state, results). The first effect's log starts at `state[first]`.
 Values run(const Graph& graph, const Values& arguments, Values state, std::size_t first,
            Builder& builder);
 
@@ -129,8 +143,9 @@ Values run(const Graph& graph, const Values& arguments, Values state, std::size_
     const Values values = Graph::read(table, operands);
     if (!has_effects(operation)) {
       Graph::write(table, results, builder.apply(operation, values));
-    } else if (operation.op == Op::watch) {
-      state = logged(state, first, values);
+    } else if (is_effect(operation)) {
+      state = operation.op == Op::watch ? logged(state, first, values)
+                                        : checked(state, first, values[0]);
       first += 2 + values.size();
     } else {
       const Values out =

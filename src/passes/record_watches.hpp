@@ -5,8 +5,9 @@
 namespace systole::detail::passes {
 
 /// The record of one `watch`: (how often it ran, times [rows], each operand [rows, ...]). A row's
-/// time counts the watches that ran up to it, and is 0 if the row is unused. If the rows run out,
-/// the first half of them stay, and the others hold the latest.
+/// time counts the effects that ran up to it, and is 0 if the row is unused. If the rows run out,
+/// the first half of them stay, and the others hold the latest. A `check` has one row, for the code
+/// of its first failure, and counts as having run once if it failed and otherwise never.
 struct WatchLog {
   ir::Watch watcher;
   ir::Types types;

@@ -138,7 +138,7 @@ Region make_region(const Types& parameters, Body body) {
 Region without_effects(const Graph& graph) {
   Graph pure = graph;
   std::erase_if(pure.instructions,
-                [](const Instruction& each) { return each.operation.op == Op::watch; });
+                [](const Instruction& each) { return is_effect(each.operation); });
   for (Instruction& instruction : pure.instructions) {
     for (Region& region : instruction.operation.regions) {
       if (has_effects(*region)) region = without_effects(*region);

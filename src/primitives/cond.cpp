@@ -132,7 +132,7 @@ Batch cond_batch(const BatchCall& call) {
     return {call.builder.apply({Op::cond, {}, branches}, call.operands), wanted};
   }
 
-  if (has_effects(call.operation)) return batch_by_loop(call);
+  if (contains(call.operation, Op::watch)) return batch_by_loop(call);
 
   // The members disagree, so every branch runs and each member picks its own results.
   Batch out{{}, Mask(regions[0]->results.size(), true)};
@@ -146,8 +146,8 @@ Batch cond_batch(const BatchCall& call) {
       return map(branch.result_types(),
                  [&](const Type& type) { return zeros(builder, stacked(type, call.size)); });
     };
-    Values results =
-        may_hang(branch) ? cond(call.builder, any(chosen), run, skip) : run(call.builder, {});
+    Values results = may_hang_or_fail(branch) ? cond(call.builder, any(chosen), run, skip)
+                                              : run(call.builder, {});
     for (std::size_t i = 0; i < out.values.size(); ++i)
       results[i] = select_rows(chosen, results[i], out.values[i], Selection::branch);
     out.values = std::move(results);

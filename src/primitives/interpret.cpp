@@ -130,13 +130,13 @@ Batch batch(const Graph& graph, const Batch& arguments, std::int64_t size, Build
 Values batch_active(const Graph& graph, Batch arguments, Value active, Builder& builder) {
   const std::int64_t size = active.shape()[0];
   // A user's backward rule may make NaN of the zero cotangents of the others.
-  if (contains(graph, [](const Operation& operation) { return operation.op == Op::custom_vjp; })) {
+  if (contains(graph, Op::custom_vjp)) {
     for (std::size_t i = 0; i < arguments.values.size(); ++i) {
       Value& x = arguments.values[i];
       if (arguments.mapped[i]) x = select_rows(active, x, unary(Op::stop_gradient, x));
     }
   }
-  if (may_hang(graph) && size > 0) {
+  if (may_hang_or_fail(graph) && size > 0) {
     // The others do the same work as the last active member.
     const Value members = iota(builder, {i64, {size}}, 0);
     const Value donor = reduce(Op::reduce_max, select(active, members, full_like(members, 0)), {0});

@@ -39,12 +39,13 @@ Values pull_back(const Graph& graph, const Values& arguments, const Mask& pertur
 /// Runs a graph for a whole batch of `size` at once.
 Batch batch(const Graph& graph, const Batch& arguments, std::int64_t size, Builder& builder);
 
-inline bool may_hang(const Graph& graph) {
-  return contains(graph, [](const Operation& operation) { return operation.op == Op::while_loop; });
+/// Whether it must not run on arguments that were not meant for it.
+inline bool may_hang_or_fail(const Graph& graph) {
+  return contains(graph, Op::while_loop) || contains(graph, Op::check);
 }
 
-/// `batch` where only the `active` members, at least one, are meant to run. It ends if they do, and
-/// every result is mapped.
+/// `batch` where only the `active` members, at least one, are meant to run. It ends if they do,
+/// fails only if they do, and every result is mapped.
 Values batch_active(const Graph& graph, Batch arguments, Value active, Builder& builder);
 
 /// Which results are mapped when the marked parameters are.

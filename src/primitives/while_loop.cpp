@@ -77,7 +77,7 @@ Batch while_batch(const BatchCall& call) {
     const Region steps = batch_region(body, mapped.parameters, mapped.results, call.size);
     return {call.builder.apply({Op::while_loop, loop, {tests, steps}}, operands), mapped.results};
   }
-  if (has_effects(call.operation)) return batch_by_loop(call);
+  if (contains(call.operation, Op::watch)) return batch_by_loop(call);
 
   // The loop carries which members are running. It ends with the last, and the others stand still.
   const auto arguments = [&](const Values& carry) {
