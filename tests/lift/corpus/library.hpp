@@ -1,0 +1,24 @@
+// Nearly all of <cmath>, <complex>, <cstdlib> and <cstring> that lifted code may call.
+#pragma once
+
+#include <array>
+#include <complex>
+
+namespace corpus {
+
+using Complex = std::complex<double>;
+
+std::array<double, 22> elementary_functions(double x);
+std::array<double, 3> functions_of_two(double x, double y);
+std::array<double, 4> special_functions(double x);
+std::array<double, 1> gamma_function(double x);
+std::array<double, 24> exact_functions(double x, double y, int exponent);
+std::array<float, 10> float_functions(float x, float y);
+std::array<double, 5> long_double_functions(double x, double y);
+std::array<Complex, 9> complex_exponentials(Complex z, Complex w);
+std::array<Complex, 5> complex_logarithms(Complex z, Complex exponent);
+std::array<Complex, 5> complex_inverses(Complex z);
+std::array<std::complex<float>, 4> complex_floats(std::complex<float> z, std::complex<float> w);
+std::array<long, 8> integers_and_text(int x, int y, const std::array<char, 4>& letters);
+
+}  // namespace corpus
