@@ -1,5 +1,9 @@
 # Lifted functions against their natively compiled selves, through the public library alone.
+
+# A C compiler of another make would give the precompiled C++ headers its own kind of name.
+set(pch_extension ${CMAKE_PCH_EXTENSION})
 enable_language(C)
+set(CMAKE_PCH_EXTENSION ${pch_extension})
 
 add_library(systole_lift_harness OBJECT columns.cpp compare.cpp)
 target_include_directories(systole_lift_harness PUBLIC ..)
@@ -22,7 +26,10 @@ endfunction()
 
 # Compiles the sources into the target, with no header of Systole's in them, and lifts them too.
 function(add_corpus target)
-  cmake_parse_arguments(PARSE_ARGV 1 corpus "" "" "SOURCES;FUNCTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 corpus "" NAMESPACE "SOURCES;FUNCTIONS")
+  if(corpus_NAMESPACE)
+    list(TRANSFORM corpus_FUNCTIONS PREPEND ${corpus_NAMESPACE}::)
+  endif()
   target_sources(${target} PRIVATE ${corpus_SOURCES})
   set_source_files_properties(${corpus_SOURCES} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   systole_lift(${target} SOURCES ${corpus_SOURCES} FUNCTIONS ${corpus_FUNCTIONS})
@@ -30,8 +37,66 @@ endfunction()
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
 list(FILTER tests EXCLUDE REGEX "/(eigen|boost)_test\\.cpp$")
-add_lift_tests(systole_lift_tests ${tests} compare.hpp)
+add_lift_tests(systole_lift_tests ${tests})
 target_precompile_headers(systole_lift_tests PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/../support/arrays.hpp>"
   "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/compare.hpp>")
 add_dependencies(systole_lift_tests systole_program)
+
+add_corpus(systole_lift_tests SOURCES corpus/basics.cpp NAMESPACE basics FUNCTIONS
+  bent_cube repeated_product energy stretched split triple polynomial trace two_wells checked_root
+  asserted_log third_or_so quotient log_or_line)
+add_corpus(systole_lift_tests SOURCES corpus/control.cpp NAMESPACE corpus FUNCTIONS
+  income_tax ease days_before collatz_steps mandelbrot smallest_factor pythagorean_leg
+  unrolled_power_sum retry_with_backoff zigzag run_machine pendulum projectile_range)
+add_corpus(systole_lift_tests SOURCES corpus/integers.cpp NAMESPACE corpus FUNCTIONS
+  arithmetic_i8 arithmetic_u8 arithmetic_i16 arithmetic_u16 arithmetic_i32 arithmetic_u32
+  arithmetic_i64 arithmetic_u64 mix_hash crc32 modular_inverse modular_power bit_statistics
+  saturating_product forward_packet convert to_half)
+add_corpus(systole_lift_tests SOURCES corpus/numerics.cpp NAMESPACE corpus FUNCTIONS
+  kepler black_scholes great_circle activation incomplete_gamma round_every_way guarded_ratio
+  tone_map hue_to_rgb exponential_series quadratic_roots line_impedance)
+add_corpus(systole_lift_tests SOURCES corpus/memory.cpp NAMESPACE corpus FUNCTIONS
+  most_frequent_digit count_primes deposit_charge match_orders evaluate_postfix diffuse splice
+  walk_list edit_distance air_density windowed gauss_integral horner positive_moments smooth
+  solve_tridiagonal)
+add_corpus(systole_lift_tests SOURCES corpus/objects.cpp corpus/geometry.cpp NAMESPACE corpus FUNCTIONS
+  shade advance_body dual_slope simpson_arc payoff apply_filters fast_power subdivided_length
+  scoped_depth best_bid sorted ranking interpolate weighted_spread next_arrangement)
+add_corpus(systole_lift_tests SOURCES corpus/failures.cpp NAMESPACE corpus FUNCTIONS
+  gas_pressure plan_loan cholesky_corner checked_lookup parse_number unchecked_mean)
+add_corpus(systole_lift_tests SOURCES corpus/library.cpp NAMESPACE corpus FUNCTIONS
+  elementary_functions functions_of_two special_functions gamma_function exact_functions
+  float_functions long_double_functions complex_exponentials complex_logarithms complex_inverses
+  complex_floats integers_and_text)
+add_corpus(systole_lift_tests SOURCES corpus/controller.c FUNCTIONS
+  controller_step fletcher_checksum inverse_root median_of_first)
+
+set(SYSTOLE_RANDOM_PROGRAM_SEED 1 CACHE STRING "The seed of the first random C program to lift")
+set(SYSTOLE_RANDOM_PROGRAM_COUNT 12 CACHE STRING "How many random C programs to lift")
+set(seed ${SYSTOLE_RANDOM_PROGRAM_SEED})
+set(count ${SYSTOLE_RANDOM_PROGRAM_COUNT})
+set(programs "${CMAKE_CURRENT_BINARY_DIR}/random_programs_${seed}_${count}.c")
+add_executable(systole_write_programs write_programs.cpp)
+target_include_directories(systole_write_programs PRIVATE ..)
+target_compile_options(systole_write_programs PRIVATE -O0)
+add_custom_command(OUTPUT "${programs}" DEPENDS systole_write_programs
+  COMMAND systole_write_programs ${seed} ${count} "${programs}" VERBATIM)
+set_source_files_properties("${programs}" PROPERTIES COMPILE_OPTIONS -w)
+math(EXPR last "${seed} + ${count} - 1")
+foreach(each RANGE ${seed} ${last})
+  list(APPEND program_names random_program_${each})
+endforeach()
+add_corpus(systole_lift_tests SOURCES "${programs}" FUNCTIONS ${program_names})
+
+# These take long to compile, and under a sanitizer reach little of Systole that the others do not.
+if(NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "sanitize=address")
+  find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+  find_package(Boost 1.74 REQUIRED CONFIG)
+  add_lift_tests(systole_lift_library_tests eigen_test.cpp boost_test.cpp)
+  target_link_libraries(systole_lift_library_tests PRIVATE Eigen3::Eigen Boost::headers)
+  add_corpus(systole_lift_library_tests SOURCES corpus/eigen.cpp NAMESPACE corpus FUNCTIONS
+    partial_pivot_solve full_pivot_solve spectrum slerp project)
+  add_corpus(systole_lift_library_tests SOURCES corpus/boost.cpp NAMESPACE corpus FUNCTIONS
+    inverse_erf digamma complete_elliptic incomplete_elliptic fly_until_landing)
+endif()

@@ -36,15 +36,17 @@ struct Part {
 template <class T>
 struct Members;
 
-/// Lists the members of a struct. Write it in this namespace.
-#define LIFTED_STRUCT(Type, ...)                                            \
-  template <>                                                               \
-  struct Members<Type> {                                                    \
-    static constexpr const char* kNames = #__VA_ARGS__;                     \
-    static auto of(Type& object) { /* NOLINT(bugprone-macro-parentheses) */ \
-      auto& [__VA_ARGS__] = object;                                         \
-      return std::tie(__VA_ARGS__);                                         \
-    }                                                                       \
+/// Lists the members of a struct, in this namespace. LIFTED_MEMBERS follows a template's head.
+#define LIFTED_STRUCT(Type, ...) \
+  template <>                    \
+  LIFTED_MEMBERS(Type, __VA_ARGS__)
+#define LIFTED_MEMBERS(Type, ...)                       \
+  struct Members<Type> {                                \
+    static constexpr const char* kNames = #__VA_ARGS__; \
+    static auto of(auto& object) {                      \
+      auto& [__VA_ARGS__] = object;                     \
+      return std::tie(__VA_ARGS__);                     \
+    }                                                   \
   }
 
 template <class First, class Second>

@@ -1,0 +1,55 @@
+#include "lift/corpus/boost.hpp"
+
+#include <gtest/gtest.h>
+
+#include "lift/compare.hpp"
+
+namespace systole::testing {
+
+LIFTED_STRUCT(corpus::Landing, time, distance, steps);
+
+// The native special functions work in long double, and the lifted ones in double.
+
+TEST(LiftedBoost, InverseErf) {
+  compare(corpus::inverse_erf,
+          [](Random& r) {
+            const double size = r.one_in(4) ? 1 - r.magnitude(1e-16, 0.1) : r.real(0, 1.1);
+            const double x = r.or_edge(size, {0, 1});
+            return std::tuple{r.one_in(2) ? x : -x};
+          },
+          {.scale = 0});
+}
+
+TEST(LiftedBoost, Digamma) {
+  // Below 0, the reflection formula subtracts terms of up to 4.
+  compare(corpus::digamma,
+          [](Random& r) {
+            // Boost forms 1 - x, which must be exact in double too, as the poles magnify its
+            // rounding.
+            const double negative = std::ldexp(r.integer(-(8 << 24), 0), -24);
+            const double x = r.one_in(3) ? negative : r.magnitude(0.01, 1000);
+            return std::tuple{r.or_edge(x, {0, -1, -4, 1, 2, -2.5})};
+          },
+          {.scale = 4});
+}
+
+TEST(LiftedBoost, CompleteEllipticIntegral) {
+  compare(
+      corpus::complete_elliptic,
+      [](Random& r) { return std::tuple{r.or_edge(r.real(-0.99, 0.99), {0, 1, -1, 1.01, -3})}; },
+      {.scale = 0});
+}
+
+TEST(LiftedBoost, IncompleteEllipticIntegral) {
+  compare(corpus::incomplete_elliptic, [](Random& r) {
+    const double modulus = r.or_edge(r.real(-0.95, 0.95), {0, 1.5, -2});
+    return std::tuple{modulus, r.or_edge(r.real(-7, 7), {0, INFINITY})};
+  });
+}
+
+TEST(LiftedBoost, RungeKuttaUntilAnEvent) {
+  compare(corpus::fly_until_landing,
+          [](Random& r) { return std::tuple{r.real(-0.3, 1.4), r.real(0, 0.2)}; });
+}
+
+}  // namespace systole::testing

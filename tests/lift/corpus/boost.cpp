@@ -1,0 +1,38 @@
+#include "boost.hpp"
+
+#include <array>
+#include <boost/math/special_functions/digamma.hpp>
+#include <boost/math/special_functions/ellint_1.hpp>
+#include <boost/math/special_functions/erf.hpp>
+#include <boost/numeric/odeint/stepper/runge_kutta4.hpp>
+#include <cmath>
+
+namespace corpus {
+
+double inverse_erf(double x) { return boost::math::erf_inv(x); }
+double digamma(double x) { return boost::math::digamma(x); }
+double complete_elliptic(double modulus) { return boost::math::ellint_1(modulus); }
+double incomplete_elliptic(double modulus, double amplitude) {
+  return boost::math::ellint_1(modulus, amplitude);
+}
+
+Landing fly_until_landing(double angle, double drag) {
+  // The position, and then the velocity.
+  using State = std::array<double, 4>;
+  constexpr double kStep = 0.05;
+  const auto motion = [drag](const State& state, State& rate, double /*time*/) {
+    const double slowing = drag * std::hypot(state[2], state[3]);
+    rate = {state[2], state[3], -slowing * state[2], -9.81 - slowing * state[3]};
+  };
+  boost::numeric::odeint::runge_kutta4<State> stepper;
+  State state{0, 1, 10 * std::cos(angle), 10 * std::sin(angle)}, before = state;
+  int steps = 0;
+  for (; state[1] > 0; ++steps) {
+    before = state;
+    stepper.do_step(motion, state, steps * kStep, kStep);
+  }
+  const double beyond = state[1] / (state[1] - before[1]);
+  return {(steps - beyond) * kStep, state[0] - beyond * (state[0] - before[0]), steps};
+}
+
+}  // namespace corpus

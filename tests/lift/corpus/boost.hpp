@@ -1,0 +1,16 @@
+#pragma once
+
+namespace corpus {
+
+struct Landing {
+  double time, distance;
+  int steps;
+};
+
+double inverse_erf(double x);
+double digamma(double x);
+double complete_elliptic(double modulus);
+double incomplete_elliptic(double modulus, double amplitude);
+Landing fly_until_landing(double angle, double drag);
+
+}  // namespace corpus

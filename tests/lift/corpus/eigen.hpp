@@ -1,0 +1,23 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <Eigen/Geometry>
+
+namespace corpus {
+
+struct Spectrum {
+  Eigen::Vector3d values;
+  /// The matrix exponential, which does not depend on the signs of the eigenvectors.
+  Eigen::Matrix3d exponential;
+  bool converged;
+};
+
+Eigen::Vector4d partial_pivot_solve(const Eigen::Matrix4d& matrix, const Eigen::Vector4d& right);
+Eigen::Vector3d full_pivot_solve(const Eigen::Matrix3d& matrix, const Eigen::Vector3d& right,
+                                 int& rank);
+Spectrum spectrum(const Eigen::Matrix3d& lower);
+Eigen::Quaterniond slerp(const Eigen::Quaterniond& from, const Eigen::Quaterniond& to, double t);
+Eigen::Matrix<double, 2, 3> project(const Eigen::Matrix<double, 2, 3, Eigen::RowMajor>& camera,
+                                    const Eigen::Vector3d& rotation);
+
+}  // namespace corpus

@@ -1,0 +1,80 @@
+#include "lift/corpus/eigen.hpp"
+
+#include <gtest/gtest.h>
+
+#include "lift/compare.hpp"
+
+namespace systole::testing {
+
+LIFTED_STRUCT(corpus::Spectrum, values, exponential, converged);
+
+namespace {
+
+template <class Matrix>
+Matrix any_matrix(Random& r) {
+  Matrix matrix;
+  for (int i = 0; i < matrix.size(); ++i) matrix.data()[i] = r.real(-1, 1);
+  return matrix;
+}
+
+/// Diagonally dominant, and so well conditioned, with its rows in any order.
+template <class Matrix>
+Matrix needs_pivoting(Random& r) {
+  constexpr int kSize = Matrix::RowsAtCompileTime;
+  auto matrix = any_matrix<Matrix>(r);
+  for (int i = 0; i < kSize; ++i) matrix(i, i) += r.one_in(2) ? kSize + 1 : -kSize - 1;
+  for (int i = 1; i < kSize; ++i) {
+    const int other = r.integer(0, i);
+    for (int j = 0; j < kSize; ++j) std::swap(matrix(i, j), matrix(other, j));
+  }
+  return matrix;
+}
+
+}  // namespace
+
+TEST(LiftedEigen, PartialPivLU) {
+  compare(corpus::partial_pivot_solve, [](Random& r) {
+    return std::tuple{needs_pivoting<Eigen::Matrix4d>(r), any_matrix<Eigen::Vector4d>(r)};
+  });
+}
+
+TEST(LiftedEigen, FullPivLU) {
+  compare(corpus::full_pivot_solve, [](Random& r) {
+    auto matrix = needs_pivoting<Eigen::Matrix3d>(r);
+    if (r.edge()) {
+      for (int row = r.integer(0, 2); row < 3; ++row)
+        for (int column = 0; column < 3; ++column) matrix(row, column) = 0;
+    }
+    return std::tuple{matrix, any_matrix<Eigen::Vector3d>(r), 0};
+  });
+}
+
+TEST(LiftedEigen, SelfAdjointEigenSolver) {
+  // Each of several sweeps of rotations adds its rounding, and the exponential magnifies it.
+  compare(corpus::spectrum,
+          [](Random& r) {
+            auto matrix = any_matrix<Eigen::Matrix3d>(r);
+            for (double* entry : {&matrix(1, 0), &matrix(2, 0), &matrix(2, 1)})
+              *entry = r.or_edge(*entry, {0});
+            if (r.edge()) matrix.fill(r.pick({0, 1}));
+            return std::tuple{matrix};
+          },
+          {.ulps = 64});
+}
+
+TEST(LiftedEigen, QuaternionSlerp) {
+  compare(corpus::slerp, [](Random& r) {
+    const Eigen::Quaterniond from(any_matrix<Eigen::Vector4d>(r)),
+        to(any_matrix<Eigen::Vector4d>(r));
+    return std::tuple{from, r.edge() ? from : to, r.real(0, 1)};
+  });
+}
+
+TEST(LiftedEigen, RowMajorInAndColumnMajorOut) {
+  compare(corpus::project, [](Random& r) {
+    return std::tuple{any_matrix<Eigen::Matrix<double, 2, 3, Eigen::RowMajor>>(r),
+                      any_matrix<Eigen::Vector3d>(r)};
+  });
+}
+
+}  // namespace systole::testing
