@@ -49,9 +49,7 @@ TEST(LiftedNumerics, RoundingIsExact) {
 
 TEST(LiftedNumerics, InfinitiesAndNaN) {
   compare(corpus::guarded_ratio, [](Random& r) {
-    const auto any = [&] {
-      return r.or_edge(r.real(-2, 2), {0, -0.0, INFINITY, -INFINITY, std::nan("")});
-    };
+    const auto any = [&] { return r.or_edge(r.real(-2, 2), {0, -0.0, HUGE_VAL, -HUGE_VAL, NAN}); };
     return std::tuple{any(), any()};
   });
 }
