@@ -8,19 +8,25 @@ RUN ?= runs/demo
 BUILD := build/$(PRESET)
 LM := $(BUILD)/bin/systole-lm
 
+# Where there are no such packages, LIFTER_PACKAGES= builds all but `systole lift`.
+LIFTER_PACKAGES ?= clang-19 llvm-19-dev
+build: PACKAGES = $(LIFTER_PACKAGES)
+test bench lint: PACKAGES = $(LIFTER_PACKAGES) libeigen3-dev libboost-dev
+
 # Set-up fetches only the CPU plugin, so these targets use it even beside a GPU.
 export SYSTOLE_PLATFORM ?= cpu
 
 .PHONY: build demo test conformance install bench lint configure clean
 
 build: configure
-	cmake --build $(BUILD) --parallel $(JOBS) --target systole_program systole_lm
+	cmake --build $(BUILD) --parallel $(JOBS) --target systole_installed
 
 configure:
-	@scripts/setup
+	@scripts/setup $(PACKAGES)
 	cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
 
-demo: build
+demo: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target systole_program systole_lm
 	$(LM) train --out "$(RUN)" $(if $(wildcard $(RUN)/checkpoint.safetensors),--resume) $(TRAIN_FLAGS)
 	$(LM) eval "$(RUN)"
 
@@ -44,6 +50,7 @@ bench: configure
 	build/peers/bin/python bench/compare.py $(BUILD)/bin/systole_bench_lstm $(BENCH_FLAGS)
 
 lint:
+	@scripts/setup $(PACKAGES)
 	scripts/lint
 
 clean:

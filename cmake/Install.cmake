@@ -5,6 +5,9 @@ set_target_properties(systole_program systole_lm PROPERTIES INSTALL_RPATH "$ORIG
 
 install(TARGETS systole EXPORT SystoleTargets)
 install(TARGETS systole_program systole_lm)
+if(has_lifter)
+  install(TARGETS systole_lifter EXPORT SystoleTargets DESTINATION libexec/systole)
+endif()
 install(DIRECTORY include/systole TYPE INCLUDE)
 install(PROGRAMS scripts/fetch DESTINATION libexec/systole)
 install(FILES LICENSE README.md DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/systole")
@@ -15,7 +18,8 @@ install(FILES "${SYSTOLE_CPU_PLUGIN_DIR}/xla_cpu_pjrt.so" COMPONENT cpu-plugin
         DESTINATION "${CMAKE_INSTALL_LIBDIR}/systole/plugins/${SYSTOLE_CPU_PLUGIN_FOLDER}")
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/Systole")
-install(EXPORT SystoleTargets NAMESPACE systole:: FILE SystoleConfig.cmake DESTINATION "${package_dir}")
+install(EXPORT SystoleTargets NAMESPACE systole:: DESTINATION "${package_dir}")
+install(FILES cmake/SystoleConfig.cmake cmake/SystoleLift.cmake DESTINATION "${package_dir}")
 write_basic_package_version_file(SystoleConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/SystoleConfigVersion.cmake" DESTINATION "${package_dir}")
 

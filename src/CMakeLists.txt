@@ -1,5 +1,7 @@
 # Tests link these objects, to reach what the shared library hides.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB lifter CONFIGURE_DEPENDS lift/*.cpp)
+list(REMOVE_ITEM sources ${lifter})
 add_library(systole_objects OBJECT ${sources})
 target_include_directories(systole_objects PUBLIC . ../include)
 target_include_directories(systole_objects SYSTEM PUBLIC

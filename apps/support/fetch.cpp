@@ -14,9 +14,13 @@
 
 namespace support {
 
+std::filesystem::path libexec() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
+         "libexec/systole";
+}
+
 std::filesystem::path fetch(const std::string& name) {
-  std::string script = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
-                       "libexec/systole/fetch";
+  std::string script = libexec() / "fetch";
   std::string argument = name;
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0)

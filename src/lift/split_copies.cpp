@@ -1,0 +1,81 @@
+#include "lift/prepare.hpp"
+
+namespace systole::detail::lift::tool {
+namespace {
+
+constexpr std::uint64_t kMostBytes = 512;
+
+/// The scalars in a stretch of a local variable, by their offsets from its start.
+class Stretch {
+ public:
+  Stretch(const llvm::DataLayout& sizes, std::int64_t length) : sizes_(sizes), length_(length) {}
+
+  /// Adds those of a `type` at `offset`. False if the declared types may not be those in use, as in
+  /// a union or in raw storage.
+  bool add(llvm::Type* type, std::int64_t offset) {
+    const auto size = static_cast<std::int64_t>(sizes_.getTypeAllocSize(type));
+    if (offset + size <= 0 || offset >= length_) return true;
+    if (auto* structure = llvm::dyn_cast<llvm::StructType>(type)) {
+      if (structure->hasName() && structure->getName().starts_with("union.")) return false;
+      return llvm::all_of(llvm::seq(structure->getNumElements()), [&](unsigned i) {
+        const std::uint64_t inner = sizes_.getStructLayout(structure)->getElementOffset(i);
+        return add(type->subtypes()[i], offset + static_cast<std::int64_t>(inner));
+      });
+    }
+    if (type->isArrayTy()) {
+      llvm::Type* element = type->getArrayElementType();
+      if (element->isIntegerTy(8)) return false;
+      const auto step = static_cast<std::int64_t>(sizes_.getTypeAllocSize(element));
+      for (std::int64_t at = offset; at < std::min(offset + size, length_); at += step) {
+        if (!add(element, at)) return false;
+      }
+      return true;
+    }
+    scalars.emplace_back(offset, type);
+    return offset >= 0 && offset + size <= length_ && size <= 8 &&
+           sizes_.getTypeSizeInBits(type) == sizes_.getTypeAllocSizeInBits(type);
+  }
+
+  std::vector<std::pair<std::int64_t, llvm::Type*>> scalars;
+
+ private:
+  const llvm::DataLayout& sizes_;
+  std::int64_t length_;
+};
+
+void split(llvm::MemCpyInst& copy, std::int64_t length) {
+  const llvm::DataLayout& sizes = copy.getDataLayout();
+  std::vector<std::pair<std::int64_t, llvm::Type*>> scalars;
+  for (llvm::Value* address : {copy.getRawDest(), copy.getRawSource()}) {
+    std::int64_t offset = 0;
+    const auto* local = llvm::dyn_cast<llvm::AllocaInst>(
+        llvm::GetPointerBaseWithConstantOffset(address, offset, sizes));
+    if (local == nullptr || local->isArrayAllocation()) continue;
+    Stretch stretch(sizes, length);
+    if (!stretch.add(local->getAllocatedType(), -offset)) return;
+    // Of two types, the finer is the program's, and the other the calling convention's.
+    if (stretch.scalars.size() > scalars.size()) scalars = stretch.scalars;
+  }
+  if (scalars.empty()) return;
+
+  llvm::IRBuilder<> builder(&copy);
+  for (const auto& [offset, type] : scalars) {
+    llvm::Value* step = builder.getInt64(offset);
+    builder.CreateStore(builder.CreateLoad(type, builder.CreatePtrAdd(copy.getRawSource(), step)),
+                        builder.CreatePtrAdd(copy.getRawDest(), step));
+  }
+  copy.eraseFromParent();
+}
+
+}  // namespace
+
+void split_copies(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(instructions(function))) {
+    auto* copy = llvm::dyn_cast<llvm::MemCpyInst>(&instruction);
+    const auto* length = copy ? llvm::dyn_cast<llvm::ConstantInt>(copy->getLength()) : nullptr;
+    if (length != nullptr && length->getZExtValue() <= kMostBytes)
+      split(*copy, length->getSExtValue());
+  }
+}
+
+}  // namespace systole::detail::lift::tool
