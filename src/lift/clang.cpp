@@ -142,6 +142,8 @@ Compiled compile(llvm::LLVMContext& context, const std::vector<Source>& sources,
   }
   run(jobs);
 
+  // One source may only refer to a type that another defines.
+  context.enableDebugTypeODRUniquing();
   const auto own = llvm::ArrayRef(jobs).take_front(sources.size());
   const auto library = llvm::ArrayRef(jobs).drop_front(sources.size());
   Compiled compiled{load_all(context, own), merged_rules(own)};

@@ -53,12 +53,24 @@ class Fates {
   std::map<const llvm::Value*, Fate> known_;
 };
 
-/// Clang follows the initialization of a const object with llvm.invariant.start.
+/// The global's type, if it is declared as a reference.
+const llvm::DIDerivedType* reference_type(const llvm::GlobalVariable& global) {
+  llvm::SmallVector<llvm::DIGlobalVariableExpression*> sources;
+  global.getDebugInfo(sources);
+  const llvm::DIType* type = sources.empty() ? nullptr : bare(sources[0]->getVariable()->getType());
+  if (type == nullptr || type->getTag() != llvm::dwarf::DW_TAG_reference_type) return nullptr;
+  return llvm::cast<llvm::DIDerivedType>(type);
+}
+
+/// Clang follows the initialization of a const object with llvm.invariant.start. Only its
+/// initialization stores to a reference.
 llvm::Function* filler_of(llvm::GlobalVariable& global) {
   for (llvm::User* user : global.users()) {
-    auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(user);
-    if (call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::invariant_start)
-      return call->getFunction();
+    const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(user);
+    if ((call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::invariant_start) ||
+        (llvm::isa<llvm::StoreInst>(user) && reference_type(global) != nullptr)) {
+      return llvm::cast<llvm::Instruction>(user)->getFunction();
+    }
   }
   return nullptr;
 }
@@ -70,11 +82,7 @@ llvm::GlobalVariable& owner_of(llvm::GlobalVariable& global) {
     auto* store = llvm::dyn_cast<llvm::StoreInst>(user);
     if (store == nullptr || store->getValueOperand() != &global) continue;
     auto* owner = llvm::dyn_cast<llvm::GlobalVariable>(store->getPointerOperand());
-    llvm::SmallVector<llvm::DIGlobalVariableExpression*> sources;
-    if (owner != nullptr) owner->getDebugInfo(sources);
-    if (sources.empty()) continue;
-    const auto* type =
-        llvm::dyn_cast<llvm::DIDerivedType>(bare(sources[0]->getVariable()->getType()));
+    const llvm::DIDerivedType* type = owner ? reference_type(*owner) : nullptr;
     if (type != nullptr && is_const(type->getBaseType())) return *owner;
   }
   return global;

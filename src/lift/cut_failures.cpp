@@ -85,6 +85,15 @@ bool only_decides(const llvm::BasicBlock& block) {
   });
 }
 
+/// Of an instruction that is not cut away.
+bool is_caught(const llvm::Instruction& instruction, const Analysis& analysis,
+               const Blocks& returning) {
+  if (const auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(&instruction))
+    return analysis.may_throw(*invoke) && returning.contains(invoke->getUnwindDest());
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  return call != nullptr && call->getCalledOperand()->getName() == "__cxa_allocate_exception";
+}
+
 struct Cut {
   llvm::BasicBlock* block;
   std::string text;
@@ -105,12 +114,12 @@ void plan(llvm::Function& function, const Analysis& analysis, std::vector<Cut>& 
         continue;
       }
     }
-    auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(&block->back());
-    if (invoke && analysis.may_throw(*invoke) && returning.contains(invoke->getUnwindDest())) {
+    for (llvm::Instruction& instruction : *block) {
+      if (!is_caught(instruction, analysis, returning)) continue;
       add_marker(kRefusal,
                  "catches an exception, which a device cannot do; test for the condition before "
                  "the call, or let the exception leave the lifted function",
-                 *invoke);
+                 instruction);
     }
     for (llvm::BasicBlock* successor : llvm::successors(block)) {
       if (!successor->isLandingPad()) kept.insert(successor);

@@ -11,19 +11,17 @@ std::string literal(const llvm::Value* value) {
   return text.trim().str();
 }
 
-/// Of the literals that the block passes to functions, and `best`, the one most like a sentence.
+/// Of the literals that the block uses, and `best`, the one most like a sentence.
 std::string best_message(const llvm::BasicBlock& block, const llvm::CallBase* last,
                          std::string best) {
   const auto score = [](llvm::StringRef text) { return std::pair(text.count(' '), text.size()); };
   for (const llvm::Instruction& instruction : block) {
-    const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-    if (call == nullptr) continue;
-    for (const llvm::Value* argument : call->args()) {
+    for (const llvm::Value* operand : instruction.operands()) {
       // Clang names __func__ and its kin otherwise.
-      if (!argument->getName().starts_with(".str")) continue;
-      if (std::string text = literal(argument); score(text) > score(best)) best = std::move(text);
+      if (!operand->getName().starts_with(".str")) continue;
+      if (std::string text = literal(operand); score(text) > score(best)) best = std::move(text);
     }
-    if (call == last) break;
+    if (&instruction == last) break;
   }
   return best;
 }

@@ -106,7 +106,7 @@ struct Walk {
     if (type->getTag() == dwarf::DW_TAG_union_type) refuse(at, "a union", "use a struct");
     if (type->isForwardDecl()) {
       refuse(at, fmt::format("of the incomplete type {}", qualified_name(*type)),
-             "include its definition");
+             "include its definition, and instantiate it if it is a template");
     }
     if (!library_type(*composite, at)) members(*composite, at);
   }

@@ -14,8 +14,8 @@ constexpr std::array kOurFlags{
     // As for an optimised build, which has the bodies of more library functions, but no pass runs.
     "-c", "-emit-llvm", "-O2", "-Xclang", "-disable-llvm-passes", "-w", "-fno-lto",
     "-g", "-fstandalone-debug", "-gno-simple-template-names", "-fno-discard-value-names",
-    "-fno-fast-math", "-fno-math-errno", "-ffp-contract=off", "-mlong-double-64",
-    "-fno-strict-aliasing", "-fno-finite-loops",
+    "-fno-fast-math", "-fno-cx-limited-range", "-fno-math-errno", "-ffp-contract=off",
+    "-mlong-double-64", "-fno-strict-aliasing", "-fno-finite-loops",
     "-fno-stack-protector", "-U_FORTIFY_SOURCE", "-fno-sanitize=all",
     // Libraries then take their portable paths.
     "-march=x86-64", "-mno-sse3", "-mno-popcnt", "-mno-lzcnt", "-mno-bmi", "-mno-bmi2",
@@ -61,6 +61,8 @@ std::vector<std::string> meaningful_flags(std::string_view text) {
   std::vector<std::string> flags;
   bool is_value = false;
   for (const std::string_view word : words) {
+    // Only the compiler that made it can read a precompiled header.
+    if (word == "-include-pch" || word == "-Xclang") continue;
     if (is_value || llvm::is_contained(kSwitches, word) ||
         llvm::any_of(kWithValue, [&](const char* flag) { return word.starts_with(flag); })) {
       flags.emplace_back(word);

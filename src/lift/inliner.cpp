@@ -1,3 +1,4 @@
+#include <llvm/Analysis/InlineCost.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "lift/prepare.hpp"
@@ -73,7 +74,7 @@ bool Inliner::inline_calls(llvm::Function& function) {
   for (llvm::CallInst* call : llvm::reverse(calls)) {
     llvm::Function* callee = call->getCalledFunction();
     flatten(*callee);
-    if (recursive_.contains(callee)) continue;
+    if (recursive_.contains(callee) || !llvm::isInlineViable(*callee).isSuccess()) continue;
     const std::size_t growth = sizes_.at(callee);
     if (growth > kTiny && size + growth > kHuge) continue;
     llvm::InlineFunctionInfo information;

@@ -1,6 +1,8 @@
 #include "lift/prepare.hpp"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Verifier.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "lift/markers.hpp"
 
@@ -39,7 +41,22 @@ void mark_undefined_end(llvm::BasicBlock& block) {
     add_marker(kFailure, "has undefined behaviour", block.back());
 }
 
+/// Otherwise loop-simplify would make a loop with a `continue` into two, with no bound in sight.
+void merge_back_edges(llvm::Function& function) {
+  const llvm::DominatorTree dominators(function);
+  const llvm::LoopInfo loops(dominators);
+  for (const llvm::Loop* loop : loops.getLoopsInPreorder()) {
+    llvm::SetVector<llvm::BasicBlock*> latches;
+    for (llvm::BasicBlock* before : llvm::predecessors(loop->getHeader())) {
+      if (loop->contains(before)) latches.insert(before);
+    }
+    if (latches.size() > 1)
+      llvm::SplitBlockPredecessors(loop->getHeader(), latches.getArrayRef(), ".latch");
+  }
+}
+
 void normalize(llvm::Function& function, Passes& passes) {
+  merge_back_edges(function);
   passes.run(function, "loop(loop-rotate),instsimplify,simplifycfg,adce,lower-switch");
   retype_accesses(function);
   llvm::removeUnreachableBlocks(function);
@@ -54,7 +71,9 @@ void normalize(llvm::Function& function, Passes& passes) {
     if (marker_text(kFailure, *call) && call != call->getParent()->getFirstNonPHI())
       call->getParent()->splitBasicBlock(call);
   }
-  passes.run(function, "fix-irreducible,loop-simplify,lcssa");
+  passes.run(function, "fix-irreducible");
+  merge_back_edges(function);
+  passes.run(function, "loop-simplify,lcssa");
 
   std::string errors;
   llvm::raw_string_ostream stream(errors);

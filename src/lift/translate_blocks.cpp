@@ -39,6 +39,8 @@ Function FunctionTranslator::translate() {
     if (loops.isLoopHeader(block))
       function_.blocks.back().loop_end =
           positions_[block] + loops.getLoopFor(block)->getNumBlocks();
+    if (const auto* before = dominators.getNode(block)->getIDom())
+      place_ = function_.blocks[positions_[before->getBlock()]].place;
     translate_block(*block);
   }
   return std::move(function_);

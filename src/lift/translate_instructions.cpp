@@ -17,6 +17,12 @@ bool is_dropped(ID intrinsic) {
                             intrinsic);
 }
 
+/// Eigen's scratch space on the stack ends so.
+bool frees_nothing(const llvm::CallInst& call) {
+  return call.getCalledOperand()->getName() == "free" && call.arg_size() == 1 &&
+         llvm::isa<llvm::ConstantPointerNull>(call.getArgOperand(0));
+}
+
 bool is_identity(ID intrinsic) {
   return llvm::is_contained({threadlocal_address, launder_invariant_group, strip_invariant_group,
                              ptr_annotation, annotation, arithmetic_fence},
@@ -180,7 +186,7 @@ Registers FunctionTranslator::call(llvm::CallInst& instruction) {
   const llvm::Function* callee = instruction.getCalledFunction();
   const ID intrinsic = instruction.getIntrinsicID();
   if (instruction.isInlineAsm()) return refuse("uses inline assembly; write it in C or C++", type);
-  if (is_dropped(intrinsic))
+  if (is_dropped(intrinsic) || frees_nothing(instruction))
     return type->isVoidTy() ? Registers() : value(llvm::UndefValue::get(type));
   if (is_identity(intrinsic)) return value(instruction.getArgOperand(0));
   if (callee != nullptr && callee->isTargetIntrinsic()) {
