@@ -111,7 +111,7 @@ class Lifted {
         *function_, {detail::lifted_argument<Parameters>(args)...}, is_flagged);
     auto next = results.outputs.begin();
     // The braces take the outputs in order.
-    const auto outputs = std::apply(
+    auto outputs = std::apply(
         [](const auto&... parts) { return std::tuple_cat(parts...); },
         std::tuple{std::tuple(), detail::take_output<Returned, !std::is_void_v<Returned>>(next),
                    detail::take_output<Parameters, detail::is_writable<Parameters>>(next)...});

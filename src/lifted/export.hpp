@@ -14,6 +14,7 @@ void require_liftable(const Program& program);
 
 /// The function as portable StableHLO. `lengths` has, by name, the number of elements behind each
 /// parameter that is a pointer.
-std::string to_stablehlo(const Program& program, const std::map<std::string, std::int64_t>& lengths);
+std::string to_stablehlo(const Program& program,
+                         const std::map<std::string, std::int64_t>& lengths);
 
 }  // namespace systole::detail::lift

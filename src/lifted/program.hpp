@@ -1,6 +1,7 @@
-// What the build-time tool (src/lift) makes of a C or C++ function, and what a user's program embeds:
-// scalar SSA code over a flat memory, with nothing of LLVM left in it. It becomes a graph only when
-// it is traced, because only then are the lengths of its arrays known. execute.hpp says how.
+// What the build-time tool (src/lift) makes of a C or C++ function, and what a user's program
+// embeds: scalar SSA code over a flat memory, with nothing of LLVM left in it. It becomes a graph
+// only when it is traced, because only then are the lengths of its arrays known. execute.hpp says
+// how.
 #pragma once
 
 #include <cstdint>
@@ -32,8 +33,8 @@ struct Place {
   std::uint32_t caller = 0;
 };
 
-/// How a piece of memory is declared: `count` elements of `stride` bytes, with these scalars in each.
-/// They ascend, do not overlap, have 8, 16, 32 or 64 bits, and may leave gaps.
+/// How a piece of memory is declared: `count` elements of `stride` bytes, with these scalars in
+/// each. They ascend, do not overlap, have 8, 16, 32 or 64 bits, and may leave gaps.
 struct Layout {
   struct Scalar {
     std::int64_t offset = 0;
@@ -128,8 +129,8 @@ struct Block {
 };
 
 /// The first block's parameters are the function's, and no edge leads to it. An edge leads to a
-/// later block, or back to the header of a loop that it is in. A loop is entered at its header only,
-/// and a value that is computed in it leaves it only as the argument of an edge.
+/// later block, or back to the header of a loop that it is in. A loop is entered at its header
+/// only, and a value that is computed in it leaves it only as the argument of an edge.
 struct Function {
   /// For people. It is as in a `Place`.
   std::string name;
@@ -193,8 +194,8 @@ struct Program {
   /// `result` has no fields if the function returns nothing.
   Argument result;
   std::vector<Argument> parameters;
-  /// The first is the way in. It takes the address of the result and that of each parameter's value,
-  /// and returns nothing.
+  /// The first is the way in. It takes the address of the result and that of each parameter's
+  /// value, and returns nothing.
   std::vector<Function> functions;
   std::vector<Global> globals;
   std::vector<Layout> layouts;
