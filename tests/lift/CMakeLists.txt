@@ -13,13 +13,10 @@ target_compile_options(systole_lift_harness PUBLIC -O0 -ffp-contract=off -UNDEBU
 target_compile_definitions(systole_lift_harness PUBLIC
   SYSTOLE_GOLDENS="${CMAKE_CURRENT_SOURCE_DIR}/../data"
   SYSTOLE_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
-set_target_properties(systole_lift_harness PROPERTIES EXCLUDE_FROM_ALL ON) # REMOVE WHEN THE LIFTER RUNS
 
 function(add_lift_tests target)
   add_executable(${target} ${ARGN})
   target_link_libraries(${target} PRIVATE systole_lift_harness)
-  set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON) # REMOVE WHEN THE LIFTER RUNS
-  return() # REMOVE WHEN THE LIFTER RUNS
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
     PROPERTIES TIMEOUT 300 LABELS lift ENVIRONMENT "${plugin}")
 endfunction()
