@@ -48,6 +48,11 @@ function(_systole_write_flags target source language file)
     string(APPEND lines "$<$<CONFIG:${configuration}>:SHELL:${flags}>\n")
   endforeach()
   _systole_standard_flags(${target} ${language})
+  # Later compilers put a template's constraints into its symbol, and the symbols must agree.
+  if((CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 14) OR
+     (CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 18))
+    string(APPEND lines "-fclang-abi-compat=17\n")
+  endif()
   if(CMAKE_SYSROOT)
     string(APPEND lines "--sysroot=${CMAKE_SYSROOT}\n")
   endif()

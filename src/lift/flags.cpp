@@ -25,7 +25,7 @@ constexpr std::array kOurFlags{
 /// The value is joined to the flag, or is the next word.
 constexpr std::array kWithValue{
     "-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros", "-isysroot",
-    "--sysroot", "-std=", "-stdlib=", "-fpack-struct="};
+    "--sysroot", "-std=", "-stdlib=", "-fpack-struct=", "-fclang-abi-compat="};
 constexpr std::array kSwitches{
     "-fsigned-char", "-funsigned-char", "-fshort-enums", "-fshort-wchar", "-fpack-struct",
     "-fchar8_t", "-fno-char8_t", "-fexceptions", "-fno-exceptions", "-frtti", "-fno-rtti",
