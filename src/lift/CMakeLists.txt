@@ -22,6 +22,3 @@ target_link_libraries(systole_lifter PRIVATE systole_objects CLI11::CLI11 "${SYS
 set_target_properties(systole_lifter PROPERTIES
   OUTPUT_NAME systole-lift EXPORT_NAME lifter INSTALL_RPATH_USE_LINK_PATH ON
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/systole")
-if(NOT EXISTS "${PROJECT_SOURCE_DIR}/src/lifted/export.cpp") # REMOVE WHEN THE LIFTER RUNS
-  set_target_properties(systole_lifter PROPERTIES EXCLUDE_FROM_ALL ON) # REMOVE WHEN THE LIFTER RUNS
-endif() # REMOVE WHEN THE LIFTER RUNS

@@ -43,38 +43,67 @@ class Stretch {
   std::int64_t length_;
 };
 
-void split(llvm::MemCpyInst& copy, std::int64_t length) {
-  const llvm::DataLayout& sizes = copy.getDataLayout();
+/// The instruction that reads or writes, and where.
+struct Access {
+  llvm::Instruction* instruction;
+  llvm::Value* address;
+};
+
+/// Adds a load and a store for each scalar, unless no local variable tells what they are.
+bool split(const Access& from, const Access& to, std::int64_t length) {
+  const llvm::DataLayout& sizes = from.instruction->getDataLayout();
   std::vector<std::pair<std::int64_t, llvm::Type*>> scalars;
-  for (llvm::Value* address : {copy.getRawDest(), copy.getRawSource()}) {
+  for (llvm::Value* address : {to.address, from.address}) {
     std::int64_t offset = 0;
     const auto* local = llvm::dyn_cast<llvm::AllocaInst>(
         llvm::GetPointerBaseWithConstantOffset(address, offset, sizes));
     if (local == nullptr || local->isArrayAllocation()) continue;
     Stretch stretch(sizes, length);
-    if (!stretch.add(local->getAllocatedType(), -offset)) return;
+    if (!stretch.add(local->getAllocatedType(), -offset)) return false;
     // Of two types, the finer is the program's, and the other the calling convention's.
     if (stretch.scalars.size() > scalars.size()) scalars = stretch.scalars;
   }
-  if (scalars.empty()) return;
-
-  llvm::IRBuilder<> builder(&copy);
+  llvm::IRBuilder<> reader(from.instruction), writer(to.instruction);
   for (const auto& [offset, type] : scalars) {
-    llvm::Value* step = builder.getInt64(offset);
-    builder.CreateStore(builder.CreateLoad(type, builder.CreatePtrAdd(copy.getRawSource(), step)),
-                        builder.CreatePtrAdd(copy.getRawDest(), step));
+    llvm::Value* step = reader.getInt64(offset);
+    llvm::Value* scalar = reader.CreateLoad(type, reader.CreatePtrAdd(from.address, step));
+    writer.CreateStore(scalar, writer.CreatePtrAdd(to.address, step));
   }
-  copy.eraseFromParent();
+  return !scalars.empty();
+}
+
+void split(llvm::MemCpyInst& copy) {
+  const auto* length = llvm::dyn_cast<llvm::ConstantInt>(copy.getLength());
+  if (length != nullptr && length->getZExtValue() <= kMostBytes &&
+      split({&copy, copy.getRawSource()}, {&copy, copy.getRawDest()}, length->getSExtValue())) {
+    copy.eraseFromParent();
+  }
+}
+
+/// An inlined call passes a small struct by loading a word and storing it.
+void split(llvm::StoreInst& store) {
+  auto* load = llvm::dyn_cast<llvm::LoadInst>(store.getValueOperand());
+  if (load != nullptr && load->getType()->isIntegerTy(kWord.bits) &&
+      split({load, load->getPointerOperand()}, {&store, store.getPointerOperand()},
+            kWord.bytes())) {
+    store.eraseFromParent();
+    if (load->use_empty()) load->eraseFromParent();
+  }
 }
 
 }  // namespace
 
 void split_copies(llvm::Function& function) {
-  for (llvm::Instruction& instruction : llvm::make_early_inc_range(instructions(function))) {
-    auto* copy = llvm::dyn_cast<llvm::MemCpyInst>(&instruction);
-    const auto* length = copy ? llvm::dyn_cast<llvm::ConstantInt>(copy->getLength()) : nullptr;
-    if (length != nullptr && length->getZExtValue() <= kMostBytes)
-      split(*copy, length->getSExtValue());
+  std::vector<llvm::Instruction*> writes;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (llvm::isa<llvm::MemCpyInst, llvm::StoreInst>(instruction)) writes.push_back(&instruction);
+  }
+  for (llvm::Instruction* write : writes) {
+    if (auto* store = llvm::dyn_cast<llvm::StoreInst>(write)) {
+      split(*store);
+    } else {
+      split(*llvm::cast<llvm::MemCpyInst>(write));
+    }
   }
 }
 
