@@ -55,6 +55,7 @@ std::vector<std::string> meaningful_flags(std::string_view text) {
     if (line.consume_front("SHELL:")) {
       llvm::cl::TokenizeGNUCommandLine(line, saver, words);
     } else if (!line.empty()) {
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the saver ends it with a zero.
       words.push_back(saver.save(line).data());
     }
   }

@@ -215,9 +215,9 @@ TEST_P(LiftInCMake, LiftsAStaticLibraryAgainWhenAHeaderChanges) {
     int main() {})");
   std::filesystem::create_directory(path("the headers"));
   folder_.write("the headers/second.hpp", R"(#define SECOND "old")");
-  const Outcome configured =
-      run({"cmake", "-S", folder_.path(), "-B", path("the build"), "-G", GetParam(),
-           "-DROOT=" SYSTOLE_GOLDENS "/../..", "-DPROGRAMS=" SYSTOLE_PROGRAMS});
+  const Outcome configured = run({"cmake", "-S", folder_.path(), "-B", path("the build"), "-G",
+                                  GetParam(), std::string("-DROOT=") + SYSTOLE_GOLDENS + "/../..",
+                                  std::string("-DPROGRAMS=") + SYSTOLE_PROGRAMS});
   ASSERT_EQ(configured.status, 0) << configured.err;
   EXPECT_TRUE(has(build_and_run(), {"a, b?\?! old"}));
 
