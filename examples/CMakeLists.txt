@@ -9,3 +9,32 @@ foreach(example fit curve_fit)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE systole::systole)
 endforeach()
+
+# The rest lift plain C++, which Systole can be built without.
+if(NOT TARGET systole::lifter)
+  return()
+endif()
+enable_testing()
+
+# Each of these checks its own result, so running it is a test.
+function(add_example_test example)
+  add_test(NAME Example.${example} COMMAND ${example} ${example}.svg)
+  set_tests_properties(Example.${example} PROPERTIES TIMEOUT 300)
+  if(SYSTOLE_CPU_PLUGIN_DIR)
+    set_tests_properties(Example.${example} PROPERTIES
+      ENVIRONMENT "SYSTOLE_CPU_PLUGIN=${SYSTOLE_CPU_PLUGIN_DIR}/xla_cpu_pjrt.so")
+  endif()
+endfunction()
+
+add_executable(bouncing_ball bouncing_ball/main.cpp)
+target_link_libraries(bouncing_ball PRIVATE systole::systole)
+systole_lift(bouncing_ball SOURCES bouncing_ball/ball.cpp FUNCTIONS simulate)
+add_example_test(bouncing_ball)
+
+find_package(Boost 1.74 CONFIG)
+if(Boost_FOUND)
+  add_executable(basins basins/main.cpp)
+  target_link_libraries(basins PRIVATE systole::systole Boost::headers)
+  systole_lift(basins SOURCES basins/landscape.cpp FUNCTIONS landscape)
+  add_example_test(basins)
+endif()
