@@ -5,12 +5,11 @@ import os
 import statistics
 import sys
 import tempfile
-import time
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-from contestant import Contestant
+from contestant import Contestant, race
 from safetensors.numpy import save_file
 from worker import LAYERS
 
@@ -59,15 +58,15 @@ def start_all(program: str, problem: Path) -> list[Contestant]:
 
 def check_agreement(contestants: list[Contestant]) -> None:
     reference = next(c for c in contestants if c.library == "PyTorch")
-    losses = {c: np.array([c.train(1)[1] for _ in range(CHECKED_STEPS)]) for c in contestants}
+    losses = {c: np.array([c.run(1)[1] for _ in range(CHECKED_STEPS)]) for c in contestants}
     worst = []
     for c in contestants:
-        got = c.gradients()
+        got = c.results()
         loss_error = np.abs(losses[c] / losses[reference] - 1).max()
         gradient_error = np.max(
             [
                 np.abs(got[name] - g).max() / np.abs(g).max()
-                for name, g in reference.gradients().items()
+                for name, g in reference.results().items()
             ]
         )
         if not (loss_error <= TOLERANCE and gradient_error <= TOLERANCE):
@@ -83,15 +82,6 @@ def check_agreement(contestants: list[Contestant]) -> None:
         f"{losses[reference][-1]:.3f}.\nRelative to PyTorch, Systole's losses differ by "
         f"{loss_error:.0e} at most, and its gradients by {gradient_error:.0e}."
     )
-
-
-def race(contestants: list[Contestant], rounds: int) -> None:
-    """The contestants take turns, so that a change in the machine's speed falls on them all."""
-    steps = {c: max(3, round(1000 / c.train(2)[0])) for c in contestants}
-    for _ in range(rounds):
-        for c in contestants:
-            time.sleep(0.25)  # The last one's threads may still be spinning.
-            c.milliseconds.append(c.train(steps[c])[0])
 
 
 def report(contestants: list[Contestant]) -> None:
@@ -110,7 +100,7 @@ def watch_memory(contestant: Contestant, steps: int) -> None:
     peaks = [contestant.peak_mebibytes()]
     for _ in range(4):
         for _ in range(steps // 40):
-            contestant.train(10)
+            contestant.run(10)
         peaks.append(contestant.peak_mebibytes())
     print(
         f"Peak MiB, {contestant.setup}, over {steps} more steps:",
@@ -133,7 +123,7 @@ def main() -> None:
             write_problem(problem, hidden)
             contestants = start_all(options.program, problem)
             check_agreement(contestants)
-            race(contestants, options.rounds)
+            race(contestants, options.rounds, fewest_steps=3)
             report(contestants)
             for c in contestants:
                 if c.library == "Systole" and hidden == options.hidden[0] and options.long_run:

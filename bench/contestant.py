@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from pathlib import Path
 
 from safetensors.numpy import load_file
@@ -24,7 +25,7 @@ class Contestant:
         self.library = library
         self.setup = setup
         self.milliseconds: list[float] = []
-        self._gradients = problem.with_name(f"{library} {setup}.safetensors")
+        self._results = problem.with_name(f"{library} {setup}.safetensors")
         # Settings in the caller's shell must not handicap anyone.
         environment = {
             name: value
@@ -35,15 +36,15 @@ class Contestant:
             KEEP_MEMORY if keep_memory else {}
         )
         self._process = subprocess.Popen(
-            [*command, str(problem), str(self._gradients), variant],
+            [*command, str(problem), str(self._results), variant],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
             env=environment,
         )
 
-    def train(self, steps: int) -> tuple[float, float]:
-        """The milliseconds that a step took, and the last loss."""
+    def run(self, steps: int) -> tuple[float, float]:
+        """The milliseconds that a step took, and the number that the process reported."""
         assert self._process.stdin and self._process.stdout
         print(steps, file=self._process.stdin, flush=True)
         answer = self._process.stdout.readline().split()
@@ -53,8 +54,8 @@ class Contestant:
             )
         return 1000 * float(answer[0]) / steps, float(answer[1])
 
-    def gradients(self) -> Tensors:
-        return load_file(self._gradients)
+    def results(self) -> Tensors:
+        return load_file(self._results)
 
     def peak_mebibytes(self) -> float:
         status = Path(f"/proc/{self._process.pid}/status").read_text()
@@ -62,3 +63,12 @@ class Contestant:
 
     def stop(self) -> None:
         self._process.communicate()
+
+
+def race(contestants: list[Contestant], rounds: int, fewest_steps: int) -> None:
+    """The contestants take turns, so that a change in the machine's speed falls on them all."""
+    steps = {c: max(fewest_steps, round(1000 / c.run(2)[0])) for c in contestants}
+    for _ in range(rounds):
+        for c in contestants:
+            time.sleep(0.25)  # The last one's threads may still be spinning.
+            c.milliseconds.append(c.run(steps[c])[0])

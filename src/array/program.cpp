@@ -7,16 +7,34 @@
 #include "array/nan_check.hpp"
 #include "passes/guard_cotangents.hpp"
 #include "passes/isolate_checkpoints.hpp"
+#include "passes/outline_loops.hpp"
 #include "stablehlo/emit.hpp"
 
 namespace systole::detail {
 namespace {
 
+bool on_cpu() { return pjrt::client().platform() == pjrt::Platform::cpu; }
+
 passes::Recorded run_passes(const ir::Region& graph, const std::vector<std::string>& names) {
   ir::Region ready = passes::guard_cotangents(graph);
-  if (pjrt::client().platform() == pjrt::Platform::cpu) ready = passes::isolate_checkpoints(ready);
+  if (on_cpu()) ready = passes::isolate_checkpoints(ready);
   if (checks_all_nans()) ready = with_nan_check(*ready, "SYSTOLE_CHECK_NANS", names);
   return passes::record_watches(ready);
+}
+
+struct Tuned {
+  ir::Region graph;
+  pjrt::Tuning tuning;
+};
+
+Tuned tuned(const ir::Region& graph) {
+  if (!on_cpu()) return {graph, {}};
+  // Lifted code is a mass of scalar operations, all of which XLA may fuse.
+  const bool is_lifted = ir::contains(
+      *graph, [](const ir::Operation& operation) { return operation.source.function == "lifted"; });
+  const ir::Region outlined = passes::outline_loops(graph, is_lifted);
+  return {outlined,
+          {.wide_vectors = ir::contains(*outlined, ir::Op::outline), .older_generator = is_lifted}};
 }
 
 /// Each result takes over the first donated input of its type that is still free.
@@ -87,12 +105,12 @@ Program::Program(const ir::Region& graph, const ir::Mask& donated,
     : results_(graph->result_types()) {
   passes::Recorded ready = run_passes(graph, names);
   logs_ = std::move(ready.logs);
-  executable_ =
-      pjrt::compile(emit_with_aliases(*ready.graph, donated), ready.graph->results.size());
+  const auto [final, tuning] = tuned(ready.graph);
+  executable_ = pjrt::compile(emit_with_aliases(*final, donated), final->results.size(), tuning);
 }
 
 std::string Program::text(const ir::Region& graph, const ir::Mask& donated) {
-  return emit_with_aliases(*run_passes(graph, {}).graph, donated);
+  return emit_with_aliases(*tuned(run_passes(graph, {}).graph).graph, donated);
 }
 
 std::string Program::portable_text(const ir::Region& graph) {

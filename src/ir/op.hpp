@@ -20,7 +20,7 @@
   X(reduce_sum) X(reduce_max) X(reduce_min) X(argsort) X(argtop) X(batch_max)                      \
   X(dot) X(convolution) X(fft) X(triangular_solve)                                                 \
   X(scan) X(while_loop) X(cond)                                                                    \
-  X(pullback) X(checkpoint) X(custom_jvp) X(custom_vjp) X(fused)                                   \
+  X(pullback) X(checkpoint) X(custom_jvp) X(custom_vjp) X(fused) X(outline)                        \
   X(watch) X(check)
 // clang-format on
 

@@ -4,10 +4,8 @@
 #include <cstdio>
 #include <memory>
 #include <stdexcept>
-#include <thread>
 
 #ifdef __linux__
-#include <sched.h>
 #include <sys/mman.h>
 #endif
 
@@ -29,14 +27,6 @@ bool succeeded(const XLA_FFI_Api& api, XLA_FFI_Error* error) {
   XLA_FFI_Error_Destroy_Args args = {XLA_FFI_Error_Destroy_Args_STRUCT_SIZE, nullptr, error};
   api.XLA_FFI_Error_Destroy(&args);
   return false;
-}
-
-std::int64_t usable_cpus() {
-#ifdef __linux__
-  cpu_set_t cpus;
-  if (sched_getaffinity(0, sizeof(cpus), &cpus) == 0) return CPU_COUNT(&cpus);
-#endif
-  return std::thread::hardware_concurrency();
 }
 
 std::int64_t usable_threads(const XLA_FFI_CallFrame& frame) {

@@ -7,6 +7,9 @@
 #include <new>
 #include <thread>
 
+#ifdef __linux__
+#include <sched.h>
+#endif
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 #endif
@@ -106,6 +109,14 @@ std::int64_t task_count(const Threads& threads, std::int64_t multiply_adds, std:
   constexpr std::int64_t kSmallestTask = std::int64_t{1} << 20;
   return std::max<std::int64_t>(1,
                                 std::min({threads.count(), multiply_adds / kSmallestTask, limit}));
+}
+
+std::int64_t usable_cpus() {
+#ifdef __linux__
+  cpu_set_t cpus;
+  if (sched_getaffinity(0, sizeof(cpus), &cpus) == 0) return CPU_COUNT(&cpus);
+#endif
+  return std::thread::hardware_concurrency();
 }
 
 }  // namespace systole::detail::kernels

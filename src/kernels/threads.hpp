@@ -23,6 +23,9 @@ class Threads {
 void parallel_for(Threads& threads, std::int64_t count,
                   const std::function<void(std::int64_t)>& task);
 
+/// How many processors this process may run on.
+std::int64_t usable_cpus();
+
 /// Moving a float takes about as long as this many multiply-adds.
 constexpr std::int64_t kCostOfReading = 16;
 

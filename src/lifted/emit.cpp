@@ -20,6 +20,13 @@ constexpr std::int64_t kLongestScan = 4096;
 
 bool is_scan(const Loop& loop) { return loop.iterations && *loop.iterations <= kLongestScan; }
 
+/// Null unless it is a carried value that follows from others.
+Term derivation_of(Term term) {
+  if (term->form != Form::carried) return nullptr;
+  const auto found = term->loop->derived.find(term->number);
+  return found != term->loop->derived.end() ? found->second : nullptr;
+}
+
 Shape shape_of(Term term) { return term->length == 0 ? Shape{} : Shape{term->length}; }
 
 Value clamped(Value index, std::int64_t length) {
@@ -61,6 +68,8 @@ class Emitter {
       if (!is_scan(*term->loop)) need_slot(*term->loop, 0);
       if (term->form == Form::active) {
         open.push_back(term->loop->initial[0]);
+      } else if (const Term derivation = derivation_of(term)) {
+        open.insert(open.end(), derivation->operands.begin(), derivation->operands.end());
       } else {
         need_slot(*term->loop, term->number);
       }
@@ -97,6 +106,15 @@ class Emitter {
     results_[&loop] =
         by_slot(is_scan(loop) ? ir::scan(builder, loop.iterations.value_or(0), initial, {}, body)
                               : ir::while_loop(builder, initial, test, body));
+  }
+
+  Value carried(Term term) {
+    const Term derivation = derivation_of(term);
+    if (derivation == nullptr) return carried_.at(term->loop)[term->number];
+    return emit_operation(derivation, ir::map(derivation->operands, [&](Term operand) {
+                            return operand->scope == term->scope ? carried(operand)
+                                                                 : values_.at(operand);
+                          }));
   }
 
   Value literal(Kind kind, const Shape& shape, const std::vector<std::uint64_t>& elements) {
@@ -185,7 +203,7 @@ class Emitter {
       case Form::gather:
         return take(v[0], v[1]);
       case Form::carried:
-        return carried_.at(term->loop)[term->number];
+        return carried(term);
       case Form::result:
         return results_.at(term->loop)[term->number];
       case Form::active:

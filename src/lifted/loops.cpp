@@ -206,6 +206,30 @@ class Executor::Rolling {
     return row.size() - 1;
   }
 
+  // A loop that tests at its end carries what the test computed for the body, such as x * x.
+  void find_derived() {
+    const TermList& next = loop_->next;
+    for (std::size_t slot = kFixedSlots; slot < next.size(); ++slot) {
+      const Term term = next[slot];
+      if (!term->is(Code::multiply) && !term->is(Code::add) && !term->is(Code::subtract)) continue;
+      TermList first;
+      TermList now;
+      for (const Term operand : term->operands) {
+        const auto source =
+            static_cast<std::size_t>(std::ranges::find(next, operand) - next.begin());
+        if (operand->scope != loop_) {
+          first.push_back(operand);
+          now.push_back(operand);
+        } else if (source >= kFixedSlots && source < next.size()) {
+          first.push_back(loop_->initial[source]);
+          now.push_back(slot_term(Form::carried, source, operand));
+        }
+      }
+      if (now.size() == 2 && terms_.binary(term->code, first[0], first[1]) == loop_->initial[slot])
+        loop_->derived[slot] = terms_.make({Form::operation, term->kind, now, 0, 0, term->code});
+    }
+  }
+
   void close_loop(const std::map<std::uint32_t, Values>& rows) {
     Paths ways;
     for (const auto& [block, row] : rows)
@@ -221,6 +245,7 @@ class Executor::Rolling {
       if (carried.slot < loop_->initial.size())
         loop_->initial[carried.slot] = at(entry_, home).term;
     }
+    find_derived();
     loop_->iterations = count_iterations(*loop_, loop_->next[kRunning]);
 
     Failures& outer = executor_.context_.failures;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <unordered_set>
 
@@ -78,6 +79,8 @@ struct Loop {
   int depth = 1;
   /// For each carried value. The first is whether to run an iteration.
   TermList initial, next;
+  /// Those that are cheaper to compute from others in each iteration than to carry, and how.
+  std::map<std::size_t, Term> derived = {};
   /// If it is known, the loop runs so often even where C++ would not come to it.
   std::optional<std::int64_t> iterations;
 };

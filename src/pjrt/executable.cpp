@@ -11,7 +11,7 @@ namespace {
 std::atomic<std::size_t> compiled{0};
 
 /// A serialised CompileOptionsProto, for one replica on the client's choice of device.
-std::string compile_options(Platform platform) {
+std::string compile_options(Platform platform, Tuning tuning) {
   std::string bytes;
   protozero::pbf_writer options(bytes);
   {
@@ -20,27 +20,30 @@ std::string compile_options(Platform platform) {
     build.add_int64(/*num_replicas*/ 4, 1);
     build.add_int64(/*num_partitions*/ 5, 1);
   }
-  const auto set_flag = [&](const char* name, bool on) {
+  constexpr int kBool = 2, kInteger = 3;
+  const auto set_flag = [&](const char* name, int field, std::int64_t number) {
     protozero::pbf_writer entry(options, /*env_option_overrides*/ 7);
     entry.add_string(/*key*/ 1, name);
     protozero::pbf_writer value(entry, /*value*/ 2);
-    value.add_bool(/*bool_field*/ 2, on);
+    value.add_int64(field, number);
   };
   // The fast min and max drop NaN.
-  if (platform == Platform::cpu) set_flag("xla_cpu_enable_fast_min_max", false);
+  if (platform == Platform::cpu) set_flag("xla_cpu_enable_fast_min_max", kBool, 0);
+  if (tuning.wide_vectors) set_flag("xla_cpu_prefer_vector_width", kInteger, 512);
+  if (tuning.older_generator) set_flag("xla_cpu_use_fusion_emitters", kBool, 0);
   return bytes;
 }
 
 }  // namespace
 
-Executable::Executable(const Client& client, std::string text, std::size_t results)
+Executable::Executable(const Client& client, std::string text, std::size_t results, Tuning tuning)
     : client_(client), results_(results) {
   constexpr std::string_view kFormat = "mlir";
   const Padded<PJRT_Program> program({.code = text.data(),
                                       .code_size = text.size(),
                                       .format = kFormat.data(),
                                       .format_size = kFormat.size()});
-  const std::string options = compile_options(client.platform());
+  const std::string options = compile_options(client.platform(), tuning);
   handle_ = client.plugin()
                 .call("compiling a program", &PJRT_Api::PJRT_Client_Compile,
                       {.client = client.handle(),
@@ -74,11 +77,13 @@ Buffers Executable::run(const Buffers& arguments, const std::vector<std::int64_t
   });
 }
 
-std::shared_ptr<const Executable> compile(const std::string& text, std::size_t results) {
+std::shared_ptr<const Executable> compile(const std::string& text, std::size_t results,
+                                          Tuning tuning) {
   // Never destroyed: at exit the plugin may be gone before it.
   static auto* const cache = new LruCache<Executable>(256);
   return cache->find_or_make(
-      text, [&] { return std::make_shared<const Executable>(client(), text, results); });
+      fmt::format("{:d}{:d}{}", tuning.wide_vectors, tuning.older_generator, text),
+      [&] { return std::make_shared<const Executable>(client(), text, results, tuning); });
 }
 
 std::size_t compile_count() { return compiled; }

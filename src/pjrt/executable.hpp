@@ -10,10 +10,19 @@ namespace systole::detail::pjrt {
 
 using Buffers = std::vector<std::shared_ptr<const Buffer>>;
 
+/// Settings of XLA's CPU compiler that suit only some programs.
+struct Tuning {
+  /// Use AVX-512 where the processor has it.
+  bool wide_vectors = false;
+  /// The newer code generator can take minutes over thousands of fused operations. Without it,
+  /// scatters become loops.
+  bool older_generator = false;
+};
+
 /// A compiled StableHLO module. Many threads may run it at once.
 class Executable {
  public:
-  Executable(const Client& client, std::string text, std::size_t results);
+  Executable(const Client& client, std::string text, std::size_t results, Tuning tuning = {});
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
   ~Executable();
@@ -29,7 +38,8 @@ class Executable {
 };
 
 /// Compiles for the process's client, or finds the same text among the latest programs.
-std::shared_ptr<const Executable> compile(const std::string& text, std::size_t results);
+std::shared_ptr<const Executable> compile(const std::string& text, std::size_t results,
+                                          Tuning tuning = {});
 
 /// How many programs this process has compiled.
 std::size_t compile_count();

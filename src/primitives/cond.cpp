@@ -140,7 +140,8 @@ Batch cond_batch(const BatchCall& call) {
     const Graph& branch = *regions[k];
     const Value chosen = equal(index, full_like(index, static_cast<double>(k)));
     const auto run = [&](Builder& builder, const Values& /*none*/) {
-      return batch_active(branch, arguments, chosen, builder);
+      return with_batch_axes(batch_active(branch, arguments, chosen, builder), out.mapped,
+                             call.size);
     };
     const auto skip = [&](Builder& builder, const Values& /*none*/) {
       return map(branch.result_types(),

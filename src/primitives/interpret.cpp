@@ -112,6 +112,11 @@ Batch batch(const Graph& graph, const Batch& arguments, std::int64_t size, Build
   Batch table{Values(graph.types.size()), Mask(graph.types.size())};
   Graph::write(table.values, graph.parameters, arguments.values);
   Graph::write(table.mapped, graph.parameters, arguments.mapped);
+  Mask used(graph.types.size());
+  for (const Id id : graph.results) used[id] = true;
+  for (const Instruction& instruction : graph.instructions) {
+    for (const Id id : instruction.operands) used[id] = true;
+  }
   for (const auto& [operation, operands, results] : graph.instructions) {
     const Values values = Graph::read(table.values, operands);
     const Mask mapped = Graph::read(table.mapped, operands);
@@ -120,14 +125,16 @@ Batch batch(const Graph& graph, const Batch& arguments, std::int64_t size, Build
       continue;
     }
     const Attribution attribution(operation.source);
-    const Batch out = primitive(operation.op).batch({operation, values, mapped, size, builder});
+    const Batch out =
+        primitive(operation.op)
+            .batch({operation, values, mapped, size, builder, Graph::read(used, results)});
     Graph::write(table.values, results, out.values);
     Graph::write(table.mapped, results, out.mapped);
   }
   return {Graph::read(table.values, graph.results), Graph::read(table.mapped, graph.results)};
 }
 
-Values batch_active(const Graph& graph, Batch arguments, Value active, Builder& builder) {
+Batch batch_active(const Graph& graph, Batch arguments, Value active, Builder& builder) {
   const std::int64_t size = active.shape()[0];
   // A user's backward rule may make NaN of the zero cotangents of the others.
   if (contains(graph, Op::custom_vjp)) {
@@ -146,8 +153,7 @@ Values batch_active(const Graph& graph, Batch arguments, Value active, Builder& 
       x = select_rows(active, x, repeat(unary(Op::stop_gradient, get_row(x, donor)), size));
     }
   }
-  return with_batch_axes(batch(graph, arguments, size, builder), Mask(graph.results.size(), true),
-                         size);
+  return batch(graph, arguments, size, builder);
 }
 
 Mask mapped_results(const Graph& graph, const Mask& mapped) {

@@ -45,8 +45,8 @@ inline bool may_hang_or_fail(const Graph& graph) {
 }
 
 /// `batch` where only the `active` members, at least one, are meant to run. It ends if they do,
-/// fails only if they do, and every result is mapped.
-Values batch_active(const Graph& graph, Batch arguments, Value active, Builder& builder);
+/// and fails only if they do.
+Batch batch_active(const Graph& graph, Batch arguments, Value active, Builder& builder);
 
 /// Which results are mapped when the marked parameters are.
 Mask mapped_results(const Graph& graph, const Mask& mapped);

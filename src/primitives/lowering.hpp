@@ -33,6 +33,10 @@ class Emitter {
   /// A graph's instructions, in line.
   virtual Symbols emit(const Graph& graph, const Symbols& arguments) = 0;
 
+  /// A call of a graph, as a function of its own.
+  virtual Symbols call(const Graph& graph, const Symbols& arguments,
+                       std::string_view attributes) = 0;
+
   virtual Symbol emit(const Literal& literal) = 0;
 };
 

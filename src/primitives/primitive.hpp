@@ -70,6 +70,8 @@ struct BatchCall {
   const Mask& mapped;
   std::int64_t size;
   Builder& builder;
+  /// The results that anything reads. The others may have any values.
+  const Mask& used;
 
   /// Operand i with the batch axis, repeated if it had none.
   Value batched(std::size_t i) const;

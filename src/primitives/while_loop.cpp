@@ -61,14 +61,30 @@ Dual while_jvp(const JvpCall& call) {
       perturbed.results);
 }
 
+/// Whether it costs about as little as to ask whether any member of a batch still runs.
+bool is_cheap(const Graph& graph) {
+  constexpr std::size_t kMostInstructions = 32;
+  constexpr std::array kCheap{
+      Op::constant,   Op::negate,      Op::abs,     Op::add,     Op::subtract, Op::multiply,
+      Op::maximum,    Op::minimum,     Op::bit_not, Op::bit_and, Op::bit_or,   Op::bit_xor,
+      Op::shift_left, Op::shift_right, Op::convert, Op::compare, Op::select};
+  return graph.instructions.size() <= kMostInstructions &&
+         std::ranges::all_of(graph.types, [](const Type& type) { return type.size() == 1; }) &&
+         !contains(graph, [&](const Operation& operation) {
+           return std::ranges::count(kCheap, operation.op) == 0;
+         });
+}
+
 Batch while_batch(const BatchCall& call) {
   const auto& loop = call.operation.get<While>();
   const Graph& test = *call.operation.regions[0];
   const Graph& body = *call.operation.regions[1];
   const std::size_t carried = body.results.size();
   const auto diverges = [&](const Mask& in) -> bool { return mapped_results(test, in)[0]; };
+  // When a member has finished, these of its carries stand still. The others may run on.
+  const Mask held = may_hang_or_fail(test) ? Mask(carried, true) : call.used;
   const Marks mapped = settle(call.mapped, loop.constants, carried, [&](const Mask& in) {
-    return diverges(in) ? Mask(carried, true) : mapped_results(body, in);
+    return diverges(in) ? either(held, mapped_results(body, in)) : mapped_results(body, in);
   });
   const Values operands =
       with_batch_axes({call.operands, call.mapped}, mapped.parameters, call.size);
@@ -79,21 +95,30 @@ Batch while_batch(const BatchCall& call) {
   }
   if (contains(call.operation, Op::watch)) return batch_by_loop(call);
 
-  // The loop carries which members are running. It ends with the last, and the others stand still.
+  // The loop carries which members are running. It ends with the last.
   const auto arguments = [&](const Values& carry) {
     return Batch{join(take(operands, loop.constants), carry), mapped.parameters};
   };
   const auto tested = [&](Builder& builder, const Values& carry) {
     return join(batch(test, arguments(carry), call.size, builder).values, carry);
   };
+  const auto step = [&](Builder& inner, const Values& v) {
+    Values next = with_batch_axes(batch_active(body, arguments(drop(v, 1)), v[0], inner),
+                                  mapped.results, call.size);
+    for (std::size_t i = 0; i < carried; ++i) {
+      if (held[i]) next[i] = select_rows(v[0], next[i], v[i + 1], Selection::branch);
+    }
+    next = tested(inner, next);
+    next[0] = v[0] & next[0];
+    return next;
+  };
+  constexpr std::int64_t kCheapSteps = 4;
   const Values last = while_loop(
       call.builder, tested(call.builder, drop(operands, loop.constants)),
       [](Builder&, const Values& v) { return Values{any(v[0])}; },
       [&](Builder& inner, const Values& v) {
-        Values next = batch_active(body, arguments(drop(v, 1)), v[0], inner);
-        for (std::size_t i = 0; i < carried; ++i)
-          next[i] = select_rows(v[0], next[i], v[i + 1], Selection::branch);
-        return tested(inner, next);
+        return is_cheap(test) && is_cheap(body) ? scan(inner, kCheapSteps, v, {}, step)
+                                                : step(inner, v);
       });
   return {drop(last, 1), mapped.results};
 }

@@ -92,21 +92,37 @@ class Writer final : public Emitter {
     return emit("stablehlo.constant", {}, {literal.type}, value, {})[0];
   }
 
+  Symbols call(const Graph& graph, const Symbols& arguments, std::string_view attributes) override {
+    const std::string name = fmt::format("@function{}", next_++);
+    write_function("private " + name, graph, {});
+    return emit("func.call", arguments, graph.result_types(),
+                fmt::format("callee = {}, {}", name, attributes), {});
+  }
+
   std::string write_module(const Graph& graph, const std::vector<Alias>& aliases) && {
+    write_function("public @main", graph, aliases);
+    return "module @systole {\n" + std::move(functions_) + "}\n";
+  }
+
+ private:
+  void write_function(std::string_view name, const Graph& graph,
+                      const std::vector<Alias>& aliases) {
     const Symbols parameters = fresh(graph.parameter_types());
     auto declarations = map(parameters, declare);
     for (const Alias& alias : aliases) {
       declarations[alias.parameter] +=
           fmt::format(" {{tf.aliasing_output = {} : i32}}", alias.result);
     }
-    text_ = fmt::format("module @systole {{\n  func.func public @main({}) -> ({}) {{\n",
-                        comma_separated(declarations, std::identity{}),
-                        spell_all(graph.result_types()));
+    std::string caller =
+        std::exchange(text_, fmt::format("  func.func {}({}) -> ({}) {{\n", name,
+                                         comma_separated(declarations, std::identity{}),
+                                         spell_all(graph.result_types())));
+    const std::size_t depth = std::exchange(depth_, 2);
     emit("func.return", emit(graph, parameters), {}, "", {});
-    return std::move(text_) + "  }\n}\n";
+    functions_ += std::exchange(text_, std::move(caller)) + "  }\n";
+    depth_ = depth;
   }
 
- private:
   Symbols fresh(const Types& types) {
     return map(types, [&](const Type& type) { return Symbol{fmt::format("%{}", next_++), type}; });
   }
@@ -127,7 +143,8 @@ class Writer final : public Emitter {
     text_ += '}';
   }
 
-  std::string text_;
+  /// Those that are finished, and the one that is being written.
+  std::string functions_, text_;
   std::size_t next_ = 0;
   std::size_t depth_ = 2;
 };

@@ -3,8 +3,8 @@
 #include "array/apply.hpp"
 #include "array/structure.hpp"
 #include "array/trace.hpp"
-#include "primitives/interpret.hpp"
 #include "systole/manipulation.hpp"
+#include "transforms/tiles.hpp"
 
 namespace systole::detail {
 
@@ -45,14 +45,12 @@ Arrays vmap(const Flat& arguments, const std::vector<std::optional<int>>& axes, 
   if (!size) fail("vmap: no argument holds an array to map over");
 
   const Traced traced = trace("vmap", members, f);
-  Arrays results =
-      apply_many("vmap", ir::join(traced.captured, inputs),
-                 [&, extent = *size](ir::Builder& builder, const ir::Values& v) {
-                   const ir::Batch out = ir::batch(
-                       *traced.graph, {v, ir::join(ir::Mask(traced.captured.size()), mapped)},
-                       extent, builder);
-                   return ir::with_batch_axes(out, ir::Mask(out.values.size(), true), extent);
-                 });
+  Arrays results = apply_many("vmap", ir::join(traced.captured, inputs),
+                              [&, extent = *size](ir::Builder& builder, const ir::Values& v) {
+                                const ir::Mask all =
+                                    ir::join(ir::Mask(traced.captured.size()), mapped);
+                                return batch_in_tiles(*traced.graph, {v, all}, extent, builder);
+                              });
   for (std::size_t i = 0; i < results.size() && out_axis != 0; ++i) {
     if (out_axis < -results[i].ndim() || out_axis >= results[i].ndim()) {
       fail("vmap: {} is {}, so the batch cannot become its axis {}",

@@ -25,7 +25,12 @@ TEST(LiftedC, PointerToBytes) {
 }
 
 TEST(LiftedC, Union) {
-  compare(inverse_root, [](Random& r) { return std::tuple{r.magnitude(0.1, 100)}; }, {.scale = 0});
+  compare(inverse_root, [](Random& r) { return std::tuple{r.magnitude(0.1, 100)}; },
+          {.scale = 0, .gradients = false});
+}
+
+TEST(LiftedC, AFloatMadeFromTheBitsOfAnotherHasNoPlausibleDerivative) {
+  EXPECT_TRUE(std::isnan(grad(lifted(inverse_root))(array(2.0f)).item<float>()));
 }
 
 TEST(LiftedC, VariableLengthArray) {

@@ -1,0 +1,80 @@
+#include "passes/outline_loops.hpp"
+
+#include "passes/vector_sines.hpp"
+#include "primitives/builder.hpp"
+
+namespace systole::detail::passes {
+namespace {
+
+using namespace ir;
+
+/// XLA would not share an operation on fewer elements among threads.
+constexpr std::int64_t kMostElements = 1 << 15;
+
+constexpr auto is_loop = [](const Operation& operation) {
+  return operation.op == Op::while_loop || operation.op == Op::scan;
+};
+
+/// The others need XLA's runtime, or may be given to a library.
+bool is_plain_code(Op op) {
+  return op != Op::dot && op != Op::convolution && op != Op::fft && op != Op::triangular_solve &&
+         op != Op::argsort && op != Op::argtop && op != Op::fused;
+}
+
+struct Limits {
+  std::int64_t elements;
+  bool expands_scatters;
+
+  bool allow(const Graph& graph) const {
+    return std::ranges::all_of(graph.instructions,
+                               [&](const Instruction& each) { return allow(graph, each); });
+  }
+
+  bool allow(const Graph& graph, const Instruction& instruction) const {
+    const auto& [operation, operands, results] = instruction;
+    const auto are_small = [&](const Ids& ids) {
+      return std::ranges::all_of(ids, [&](Id id) { return graph.types[id].size() <= elements; });
+    };
+    if (!is_plain_code(operation.op)) return false;
+    // These touch only a part of what may be large.
+    if (operation.op == Op::constant) return true;
+    if (operation.op == Op::gather || operation.op == Op::slice) return are_small(results);
+    if (operation.op == Op::scatter)
+      return are_small(drop(operands, 1)) &&
+             (expands_scatters || graph.types[operands[1]].rank() == 1);
+    if (operation.regions.empty()) return are_small(operands) && are_small(results);
+    return std::ranges::all_of(operation.regions,
+                               [&](const Region& region) { return allow(*region); });
+  }
+};
+
+}  // namespace
+
+bool suits_outlining(const Graph& graph, std::int64_t members) {
+  return Limits{kMostElements / members, true}.allow(graph);
+}
+
+Region outline_loops(const Region& graph, bool expands_scatters) {
+  if (!contains(*graph, is_loop)) return graph;
+  return make_region(graph->parameter_types(), [&](Builder& builder, const Values& parameters) {
+    Values table(graph->types.size());
+    Graph::write(table, graph->parameters, parameters);
+    for (const Instruction& instruction : graph->instructions) {
+      Operation operation = instruction.operation;
+      Values operands = Graph::read(table, instruction.operands);
+      if (is_loop(operation) &&
+          Limits{kMostElements, expands_scatters}.allow(*graph, instruction)) {
+        Builder inner(&builder);
+        auto [call, captured] = inner.close({}, inner.apply(operation, operands));
+        operation = {Op::outline, {}, {vector_sines(call)}};
+        operands = std::move(captured);
+      } else {
+        for (Region& region : operation.regions) region = outline_loops(region, expands_scatters);
+      }
+      Graph::write(table, instruction.results, builder.apply(operation, operands));
+    }
+    return Graph::read(table, graph->results);
+  });
+}
+
+}  // namespace systole::detail::passes

@@ -1,0 +1,65 @@
+#include "transforms/tiles.hpp"
+
+#include "array/trace.hpp"
+#include "kernels/threads.hpp"
+#include "passes/outline_loops.hpp"
+#include "pjrt/client.hpp"
+#include "primitives/ops.hpp"
+#include "primitives/regions.hpp"
+
+namespace systole::detail {
+namespace {
+
+using namespace ir;
+
+/// A loop that becomes one function works in the first cache. Any other needs a larger tile, to pay
+/// for launching each operation.
+constexpr std::int64_t kOutlinedTile = 64, kLaunchedTile = 1024, kFewestTiles = 4;
+/// One thread works through the tiles. So many can do better with a whole batch that is so large.
+constexpr std::int64_t kManyProcessors = 16, kSharedBatch = 1 << 19;
+
+/// It is the whole `size` if tiles would not help.
+std::int64_t tile_for(const Graph& graph, std::int64_t size) {
+  const bool loops = contains(graph, Op::while_loop) || contains(graph, Op::scan);
+  // Kernels share their rows among threads, and a watch would show the padding.
+  if (size < kFewestTiles * kOutlinedTile || !loops || !trace_options().tuned_kernels ||
+      contains(graph, Op::fused) || contains(graph, Op::watch) ||
+      pjrt::client().platform() != pjrt::Platform::cpu ||
+      (size >= kSharedBatch && kernels::usable_cpus() > kManyProcessors))
+    return size;
+  if (passes::suits_outlining(graph, kOutlinedTile)) return kOutlinedTile;
+  return size < kFewestTiles * kLaunchedTile ? size : kLaunchedTile;
+}
+
+Values whole(const Graph& graph, const Batch& arguments, std::int64_t size, Builder& builder) {
+  return with_batch_axes(batch(graph, arguments, size, builder), Mask(graph.results.size(), true),
+                         size);
+}
+
+}  // namespace
+
+Values batch_in_tiles(const Graph& graph, const Batch& arguments, std::int64_t size,
+                      Builder& builder) {
+  const std::int64_t tile = tile_for(graph, size);
+  if (tile == size) return whole(graph, arguments, size, builder);
+
+  // The last member fills the last tile, since a loop might not end on other values.
+  const std::int64_t tiles = (size + tile - 1) / tile;
+  const Values tiled = map(pick(arguments.values, arguments.mapped), [&](Value x) {
+    const Shape member = drop(x.shape(), 1);
+    if (const std::int64_t missing = tiles * tile - size; missing > 0) {
+      const Value last = reshape(slice_axis(x, 0, size - 1, size), member);
+      x = concatenate({x, repeat(unary(Op::stop_gradient, last), missing)}, 0);
+    }
+    return reshape(x, join(Shape{tiles, tile}, member));
+  });
+  const Values shared = pick(arguments.values, invert(arguments.mapped));
+  const Values results = scan(builder, tiles, {}, tiled, [&](Builder& inner, const Values& v) {
+    return whole(graph, {merge(arguments.mapped, v, shared), arguments.mapped}, tile, inner);
+  });
+  return map(results, [&](Value y) {
+    return slice_axis(reshape(y, join(Shape{tiles * tile}, drop(y.shape(), 2))), 0, 0, size);
+  });
+}
+
+}  // namespace systole::detail

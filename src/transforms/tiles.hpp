@@ -1,0 +1,14 @@
+// On a CPU, a large batch with loops in it runs a tile of members at a time. The carries then stay
+// in the cache, a loop ends with the slowest member of its tile, and a gradient keeps checkpoints
+// for one tile only.
+#pragma once
+
+#include "primitives/interpret.hpp"
+
+namespace systole::detail {
+
+/// `ir::batch`, in tiles where that is faster. Every result is mapped.
+ir::Values batch_in_tiles(const ir::Graph& graph, const ir::Batch& arguments, std::int64_t size,
+                          ir::Builder& builder);
+
+}  // namespace systole::detail
