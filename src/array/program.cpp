@@ -105,8 +105,18 @@ Program::Program(const ir::Region& graph, const ir::Mask& donated,
     : results_(graph->result_types()) {
   passes::Recorded ready = run_passes(graph, names);
   logs_ = std::move(ready.logs);
-  const auto [final, tuning] = tuned(ready.graph);
-  executable_ = pjrt::compile(emit_with_aliases(*final, donated), final->results.size(), tuning);
+  const auto compile = [&](const Tuned& how) {
+    return pjrt::compile(emit_with_aliases(*how.graph, donated), how.graph->results.size(),
+                         how.tuning);
+  };
+  const Tuned best = tuned(ready.graph);
+  try {
+    executable_ = compile(best);
+  } catch (const Error&) {
+    // Another version of the CPU plugin may not know the tuning.
+    if (!best.tuning.wide_vectors && !best.tuning.older_generator) throw;
+    executable_ = compile({ready.graph, {}});
+  }
 }
 
 std::string Program::text(const ir::Region& graph, const ir::Mask& donated) {

@@ -33,7 +33,7 @@ class Emitter {
   /// A graph's instructions, in line.
   virtual Symbols emit(const Graph& graph, const Symbols& arguments) = 0;
 
-  /// A call of a graph, as a function of its own.
+  /// A call of a graph, as a function of its own that takes one tuple.
   virtual Symbols call(const Graph& graph, const Symbols& arguments,
                        std::string_view attributes) = 0;
 

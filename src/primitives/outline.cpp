@@ -1,8 +1,38 @@
 // A call of its one region, which XLA's CPU compiler makes into one function. Only the last pass
 // adds it, so it is never transformed. See passes/outline_loops.hpp.
+#include "primitives/ops.hpp"
 #include "primitives/primitive.hpp"
+#include "primitives/regions.hpp"
 
 namespace systole::detail::ir {
+namespace {
+
+constexpr std::string_view kOneFunction =
+    R"(mhlo.frontend_attributes = {inlineable = "false", xla_cpu_small_call = "true"})";
+
+// XLA aborts on such a function if its own simplifications leave a parameter unused. So there is
+// one parameter, a tuple, and every result seems to depend on a number in it that is no constant.
+Symbols lower_outline(const LowerCall& call) {
+  const Graph& body = *call.operation.regions[0];
+  const Symbols number = call.emitter.emit("stablehlo.replica_id", {}, {{u32, {}}}, "", {});
+  const Region function = make_region(
+      join(Types{number[0].type}, body.parameter_types()), [&](Builder& builder, const Values& v) {
+        const auto run = [&](Builder& inner, const Values&) {
+          return inner.inline_graph(body, drop(v, 1));
+        };
+        const auto never = [&](Builder& inner, const Values&) {
+          const Value own = inner.apply({Op::bit_not}, {v[0]})[0];
+          return map(call.results, [&](const Type& type) {
+            return broadcast(convert(own, type.dtype), type.shape, {});
+          });
+        };
+        // No square leaves 2 when divided by 4.
+        return cond(builder, is_zero((v[0] * v[0]) & full_like(v[0], 2)), run, never);
+      });
+  return call.emitter.call(*function, join(number, call.operands), kOneFunction);
+}
+
+}  // namespace
 
 Primitive outline_primitive() {
   return {
@@ -15,12 +45,7 @@ Primitive outline_primitive() {
       .jvp = [](const JvpCall&) -> Dual { bug("an outlined loop was differentiated"); },
       .transpose = not_linear,
       .batch = [](const BatchCall&) -> Batch { bug("an outlined loop was batched"); },
-      .lower =
-          [](const LowerCall& call) {
-            return call.emitter.call(
-                *call.operation.regions[0], call.operands,
-                R"(mhlo.frontend_attributes = {inlineable = "false", xla_cpu_small_call = "true"})");
-          },
+      .lower = lower_outline,
   };
 }
 

@@ -93,34 +93,46 @@ class Writer final : public Emitter {
   }
 
   Symbols call(const Graph& graph, const Symbols& arguments, std::string_view attributes) override {
-    const std::string name = fmt::format("@function{}", next_++);
-    write_function("private " + name, graph, {});
-    return emit("func.call", arguments, graph.result_types(),
-                fmt::format("callee = {}, {}", name, attributes), {});
+    const std::string types = spell_all(graph.parameter_types());
+    const std::string function = fmt::format("@function{}", next_++);
+    std::string caller = std::exchange(text_, "");
+    const std::size_t depth = std::exchange(depth_, 2);
+    const Symbols parameters = fresh(graph.parameter_types());
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+      text_ += fmt::format("    {} = stablehlo.get_tuple_element %all[{}] : (tuple<{}>) -> {}\n",
+                           parameters[i].name, i, types, spell(parameters[i].type));
+    }
+    finish_function(fmt::format("private {}(%all: tuple<{}>)", function, types), graph, parameters);
+    text_ = std::move(caller);
+    depth_ = depth;
+
+    const std::string tuple = fmt::format("%{}", next_++);
+    const Symbols results = fresh(graph.result_types());
+    indent();
+    text_ += fmt::format("{} = stablehlo.tuple {} : tuple<{}>\n", tuple, names(arguments), types);
+    indent();
+    text_ += fmt::format("{} = func.call {}({}) {{{}}} : (tuple<{}>) -> ({})\n", names(results),
+                         function, tuple, attributes, types, spell_all(graph.result_types()));
+    return results;
   }
 
   std::string write_module(const Graph& graph, const std::vector<Alias>& aliases) && {
-    write_function("public @main", graph, aliases);
-    return "module @systole {\n" + std::move(functions_) + "}\n";
-  }
-
- private:
-  void write_function(std::string_view name, const Graph& graph,
-                      const std::vector<Alias>& aliases) {
     const Symbols parameters = fresh(graph.parameter_types());
     auto declarations = map(parameters, declare);
     for (const Alias& alias : aliases) {
       declarations[alias.parameter] +=
           fmt::format(" {{tf.aliasing_output = {} : i32}}", alias.result);
     }
-    std::string caller =
-        std::exchange(text_, fmt::format("  func.func {}({}) -> ({}) {{\n", name,
-                                         comma_separated(declarations, std::identity{}),
-                                         spell_all(graph.result_types())));
-    const std::size_t depth = std::exchange(depth_, 2);
+    finish_function(fmt::format("public @main({})", comma_separated(declarations, std::identity{})),
+                    graph, parameters);
+    return "module @systole {\n" + std::move(functions_) + "}\n";
+  }
+
+ private:
+  void finish_function(std::string_view head, const Graph& graph, const Symbols& parameters) {
     emit("func.return", emit(graph, parameters), {}, "", {});
-    functions_ += std::exchange(text_, std::move(caller)) + "  }\n";
-    depth_ = depth;
+    functions_ += fmt::format("  func.func {} -> ({}) {{\n{}  }}\n", head,
+                              spell_all(graph.result_types()), text_);
   }
 
   Symbols fresh(const Types& types) {
