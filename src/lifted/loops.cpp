@@ -6,12 +6,12 @@
 namespace systole::detail::lift {
 namespace {
 
-struct Budget {
-  std::int64_t iterations, cost;
-};
-/// A loop that walks over an array gains most from being unrolled, as its addresses become known.
-constexpr Budget kPlainBudget{32, 400}, kWalkingBudget{64, 8000};
-constexpr std::int64_t kMostFreeIterations = 4096, kCostOfLoop = 3000;
+/// What an unrolled loop may cost. One that walks over an array gets more for each access, since
+/// each would become a choice among the elements.
+constexpr std::int64_t kPlainBudget = 400, kBudgetOfAccess = 10, kLargestBudget = 8000;
+constexpr std::int64_t kMostIterations = 64, kMostFreeIterations = 4096;
+/// What a rolled loop adds to the cost of its body.
+constexpr std::int64_t kCostOfLoop = 1000;
 
 /// Where a carried value lives: in an object's contents, or among the header's parameters.
 using Home = std::pair<ObjectId, std::size_t>;
@@ -314,12 +314,13 @@ class Executor::Rolling {
 
 std::optional<Executor::Arrivals> Executor::unroll(Frame& frame, std::uint32_t header, Path path) {
   const std::int64_t before = cost();
+  const std::int64_t accesses_before = memory_.footprint().count;
   Arrivals exits;
-  std::optional<std::uint64_t> last_footprint;
-  Budget budget = kPlainBudget;
+  std::uint64_t last_sum = 0;
+  bool walks = false;
   for (std::int64_t iterations = 1, costly = 0;; ++iterations) {
     const std::int64_t cost_then = cost();
-    const std::uint64_t footprint_then = memory_.footprint();
+    const std::uint64_t sum_then = memory_.footprint().sum;
     Arrivals left =
         run_blocks(frame, header, frame.function.blocks[header].loop_end, std::move(path));
     auto again = left.extract(header);
@@ -327,13 +328,15 @@ std::optional<Executor::Arrivals> Executor::unroll(Frame& frame, std::uint32_t h
     if (again.empty()) return exits;
     path = merge(algebra_, std::move(again.mapped()));
 
-    const std::uint64_t footprint = memory_.footprint() - footprint_then;
-    if (last_footprint && footprint != *last_footprint) budget = kWalkingBudget;
-    last_footprint = footprint;
+    const std::uint64_t sum = memory_.footprint().sum - sum_then;
+    walks = walks || (iterations > 1 && sum != last_sum);
+    last_sum = sum;
     if (cost() > cost_then) ++costly;
-    if (context_.initializers == 0 && iterations > 1 &&
-        (iterations > kMostFreeIterations || costly > budget.iterations ||
-         cost() - before > budget.cost))
+    // One iteration cannot show whether it walks.
+    const std::int64_t accesses = walks || iterations == 1 ? memory_.footprint().count - accesses_before : 0;
+    const std::int64_t budget = std::min(kPlainBudget + kBudgetOfAccess * accesses, kLargestBudget);
+    if (context_.initializers == 0 &&
+        (iterations > kMostFreeIterations || costly > kMostIterations || cost() - before > budget))
       return std::nullopt;
   }
 }

@@ -93,8 +93,9 @@ std::vector<Memory::Access> Memory::accesses(Path& path, Value address, std::int
       continue;
     }
     if (choices > kMostChoices) make_dense(object);
+    if (choices == 1) ++footprint_.count;
     for (const std::int64_t offset : target.offsets.first(choices)) {
-      footprint_ += static_cast<std::uint64_t>(offset) * static_cast<std::uint64_t>(offset + 1);
+      footprint_.sum += static_cast<std::uint64_t>(offset) * static_cast<std::uint64_t>(offset + 1);
       found.push_back({target.id, algebra_.binary(Code::equal, target.offset, offset),
                        algebra_.word(offset), pieces_at(object.layout, offset, size), false});
     }

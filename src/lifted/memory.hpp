@@ -70,8 +70,13 @@ class Memory {
   void copy(Path& path, Value to, Value from, Value size);
   void fill(Path& path, Value to, Value byte, Value size);
 
-  /// It grows by the same amount in iterations that reach the same scalars.
-  std::uint64_t footprint() const { return footprint_; }
+  /// Of the accesses so far to objects that are not dense.
+  struct Footprint {
+    std::int64_t count = 0;
+    /// It grows by the same amount in iterations that reach the same scalars.
+    std::uint64_t sum = 0;
+  };
+  Footprint footprint() const { return footprint_; }
 
  private:
   /// An object that an address may lie in, with room for the access.
@@ -114,7 +119,7 @@ class Memory {
   Plan& plan_;
   std::function<void(std::uint32_t)> run_;
   std::deque<Object> objects_;
-  std::uint64_t footprint_ = 0;
+  Footprint footprint_;
 };
 
 }  // namespace systole::detail::lift
