@@ -44,9 +44,10 @@ install: build
 	cmake --install $(BUILD) --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
 
 bench: configure
-	cmake --build $(BUILD) --parallel $(JOBS) --target systole_bench_lstm systole_bench_while
+	cmake --build $(BUILD) --parallel $(JOBS) --target systole_bench_lstm systole_bench_while systole_bench_lifted
 	$(BUILD)/bin/systole_bench_while
 	scripts/install-peers build/peers torch jax optax safetensors numpy
+	build/peers/bin/python bench/lifted.py $(BUILD)/bin/systole_bench_lifted
 	build/peers/bin/python bench/compare.py $(BUILD)/bin/systole_bench_lstm $(BENCH_FLAGS)
 
 lint:

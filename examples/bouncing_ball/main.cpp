@@ -15,12 +15,6 @@ constexpr Throw kGuess{.speed = 8, .angle = 1.1, .drag = 0.02, .wind = 0, .resti
 constexpr int kSightings = 60;
 constexpr double kDuration = 5, kNoise = 0.08;
 
-/// A `Throw` of arrays. Where the C++ function takes a struct, its lifted self takes one of these.
-struct Unknowns {
-  sy::Array speed, angle, drag, wind, restitution;
-  SYSTOLE_FIELDS(speed, angle, drag, wind, restitution)
-};
-
 struct Sightings {
   sy::Array time, x, y;
 };
@@ -39,17 +33,15 @@ Sightings observe(const Throw& ball) {
 }
 
 Throw fit(const Sightings& seen, const Throw& guess) {
-  // One throw at many times. A struct comes back as a map of its fields.
-  const auto trajectory = sy::vmap(sy::lifted(simulate), {std::nullopt, 0});
-  const auto misses = [&](const Unknowns& ball) {
+  // One throw at many times. A struct goes in and comes out as a map of its fields.
+  const auto lifted = sy::lifted(simulate);
+  const auto trajectory = sy::vmap(lifted, {std::nullopt, 0});
+  const auto misses = [&](const sy::Fields& ball) {
     const sy::Fields position = trajectory(ball, seen.time);
     return std::pair(position.at("x") - seen.x, position.at("y") - seen.y);
   };
-  const Unknowns start{sy::array(guess.speed), sy::array(guess.angle), sy::array(guess.drag),
-                       sy::array(guess.wind), sy::array(guess.restitution)};
-  const Unknowns best = sy::optim::levenberg_marquardt(misses, start).x;
-  return {best.speed.item<double>(), best.angle.item<double>(), best.drag.item<double>(),
-          best.wind.item<double>(), best.restitution.item<double>()};
+  const auto best = sy::optim::levenberg_marquardt(misses, lifted.to_arrays<0>(guess));
+  return lifted.from_arrays<0>(best.x);
 }
 
 std::vector<Picture::Point> path(const Throw& ball) {

@@ -12,7 +12,8 @@ struct JitOptions {
   /// The arguments, by position, whose memory the results may take over. This is how a model is
   /// updated in place. A donated array, and every copy of it, throws if it is used again.
   std::vector<int> donate = {};
-  /// Whether tuned CPU kernels may stand in for layers. They change results only by rounding.
+  /// Whether tuned CPU kernels may stand in for layers, and `vmap` may run loops a tile at a time.
+  /// They change results only by rounding.
   bool tuned_kernels = true;
 };
 

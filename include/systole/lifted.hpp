@@ -39,6 +39,12 @@ LiftedResults call_lifted(LiftedFunction& function, const std::vector<LiftedArgu
                           bool flagged);
 Array only_array(const Fields& fields);
 
+/// From an object of the type of parameter `position` to arrays, and back.
+Fields to_arrays(const LiftedFunction& function, std::size_t position, const void* object,
+                 std::size_t size);
+void from_arrays(const LiftedFunction& function, std::size_t position, const Flat& tree,
+                 void* object, std::size_t size);
+
 /// Whether one `Array` holds a `T`. The last two cases are Eigen's matrices and quaternions.
 template <class T>
 constexpr bool is_one_array() {
@@ -94,12 +100,16 @@ LiftedArgument lifted_argument(const Given& given) {
 /// What `lifted` returns. Many threads may call one at once.
 template <bool is_flagged, class Returned, class... Parameters>
 class Lifted {
+  template <std::size_t I>
+  using Value =
+      std::remove_cv_t<detail::Pointee<std::tuple_element_t<I, std::tuple<Parameters...>>>>;
+
  public:
   explicit Lifted(std::shared_ptr<detail::LiftedFunction> function)
       : function_(std::move(function)) {}
 
-  /// Takes an `Array` for a number, an array of numbers or a pointer to them; a tree of arrays for a
-  /// struct; or, for any parameter, a C++ value of its own type.
+  /// Takes an `Array` for a number, an array of numbers or a pointer to them; a tree of arrays for
+  /// a struct; or, for any parameter, a C++ value of its own type.
   ///
   /// The outputs are the return value, and then each parameter that is a reference or a pointer to
   /// what is not const. Each is an `Array`, or `Fields` for a struct. Several come as a std::tuple.
@@ -107,8 +117,8 @@ class Lifted {
   auto operator()(const Args&... args) const {
     static_assert(sizeof...(Args) == sizeof...(Parameters),
                   "lifted: give one argument for each parameter, also for those that it writes to");
-    const detail::LiftedResults results = detail::call_lifted(
-        *function_, {detail::lifted_argument<Parameters>(args)...}, is_flagged);
+    const detail::LiftedResults results =
+        detail::call_lifted(*function_, {detail::lifted_argument<Parameters>(args)...}, is_flagged);
     auto next = results.outputs.begin();
     // The braces take the outputs in order.
     auto outputs = std::apply(
@@ -129,10 +139,27 @@ class Lifted {
     }
   }
 
-  /// The function that never throws for a failure. It returns a pair of the outputs and a bool array
-  /// that is set where the C++ code failed. There, floats and their derivatives are NaN.
+  /// The function that never throws for a failure. It returns a pair of the outputs and a bool
+  /// array that is set where the C++ code failed. There, floats and their derivatives are NaN.
   Lifted<true, Returned, Parameters...> flagged() const {
     return Lifted<true, Returned, Parameters...>(function_);
+  }
+
+  /// A C++ value for parameter `I` as an `Array` or as `Fields`, to differentiate by or to
+  /// minimise.
+  template <std::size_t I>
+  auto to_arrays(const Value<I>& value) const {
+    const std::vector<Fields> one{detail::to_arrays(*function_, I, &value, sizeof value)};
+    auto next = one.begin();
+    return std::get<0>(detail::take_output<Value<I>, true>(next));
+  }
+
+  /// The inverse of `to_arrays`. It waits for the device.
+  template <std::size_t I, class Tree>
+  Value<I> from_arrays(const Tree& tree) const {
+    Value<I> value{};
+    detail::from_arrays(*function_, I, detail::flatten(tree), &value, sizeof value);
+    return value;
   }
 
  private:

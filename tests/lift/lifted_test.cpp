@@ -31,6 +31,14 @@ TEST(Lifted, TakesANativeStructAsAConstant) {
   EXPECT_TRUE(is(energy(basics::Spring{12, 2, 3}, array(4.0)), "f64[]", {8}));
 }
 
+TEST(Lifted, TurnsANativeStructIntoArraysAndBack) {
+  const auto energy = lifted(basics::energy);
+  EXPECT_TRUE(agree(energy.to_arrays<0>({12, 1, 2}), spring_fields()));
+  const basics::Spring native = energy.from_arrays<0>(spring());
+  EXPECT_EQ(std::tuple(native.stiffness, native.rest_length, native.coils), std::tuple(12, 1, 2));
+  EXPECT_ERROR("rest_length", energy.from_arrays<0>(Fields{{"coils", array(2)}}));
+}
+
 TEST(Lifted, TakesATupleForAStruct) {
   const std::tuple fields(array(12.0), array(1.0), array(2));
   EXPECT_TRUE(is(lifted(basics::energy)(fields, 4.0), "f64[]", {27}));

@@ -1,0 +1,36 @@
+#include "support/arrays.hpp"
+#include "support/files.hpp"
+#include "systole/detail/lifted_registration.hpp"
+
+namespace systole::testing {
+namespace {
+
+/// Only its address and its type matter.
+double tariff(const double* /*amounts*/, int /*count*/) { return -1; }
+
+detail::LiftedRegistration registered(const std::string& text) {
+  return {reinterpret_cast<void (*)()>(tariff), text.c_str()};
+}
+
+std::string first_version() { return read_file(SYSTOLE_GOLDENS "/lifted-1/program.json"); }
+
+TEST(LiftedFormat, TheFirstVersionStillRuns) {
+  const std::string text = first_version();
+  const auto registration = registered(text);
+  EXPECT_TRUE(is(lifted(tariff)(array({2.0, 4.0, 8.0, 16.0}), array(4)), "f64[]", {11}));
+  EXPECT_ERROR("tariff.c:9", lifted(tariff)(array({2.0, -4.0}), 2));
+}
+
+TEST(LiftedFormat, ALaterVersionIsRefused) {
+  const std::string text = "[999" + first_version().substr(2);
+  const auto registration = registered(text);
+  EXPECT_ERROR("999", lifted(tariff));
+}
+
+TEST(LiftedFormat, AFunctionIsForgottenWithItsRegistration) {
+  registered(first_version());
+  EXPECT_ERROR("systole_lift", lifted(tariff));
+}
+
+}  // namespace
+}  // namespace systole::testing
