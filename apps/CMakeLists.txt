@@ -4,8 +4,9 @@ target_include_directories(systole_app_support PUBLIC .)
 target_compile_definitions(systole_app_support PRIVATE SYSTOLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(systole_app_support PUBLIC systole::systole CLI11::CLI11 fmt::fmt)
 
-add_executable(systole_program systole/main.cpp)
-target_link_libraries(systole_program PRIVATE systole_app_support)
+file(GLOB program_sources CONFIGURE_DEPENDS systole/*.cpp)
+add_executable(systole_program ${program_sources})
+target_link_libraries(systole_program PRIVATE systole_app_support nlohmann_json::nlohmann_json)
 set_target_properties(systole_program PROPERTIES OUTPUT_NAME systole)
 
 file(GLOB lm_sources CONFIGURE_DEPENDS lm/*.cpp)

@@ -6,7 +6,7 @@
 namespace systole {
 
 struct Device {
-  /// "cpu", "cuda" or "tpu".
+  /// "cpu", "cuda" or "tpu"; or what a plugin that was given by path calls itself.
   std::string platform;
   int id = 0;
   /// The maker's name for the chip.

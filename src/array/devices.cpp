@@ -7,8 +7,7 @@ namespace systole {
 std::vector<Device> devices() {
   const auto& client = detail::pjrt::client();
   return detail::ir::map(client.devices(), [&](PJRT_Device* device) {
-    return Device{std::string(to_string(client.platform())), client.id_of(device),
-                  client.kind_of(device)};
+    return Device{client.platform_name(), client.id_of(device), client.kind_of(device)};
   });
 }
 

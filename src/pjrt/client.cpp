@@ -1,8 +1,7 @@
 #include "pjrt/client.hpp"
 
-#include <cstdlib>
-
 #include "pjrt/block_cache.hpp"
+#include "pjrt/loader.hpp"
 
 namespace systole::detail::pjrt {
 namespace {
@@ -24,14 +23,6 @@ struct FfiExtension {
   PJRT_Error* (*register_handler)(RegisterHandlerArgs*);
 };
 
-/// Plugins read these variables as they load. The user's own settings win.
-Plugin load(Platform platform, const std::filesystem::path& path) {
-  setenv("TF_CPP_MIN_LOG_LEVEL", "3", 0);
-  // Away from a TPU host, libtpu would ask for the cloud's metadata server for ever.
-  if (platform == Platform::tpu && !is_present(platform)) setenv("TPU_SKIP_MDS_QUERY", "1", 0);
-  return Plugin(path);
-}
-
 PJRT_NamedValue option(std::string_view name, PJRT_NamedValue_Type type) {
   return {.struct_size = PJRT_NamedValue_STRUCT_SIZE,
           .name = name.data(),
@@ -52,10 +43,11 @@ std::vector<PJRT_NamedValue> options_for(Platform platform) {
 
 }  // namespace
 
-Client::Client(Platform platform, const std::filesystem::path& plugin)
-    : platform_(platform), plugin_(load(platform, plugin)) {
+Client::Client(Platform platform, const Plugin& plugin) : platform_(platform), plugin_(plugin) {
   if (platform == Platform::cpu) cache_blocks_of(plugin_.address());
-  const std::string doing = fmt::format("starting the {} platform", to_string(platform));
+  const std::string doing = platform == Platform::other
+                                ? fmt::format("starting {}", plugin.path().string())
+                                : fmt::format("starting the {} platform", to_string(platform));
   const std::vector<PJRT_NamedValue> options = options_for(platform);
   handle_ = plugin_
                 .call(doing, &PJRT_Api::PJRT_Client_Create,
@@ -66,6 +58,13 @@ Client::Client(Platform platform, const std::filesystem::path& plugin)
   devices_.assign(found.addressable_devices,
                   found.addressable_devices + found.num_addressable_devices);
   if (devices_.empty()) fail("{}: its plugin found no device", doing);
+}
+
+std::string Client::platform_name() const {
+  if (platform_ != Platform::other) return std::string(to_string(platform_));
+  const auto name =
+      plugin_.call("naming the platform", &PJRT_Api::PJRT_Client_PlatformName, {.client = handle_});
+  return {name.platform_name, name.platform_name_size};
 }
 
 PJRT_DeviceDescription* Client::describe(PJRT_Device* device) const {
@@ -104,7 +103,7 @@ bool Client::register_handler(std::string_view name, void* handler) const {
 const Client& client() {
   static const Client* const instance = [] {
     const Platform platform = choose_platform();
-    return new Client(platform, find_plugin(platform));
+    return new Client(platform, plugin_for(platform));
   }();
   return *instance;
 }

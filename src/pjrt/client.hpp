@@ -12,11 +12,13 @@ namespace systole::detail::pjrt {
 /// would crash the CUDA plugin, and arrays may live in static variables.
 class Client {
  public:
-  Client(Platform platform, const std::filesystem::path& plugin);
+  Client(Platform platform, const Plugin& plugin);
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
 
   Platform platform() const { return platform_; }
+  /// "cpu", "cuda" or "tpu"; or what a plugin that was given by path calls itself.
+  std::string platform_name() const;
   const Plugin& plugin() const { return plugin_; }
   PJRT_Client* handle() const { return handle_; }
 
@@ -33,7 +35,7 @@ class Client {
   PJRT_DeviceDescription* describe(PJRT_Device* device) const;
 
   Platform platform_;
-  Plugin plugin_;
+  const Plugin& plugin_;
   PJRT_Client* handle_ = nullptr;
   std::vector<PJRT_Device*> devices_;
 };

@@ -22,10 +22,11 @@ struct Description {
   std::string_view plugin;
 };
 
-constexpr std::array<Description, 3> kPlatforms{{
+constexpr std::array<Description, 4> kPlatforms{{
     {"cpu", "SYSTOLE_CPU_PLUGIN", "xla_cpu_pjrt.so"},
     {"cuda", "SYSTOLE_CUDA_PLUGIN", "xla_cuda_plugin.so"},
     {"tpu", "TPU_LIBRARY_PATH", "libtpu.so"},
+    {"other", "SYSTOLE_PLATFORM", "a PJRT plugin"},
 }};
 
 const Description& describe(Platform platform) {
@@ -74,7 +75,7 @@ std::vector<fs::path> homes() {
 std::string_view to_string(Platform platform) { return describe(platform).name; }
 
 bool is_present(Platform platform, const fs::path& root) {
-  if (platform == Platform::cpu) return true;
+  if (platform == Platform::cpu || platform == Platform::other) return true;
   if (platform == Platform::cuda)
     return is_there(root / "dev/nvidiactl") || is_there(root / "dev/dxg");
   std::error_code ignored;
@@ -84,11 +85,12 @@ bool is_present(Platform platform, const fs::path& root) {
 
 Platform choose_platform(const fs::path& root) {
   const std::string wanted = variable("SYSTOLE_PLATFORM");
+  if (wanted.find('/') != std::string::npos) return Platform::other;
   for (const Platform platform : {Platform::tpu, Platform::cuda, Platform::cpu}) {
     if (wanted.empty() ? is_present(platform, root) : wanted == to_string(platform))
       return platform;
   }
-  fail("SYSTOLE_PLATFORM must be cpu, cuda or tpu, got `{}`", wanted);
+  fail("SYSTOLE_PLATFORM must be cpu, cuda, tpu or a plugin's path with a slash, got `{}`", wanted);
 }
 
 fs::path find_plugin(Platform platform) {
@@ -114,6 +116,15 @@ fs::path find_plugin(Platform platform) {
       "XLA's CPU plugin is not in {}; run `systole plugins install cpu`, or set {} to the path of "
       "{}",
       tried, path_variable, plugin);
+}
+
+fs::path cuda_toolkit() {
+  // The plugin's own place in a folder of unpacked wheels is jax_plugins/xla_cuda13.
+  const fs::path wheels = find_plugin(Platform::cuda).parent_path().parent_path().parent_path();
+  for (const fs::path& folder : {wheels / "nvidia/cu13", wheels / "nvidia/cuda_nvcc"}) {
+    if (is_there(folder / "bin/ptxas")) return folder;
+  }
+  return {};
 }
 
 }  // namespace systole::detail::pjrt

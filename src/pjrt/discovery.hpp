@@ -7,7 +7,8 @@
 
 namespace systole::detail::pjrt {
 
-enum class Platform : std::uint8_t { cpu, cuda, tpu };
+/// `other` is any plugin whose path is in SYSTOLE_PLATFORM. Nothing is assumed about it.
+enum class Platform : std::uint8_t { cpu, cuda, tpu, other };
 
 std::string_view to_string(Platform platform);
 
@@ -20,5 +21,8 @@ Platform choose_platform(const std::filesystem::path& root = "/");
 /// The path in the platform's variable; otherwise the CPU plugin that was installed with this
 /// library, or the one in the cache. Throws, with the remedy, if there is none.
 std::filesystem::path find_plugin(Platform platform);
+
+/// The folder for `xla_gpu_cuda_data_dir`, with bin/ptxas and nvvm/libdevice. Empty if unknown.
+std::filesystem::path cuda_toolkit();
 
 }  // namespace systole::detail::pjrt

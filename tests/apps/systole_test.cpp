@@ -40,7 +40,7 @@ TEST(SystoleProgram, DoesNotFallBackFromAPlatformThatItCannotUse) {
   EXPECT_TRUE(refused(devices({{"SYSTOLE_PLATFORM", "cuda"}, {"SYSTOLE_CUDA_PLUGIN", ""}}),
                       "set SYSTOLE_CUDA_PLUGIN"));
   EXPECT_TRUE(
-      refused(devices({{"SYSTOLE_PLATFORM", "abacus"}}), "must be cpu, cuda or tpu, got `abacus`"));
+      refused(devices({{"SYSTOLE_PLATFORM", "abacus"}}), "path with a slash, got `abacus`"));
 }
 
 }  // namespace
