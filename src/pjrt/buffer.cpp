@@ -1,5 +1,7 @@
 #include "pjrt/buffer.hpp"
 
+#include "profile/span.hpp"
+
 namespace systole::detail::pjrt {
 namespace {
 
@@ -12,9 +14,16 @@ PJRT_Buffer_Type element_type(DType dtype) {
   return kTypes.at(static_cast<std::size_t>(dtype));
 }
 
+void describe(profile::Span& transfer, const ir::Type& type) {
+  transfer.note("type", type);
+  transfer.note("bytes", type.bytes());
+}
+
 }  // namespace
 
 Buffer::Buffer(const Client& client, const ir::Type& type, const void* elements) : client_(client) {
+  profile::Span span(profile::Category::transfer, "to device");
+  describe(span, type);
   const auto made = client.plugin().call(
       "copying an array to the device", &PJRT_Api::PJRT_Client_BufferFromHostBuffer,
       {.client = client.handle(),
@@ -30,16 +39,29 @@ Buffer::Buffer(const Client& client, const ir::Type& type, const void* elements)
 
 Buffer::~Buffer() { client_.plugin().release(&PJRT_Api::PJRT_Buffer_Destroy, {.buffer = handle_}); }
 
-void Buffer::wait() const {
+Event Buffer::ready_event() const {
   constexpr std::string_view kDoing = "computing an array";
   const Plugin& plugin = client_.plugin();
-  plugin.await(kDoing,
-               plugin.call(kDoing, &PJRT_Api::PJRT_Buffer_ReadyEvent, {.buffer = handle_}).event);
+  return {plugin, kDoing,
+          plugin.call(kDoing, &PJRT_Api::PJRT_Buffer_ReadyEvent, {.buffer = handle_}).event};
+}
+
+bool Buffer::is_ready() const { return ready_event().is_ready(); }
+
+void Buffer::on_ready(std::function<void(std::exception_ptr)> done) const {
+  ready_event().on_ready(std::move(done));
+}
+
+void Buffer::wait() const {
+  const profile::Span span(profile::Category::wait, "wait");
+  ready_event().wait();
 }
 
 void Buffer::copy_to_host(const ir::Type& type, void* elements) const {
   wait();
   if (type.size() == 0) return;
+  profile::Span span(profile::Category::transfer, "to host");
+  describe(span, type);
   // Without a layout the copy has the device's order, which on a TPU need not be row-major.
   ir::Dims minor_to_major = ir::sequence(0, type.rank());
   std::reverse(minor_to_major.begin(), minor_to_major.end());

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <exception>
+#include <functional>
 #include <memory>
 
 #include "ir/type.hpp"
 #include "pjrt/client.hpp"
+#include "pjrt/event.hpp"
 
 namespace systole::detail::pjrt {
 
@@ -22,6 +25,14 @@ class Buffer {
   void wait() const;
   void copy_to_host(const ir::Type& type, void* elements) const;
 
+  /// Whether the work that fills it has ended, well or badly. Never waits.
+  bool is_ready() const;
+
+  /// Calls `done` once when that work ends, with its failure or null: at once on this thread, or
+  /// later on one of the plugin's, where it must not wait for the device. The buffer need not live
+  /// until then. What `done` throws is dropped. If this throws, `done` is never called.
+  void on_ready(std::function<void(std::exception_ptr)> done) const;
+
   /// Whether the elements lie in the host's memory, in row-major order.
   bool is_on_host() const { return client_.platform() == Platform::cpu; }
 
@@ -32,6 +43,8 @@ class Buffer {
   PJRT_Buffer* handle() const { return handle_; }
 
  private:
+  Event ready_event() const;
+
   const Client& client_;
   PJRT_Buffer* handle_ = nullptr;
 };
