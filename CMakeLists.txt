@@ -25,6 +25,7 @@ include(GNUInstallDirs)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 configure_file(scripts/fetch "${PROJECT_BINARY_DIR}/libexec/systole/fetch" COPYONLY)
+configure_file(scripts/wheels.txt "${PROJECT_BINARY_DIR}/libexec/systole/wheels.txt" COPYONLY)
 
 include(cmake/Dependencies.cmake)
 include(cmake/LLVM.cmake)

@@ -10,6 +10,7 @@ if(has_lifter)
 endif()
 install(DIRECTORY include/systole TYPE INCLUDE)
 install(PROGRAMS scripts/fetch DESTINATION libexec/systole)
+install(FILES scripts/wheels.txt DESTINATION libexec/systole)
 install(FILES LICENSE README.md DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/systole")
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/systole")
 

@@ -1,4 +1,5 @@
 // Which platform to run on, and where its plugin is. Nothing here loads a plugin.
+// `root` stands for / in all that concerns the hardware, so that a made-up machine can be examined.
 #pragma once
 
 #include <cstdint>
@@ -12,15 +13,21 @@ enum class Platform : std::uint8_t { cpu, cuda, tpu, other };
 
 std::string_view to_string(Platform platform);
 
-/// Whether the machine has such a device, going by the sys/ and dev/ folders under `root`.
+/// The environment variable that gives the path of the platform's plugin.
+const char* path_variable(Platform platform);
+
+/// Whether the machine has such a device.
 bool is_present(Platform platform, const std::filesystem::path& root = "/");
 
 /// SYSTOLE_PLATFORM if it is set; otherwise TPU, else GPU, else CPU.
 Platform choose_platform(const std::filesystem::path& root = "/");
 
-/// The path in the platform's variable; otherwise the CPU plugin that was installed with this
-/// library, or the one in the cache. Throws, with the remedy, if there is none.
-std::filesystem::path find_plugin(Platform platform);
+/// The folder that scripts/fetch fills. Empty if there is neither a variable for it nor a home.
+std::filesystem::path cache_folder();
+
+/// The path in the platform's variable; otherwise the plugin that was installed with this library,
+/// or the one in the cache. Throws, with the remedy, if there is none.
+std::filesystem::path find_plugin(Platform platform, const std::filesystem::path& root = "/");
 
 /// The folder for `xla_gpu_cuda_data_dir`, with bin/ptxas and nvvm/libdevice. Empty if unknown.
 std::filesystem::path cuda_toolkit();

@@ -9,38 +9,46 @@
 namespace systole::detail::pjrt {
 namespace {
 
+#ifdef __aarch64__
+constexpr int kMachine = EM_AARCH64;
+#else
+constexpr int kMachine = EM_X86_64;
+#endif
+
 [[noreturn]] void refuse(const std::filesystem::path& path, std::string_view cause) {
   fail(
-      "cannot load the PJRT plugin {}: {}. Replace the file, or remove it and run `systole plugins "
-      "install cpu`",
+      "cannot load the PJRT plugin {}: {}. Check the path; if Systole installed the file, `systole "
+      "plugins remove` and `install` replace it",
       path.string(), cause);
 }
 
-/// The loader maps a cut-off library without complaint, and the process then dies of SIGBUS.
-void check_is_whole(const std::filesystem::path& path) {
+}  // namespace
+
+std::string flaw_in_library(const std::filesystem::path& path) {
   std::error_code error;
   const std::uintmax_t size = std::filesystem::file_size(path, error);
-  if (error) refuse(path, error.message());
+  if (error) return error == std::errc::not_supported ? "it is not a file" : error.message();
   std::ifstream file(path, std::ios::binary);
-  if (!file) refuse(path, "it cannot be read");
+  if (!file) return "it cannot be read";
   Elf64_Ehdr header{};
   file.read(reinterpret_cast<char*>(&header), sizeof header);
   if (!file || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-    refuse(path, "it is not a shared library");
+    return "it is not a shared library";
+  // Of such a file the loader would only say that it does not exist.
+  if (header.e_machine != kMachine) return "it was built for another kind of processor";
   file.seekg(static_cast<std::streamoff>(header.e_phoff));
   for (int i = 0; i < header.e_phnum; ++i) {
     Elf64_Phdr segment{};
     file.read(reinterpret_cast<char*>(&segment), sizeof segment);
     if (!file || segment.p_offset > size || segment.p_filesz > size - segment.p_offset) {
-      refuse(path, "the file is cut short");
+      return "the file is cut short";
     }
   }
+  return "";
 }
 
-}  // namespace
-
 Plugin::Plugin(const std::filesystem::path& path) : path_(std::filesystem::absolute(path)) {
-  check_is_whole(path_);
+  if (const std::string flaw = flaw_in_library(path_); !flaw.empty()) refuse(path_, flaw);
   void* library = dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) refuse(path_, dlerror());
   const auto get_api = reinterpret_cast<const PJRT_Api* (*)()>(dlsym(library, "GetPjrtApi"));

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <filesystem>
+#include <string>
 #include <string_view>
 
 #include "ir/fail.hpp"
@@ -19,6 +20,10 @@ struct Padded {
   Args args;
   std::array<char, 256> zeros{};
 };
+
+/// Why a file cannot be loaded as a library; empty if nothing is seen. The loader itself maps a
+/// cut-off library without complaint, and the process then dies of SIGBUS.
+std::string flaw_in_library(const std::filesystem::path& path);
 
 class Plugin {
  public:

@@ -37,7 +37,10 @@ TEST(SystoleProgram, NamesWhatIsWrongWithACorruptPlugin) {
 }
 
 TEST(SystoleProgram, DoesNotFallBackFromAPlatformThatItCannotUse) {
-  EXPECT_TRUE(refused(devices({{"SYSTOLE_PLATFORM", "cuda"}, {"SYSTOLE_CUDA_PLUGIN", ""}}),
+  const TemporaryFolder empty;
+  EXPECT_TRUE(refused(devices({{"SYSTOLE_PLATFORM", "cuda"},
+                               {"SYSTOLE_CUDA_PLUGIN", ""},
+                               {"SYSTOLE_CACHE_DIR", empty.path()}}),
                       "set SYSTOLE_CUDA_PLUGIN"));
   EXPECT_TRUE(
       refused(devices({{"SYSTOLE_PLATFORM", "abacus"}}), "path with a slash, got `abacus`"));
