@@ -60,7 +60,8 @@ bool Memory::splice(Path& path, const Target& to, const Target* from, Value byte
         algebra_.binary(Code::bit_and, algebra_.binary(Code::unsigned_less_equal, size, room),
                         algebra_.binary(Code::unsigned_less_equal, side->offset,
                                         algebra_.binary(Code::subtract, room, size)));
-    context_.require(path, fits, true, kOutOfBounds);
+    const Value is_empty = algebra_.binary(Code::equal, size, 0);
+    context_.require(path, algebra_.binary(Code::bit_or, fits, is_empty), true, kOutOfBounds);
   }
   Terms& terms = algebra_.terms;
   for (const Kind kind : target.kinds) {

@@ -159,7 +159,7 @@ void Memory::store(Path& path, Value address, Value value, Value when) {
   const std::int64_t size = value.kind().bytes();
   if (!value.kind().floating) {
     value = value.term->is(Code::bitcast)
-                ? algebra_.of(value.term->operands[0])
+                ? algebra_.convert(Code::bitcast, value, value.term->operands[0]->kind)
                 : algebra_.convert(Code::unsigned_convert, value, integer_kind(8 * size));
   }
   for (const Access& access : accesses(path, address, size, true, when)) {

@@ -128,11 +128,12 @@ void Memory::make_dense(const Object& object) {
 }
 
 // Floats take the place of integers, and integers that of bytes. So plans cannot go round in
-// circles.
+// circles. A store that may only stray onto a member, from an array beside it, leaves its type.
 void Memory::plan_for(const Access& access, Kind stored) {
   const Object& object = objects_[access.id];
+  const bool is_certain = access.when.term->equals(1);
   const auto gives_way = [&](const Piece& piece) {
-    return stored.floating ? !piece.kind.floating : piece.kind == kByte;
+    return stored.floating && is_certain ? !piece.kind.floating : piece.kind == kByte;
   };
   const bool is_scalar = stored.bits == 16 || stored.bits == 32 || stored.bits == 64;
   if (!object.retypable || !is_scalar || size_of(object.layout) > kMostRetypedBytes ||

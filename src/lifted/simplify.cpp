@@ -134,12 +134,23 @@ Term Terms::convert(Code code, Term x, Kind kind) {
   if (x->is_constant()) return constant(kind, fold(code, x->kind, kind, x->number, 0));
   if (code == Code::bitcast) {
     if (x->is(Code::bitcast) || x->form == Form::rebuilt) return x->operands[0];
-    return x->float_bits ? make({Form::rebuilt, kind, {x}}) : operation(code, kind, {x});
+    return x->float_bits ? recovered(x, kind) : operation(code, kind, {x});
   }
   if (of_integers && kind.bits < x->kind.bits) return bits(x, 0, kind);
   if (of_integers && is_extension(x) && (x->code == code || x->code == Code::unsigned_convert))
     return convert(x->code, x->operands[0], kind);
   return operation(code, kind, {x});
+}
+
+// A union may hold a float on one path and an integer on another.
+Term Terms::recovered(Term x, Kind kind) {
+  if (!x->is(Code::select)) return make({Form::rebuilt, kind, {x}});
+  Term& known = recovered_[x];
+  if (known == nullptr) {
+    known = select(x->operands[0], convert(Code::bitcast, x->operands[1], kind),
+                   convert(Code::bitcast, x->operands[2], kind));
+  }
+  return known;
 }
 
 Term Terms::bits(Term x, int first, Kind kind) {

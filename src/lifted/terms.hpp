@@ -119,6 +119,8 @@ class Terms {
  private:
   Term operation(Code code, Kind kind, TermList operands);
   Term defined(Term x) { return x->form == Form::undefined ? constant(x->kind, 0) : x; }
+  /// The float whose bits are `x`, which came from floats.
+  Term recovered(Term x, Kind kind);
   /// These return null if they have nothing to offer.
   Term simpler_integer(Code code, Term x, Term y);
   Term simpler_equality(Term x, Term y);
@@ -135,6 +137,7 @@ class Terms {
   std::deque<Node> nodes_;
   std::unordered_set<Term, Hash, Same> index_;
   std::deque<std::vector<std::uint64_t>> tables_;
+  std::map<Term, Term> recovered_;
   std::deque<Loop> loops_;
   std::int64_t work_ = 0;
 };

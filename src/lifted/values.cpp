@@ -6,6 +6,8 @@ namespace systole::detail::lift {
 namespace {
 
 constexpr std::int64_t kReach = std::int64_t{1} << (kObjectBits - 1);
+/// As doubles, the addresses of so many are below 1e-75.
+constexpr ObjectId kMostObjects = 1 << 24;
 
 std::vector<ObjectId> united(const std::vector<ObjectId>& a, const std::vector<ObjectId>& b) {
   std::vector<ObjectId> objects;
@@ -13,15 +15,17 @@ std::vector<ObjectId> united(const std::vector<ObjectId>& a, const std::vector<O
   return objects;
 }
 
+// A double may hold the bits of a pointer, where the two share a place in memory.
 Knowledge of_constant(Term term) {
+  const std::int64_t bits = signed_value(term->number, term->kind);
+  Knowledge knowledge{Range::only(bits)};
   if (term->kind.floating) {
     const double value = real_value(term->number, term->kind);
-    return {std::isnan(value) ? Range::all(term->kind) : Range::only(order_of(value))};
+    knowledge.range = std::isnan(value) ? Range::all(term->kind) : Range::only(order_of(value));
   }
-  const std::int64_t value = signed_value(term->number, term->kind);
-  if (value < address_of(0) - kReach || value >= 2 * address_of(0)) return {Range::only(value)};
-  return {Range::only(value),
-          {static_cast<ObjectId>((value - address_of(0) + kReach) >> kObjectBits)}};
+  if (bits >= address_of(0) - kReach && bits < address_of(kMostObjects))
+    knowledge.objects = {static_cast<ObjectId>((bits - address_of(0) + kReach) >> kObjectBits)};
+  return knowledge;
 }
 
 /// The objects that the result of an operation on integers may point into.

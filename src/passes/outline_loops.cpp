@@ -10,6 +10,22 @@ using namespace ir;
 
 /// XLA would not share an operation on fewer elements among threads.
 constexpr std::int64_t kMostElements = 1 << 15;
+/// LLVM's time grows faster than the size of a function, and is minutes at a few times this.
+constexpr std::size_t kMostInstructions = 5000;
+
+std::size_t count_instructions(const Graph& graph);
+
+std::size_t count_instructions(const Operation& operation) {
+  std::size_t count = 1;
+  for (const Region& region : operation.regions) count += count_instructions(*region);
+  return count;
+}
+
+std::size_t count_instructions(const Graph& graph) {
+  std::size_t count = 0;
+  for (const Instruction& each : graph.instructions) count += count_instructions(each.operation);
+  return count;
+}
 
 constexpr auto is_loop = [](const Operation& operation) {
   return operation.op == Op::while_loop || operation.op == Op::scan;
@@ -51,7 +67,8 @@ struct Limits {
 }  // namespace
 
 bool suits_outlining(const Graph& graph, std::int64_t members) {
-  return Limits{kMostElements / members, true}.allow(graph);
+  return count_instructions(graph) <= kMostInstructions &&
+         Limits{kMostElements / members, true}.allow(graph);
 }
 
 Region outline_loops(const Region& graph, bool expands_scatters) {
@@ -62,7 +79,7 @@ Region outline_loops(const Region& graph, bool expands_scatters) {
     for (const Instruction& instruction : graph->instructions) {
       Operation operation = instruction.operation;
       Values operands = Graph::read(table, instruction.operands);
-      if (is_loop(operation) &&
+      if (is_loop(operation) && count_instructions(operation) <= kMostInstructions &&
           Limits{kMostElements, expands_scatters}.allow(*graph, instruction)) {
         Builder inner(&builder);
         auto [call, captured] = inner.close({}, inner.apply(operation, operands));

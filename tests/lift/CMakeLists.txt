@@ -66,6 +66,9 @@ add_corpus(systole_lift_tests SOURCES corpus/library.cpp NAMESPACE corpus FUNCTI
   elementary_functions functions_of_two special_functions gamma_function exact_functions
   float_functions long_double_functions complex_exponentials complex_logarithms complex_inverses
   complex_floats integers_and_text)
+add_corpus(systole_lift_tests SOURCES corpus/traps.cpp NAMESPACE corpus FUNCTIONS
+  wrapped_square signs_of_positives overflowing_steps rounded_by_adding beside_a_pointer
+  number_or_pointer whole_or_real shifted_tail)
 add_corpus(systole_lift_tests SOURCES corpus/controller.c FUNCTIONS
   controller_step fletcher_checksum inverse_root median_of_first)
 
