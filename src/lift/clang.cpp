@@ -17,6 +17,9 @@
 namespace systole::detail::lift::tool {
 namespace {
 
+/// What Clang takes library/prelude.hpp to be called. No such file exists.
+constexpr const char* kPrelude = "/<systole>/prelude.hpp";
+
 struct LibraryFile {
   std::string_view name, text;
 };
@@ -107,7 +110,9 @@ std::unique_ptr<llvm::Module> load_all(llvm::LLVMContext& context, llvm::ArrayRe
 std::string merged_rules(llvm::ArrayRef<Job> jobs) {
   std::vector<std::string> parts;
   for (const Job& job : jobs) {
-    const std::string rule = llvm::StringRef(read_file(job.stem + ".d")).rtrim('\n').str();
+    std::string rule = llvm::StringRef(read_file(job.stem + ".d")).rtrim('\n').str();
+    if (const std::size_t at = rule.find(kPrelude); at != std::string::npos)
+      rule.erase(at, std::strlen(kPrelude));
     parts.push_back(parts.empty() ? rule : rule.substr(rule.find(": ") + 1));
   }
   return fmt::format("{}\n", fmt::join(parts, " \\\n"));
@@ -130,12 +135,22 @@ Compiled compile(llvm::LLVMContext& context, const std::vector<Source>& sources,
 
   std::vector<Job> jobs;
   const auto next_stem = [&] { return fmt::format("{}/{}", folder.c_str(), jobs.size()); };
-  for (const Source& source : sources) {
+  const std::string prelude = fmt::format("{}/prelude.hpp", folder.c_str());
+  for (Source source : sources) {
+    if (!source.path.ends_with(".c")) {
+      source.flags.insert(source.flags.begin(),
+                          {"-Xclang", "-remap-file", "-Xclang",
+                           fmt::format("{};{}", kPrelude, prelude), "-include", kPrelude});
+    }
     if (!llvm::sys::fs::exists(source.path)) fail("there is no source file {}", source.path);
     const std::string stem = next_stem();
     jobs.push_back(make_job(source, stem, {"-MD", "-MF", stem + ".d", "-MQ", output}));
   }
   for (const LibraryFile& file : library_files()) {
+    if (file.name == "prelude.hpp") {
+      write_file(prelude, std::string(file.text));
+      continue;
+    }
     const std::string stem = next_stem();
     write_file(stem + ".c", fmt::format("#line 1 \"<systole>/{}\"\n{}", file.name, file.text));
     jobs.push_back(make_job({stem + ".c", {}}, stem, {"-fno-builtin"}));

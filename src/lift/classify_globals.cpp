@@ -93,11 +93,18 @@ bool is_private(const llvm::GlobalVariable& global) {
   return global.hasLocalLinkage() || global.getName().starts_with("_ZZ");
 }
 
+/// Eigen sizes the blocks of its products by this. The host may set it, but to tune for its own
+/// processor, and any value gives the same results but for rounding. So the defaults will do.
+bool only_tunes_the_host(const llvm::GlobalVariable& global) {
+  return global.getName().starts_with("_ZZN5Eigen8internal20manage_caching_sizes");
+}
+
 GlobalUse classify(llvm::GlobalVariable& global, Fates& fates) {
   if (global.isDeclaration()) return {Access::missing};
   if (global.isConstant()) return {Access::constant};
   if (global.isThreadLocal()) return {Access::variable};
   if (global.getName().starts_with("_ZGV")) return {Access::guard};
+  if (only_tunes_the_host(global)) return {Access::guarded};
   if (llvm::Function* filler = filler_of(owner_of(global))) {
     if (filler->getName().starts_with("__cxx_global_var_init"))
       return {Access::initialized, filler};

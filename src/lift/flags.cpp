@@ -20,7 +20,7 @@ constexpr std::array kOurFlags{
     // Libraries then take their portable paths.
     "-march=x86-64", "-mno-sse3", "-mno-popcnt", "-mno-lzcnt", "-mno-bmi", "-mno-bmi2",
     "-U__MMX__", "-U__SSE__", "-U__SSE2__", "-U__SSE_MATH__", "-U__SSE2_MATH__",
-    "-DEIGEN_NO_CPUID", "-DEIGEN_DONT_VECTORIZE", "-DEIGEN_DONT_PARALLELIZE"};
+    "-D__NO_CTYPE", "-DEIGEN_NO_CPUID", "-DEIGEN_DONT_VECTORIZE", "-DEIGEN_DONT_PARALLELIZE"};
 
 /// The value is joined to the flag, or is the next word.
 constexpr std::array kWithValue{

@@ -44,20 +44,27 @@ bool packs_structs(const llvm::Function& function) {
   });
 }
 
+bool calls_itself(const llvm::Function& function) {
+  return llvm::any_of(function.users(), [&](const llvm::User* user) {
+    const auto* call = llvm::dyn_cast<llvm::CallInst>(user);
+    return call != nullptr && call->getFunction() == &function;
+  });
+}
+
 }  // namespace
 
 void Inliner::flatten(llvm::Function& function) {
-  if (sizes_.contains(&function)) return;
-  if (const auto earlier = llvm::find(stack_, &function); earlier != stack_.end())
-    return recursive_.insert(earlier, stack_.end());
-
-  stack_.push_back(&function);
+  if (!begun_.insert(&function).second) return;
   const char* pipeline = packs_structs(function) ? "instsimplify" : kSimplify;
   for (int round = 0; round < kRounds && (inline_calls(function) || round == 0); ++round) {
     split_copies(function);
     passes_.run(function, pipeline);
   }
-  stack_.pop_back();
+  // Only now are the locals whose addresses went to callees out of the way.
+  if (calls_itself(function)) {
+    passes_.run(function, "tailcallelim");
+    passes_.run(function, pipeline);
+  }
   sizes_[&function] = function.getInstructionCount();
 }
 
@@ -74,7 +81,9 @@ bool Inliner::inline_calls(llvm::Function& function) {
   for (llvm::CallInst* call : llvm::reverse(calls)) {
     llvm::Function* callee = call->getCalledFunction();
     flatten(*callee);
-    if (recursive_.contains(callee) || !llvm::isInlineViable(*callee).isSuccess()) continue;
+    // A cycle of calls is inlined into the function that it was entered by, which then calls
+    // itself.
+    if (!sizes_.contains(callee) || !llvm::isInlineViable(*callee).isSuccess()) continue;
     const std::size_t growth = sizes_.at(callee);
     if (growth > kTiny && size + growth > kHuge) continue;
     llvm::InlineFunctionInfo information;

@@ -30,6 +30,8 @@ struct Flattener {
         add(type->subtypes()[i], offset + sizes.getStructLayout(structure)->getElementOffset(i));
     } else if (type->isArrayTy()) {
       repeat(type->getArrayElementType(), type->getArrayNumElements(), offset);
+    } else if (is_memory && type->isIntegerTy(2 * kWord.bits)) {
+      repeat(llvm::Type::getInt64Ty(type->getContext()), 2, offset);
     } else if (is_memory && !is_regular(type->getScalarType())) {
       repeat(llvm::Type::getInt8Ty(type->getContext()), sizes.getTypeAllocSize(type), offset);
     } else if (vector != nullptr) {

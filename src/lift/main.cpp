@@ -50,10 +50,33 @@ std::map<std::string, std::int64_t> lengths_of(const Options& options) {
   return lengths;
 }
 
+/// Lets one run report every function that cannot be lifted.
+class Refusals {
+ public:
+  template <class Step>
+  void attempt(const Step& step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      messages_.insert(error.what());
+    }
+  }
+
+  void throw_if_any() const {
+    if (!messages_.empty()) fail("{}", fmt::join(messages_, "\nsystole lift: "));
+  }
+
+ private:
+  llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> messages_;
+};
+
 std::vector<Program> lift_all(llvm::Module& module, const Options& options) {
+  Refusals refusals;
   llvm::SetVector<llvm::Function*> functions;
   for (const std::string& name : options.functions) {
-    for (llvm::Function* function : find_functions(module, name)) functions.insert(function);
+    refusals.attempt([&] {
+      for (llvm::Function* function : find_functions(module, name)) functions.insert(function);
+    });
   }
   if (options.output.ends_with(".mlir") && functions.size() > 1) {
     std::string choices;
@@ -64,16 +87,21 @@ std::vector<Program> lift_all(llvm::Module& module, const Options& options) {
   std::vector<Program> programs;
   std::vector<llvm::Function*> entries;
   for (llvm::Function* function : functions) {
-    const Signature signature = signature_of(*function);
-    programs.push_back(
-        {plain_name(*function), symbol_of(*function), signature.result, signature.parameters});
-    entries.push_back(&add_entry(*function, signature));
+    refusals.attempt([&] {
+      const Signature signature = signature_of(*function);
+      entries.push_back(&add_entry(*function, signature));
+      programs.push_back(
+          {plain_name(*function), symbol_of(*function), signature.result, signature.parameters});
+    });
   }
   const GlobalUses globals = prepare(module, entries);
   for (std::size_t i = 0; i < programs.size(); ++i) {
     translate(*entries[i], globals, programs[i]);
     verify(programs[i]);
+    // A listing shows what is refused too, and StableHLO is traced with its own lengths.
+    if (options.output.ends_with(".cpp")) refusals.attempt([&] { require_liftable(programs[i]); });
   }
+  refusals.throw_if_any();
   return programs;
 }
 
@@ -96,7 +124,6 @@ void run(const Options& options) {
   } else if (extension == ".txt") {
     for (const Program& program : programs) text += to_string(program);
   } else {
-    for (const Program& program : programs) require_liftable(program);
     text = registration_source(programs, options.anchor);
   }
   if (!options.depfile.empty()) write_file(options.depfile, compiled.dependencies);

@@ -56,6 +56,7 @@ void merge_back_edges(llvm::Function& function) {
 }
 
 void normalize(llvm::Function& function, Passes& passes) {
+  split_wide_integers(function);
   merge_back_edges(function);
   passes.run(function, "loop(loop-rotate),instsimplify,simplifycfg,adce,lower-switch");
   retype_accesses(function);

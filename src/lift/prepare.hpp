@@ -37,6 +37,9 @@ void split_copies(llvm::Function& function);
 /// Loads and stores floats as floats, where LLVM has split a copy into integers.
 void retype_accesses(llvm::Function& function);
 
+/// Computes with pairs of words in place of integers of 65 to 128 bits. It leaves dead code.
+void split_wide_integers(llvm::Function& function);
+
 /// LLVM's own passes, on one function at a time.
 class Passes {
  public:
@@ -54,6 +57,7 @@ class Passes {
 };
 
 /// Inlines, from the leaves up, all that is neither recursive nor huge, and simplifies the result.
+/// Tail recursion becomes a loop, also where it goes through several functions.
 class Inliner {
  public:
   explicit Inliner(Passes& passes) : passes_(passes) {}
@@ -63,8 +67,7 @@ class Inliner {
   bool inline_calls(llvm::Function& function);
 
   Passes& passes_;
-  std::vector<llvm::Function*> stack_;
-  std::set<llvm::Function*> recursive_;
+  std::set<llvm::Function*> begun_;
   /// In instructions, of the functions that are done.
   std::map<llvm::Function*, std::size_t> sizes_;
 };

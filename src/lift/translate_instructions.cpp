@@ -39,8 +39,10 @@ std::string type_refusal(const llvm::Instruction& instruction) {
   if (type->isMetadataTy())
     return "depends on the floating-point environment; compile it without FENV_ACCESS";
   if (type->isIntegerTy()) {
-    return fmt::format("computes with an integer of {} bits; use one of at most 64",
-                       type->getIntegerBitWidth());
+    return fmt::format(
+        "uses an integer of {} bits in a way that is not supported, such as converting it to or "
+        "from a float; use one of at most 64 there",
+        type->getIntegerBitWidth());
   }
   return fmt::format("computes with a float of {} bits; use float or double",
                      type->getScalarSizeInBits());

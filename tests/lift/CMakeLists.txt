@@ -49,7 +49,8 @@ add_corpus(systole_lift_tests SOURCES corpus/control.cpp NAMESPACE corpus FUNCTI
 add_corpus(systole_lift_tests SOURCES corpus/integers.cpp NAMESPACE corpus FUNCTIONS
   arithmetic_i8 arithmetic_u8 arithmetic_i16 arithmetic_u16 arithmetic_i32 arithmetic_u32
   arithmetic_i64 arithmetic_u64 mix_hash crc32 modular_inverse modular_power bit_statistics
-  saturating_product forward_packet convert to_half)
+  saturating_product forward_packet convert to_half recursive_gcd alternating_digit_sum
+  arithmetic_128 division_128 permuted_congruential uniform_draw)
 add_corpus(systole_lift_tests SOURCES corpus/numerics.cpp NAMESPACE corpus FUNCTIONS
   kepler black_scholes great_circle activation incomplete_gamma round_every_way guarded_ratio
   tone_map hue_to_rgb exponential_series quadratic_roots line_impedance)
@@ -65,7 +66,7 @@ add_corpus(systole_lift_tests SOURCES corpus/failures.cpp NAMESPACE corpus FUNCT
 add_corpus(systole_lift_tests SOURCES corpus/library.cpp NAMESPACE corpus FUNCTIONS
   elementary_functions functions_of_two special_functions gamma_function exact_functions
   float_functions long_double_functions complex_exponentials complex_logarithms complex_inverses
-  complex_floats integers_and_text)
+  complex_floats integers_and_text search_text classify_character sort_beyond_insertion)
 add_corpus(systole_lift_tests SOURCES corpus/traps.cpp NAMESPACE corpus FUNCTIONS
   wrapped_square signs_of_positives overflowing_steps rounded_by_adding beside_a_pointer
   number_or_pointer whole_or_real shifted_tail)
@@ -96,7 +97,7 @@ if(NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "sanitize=address")
   add_lift_tests(systole_lift_library_tests eigen_test.cpp boost_test.cpp)
   target_link_libraries(systole_lift_library_tests PRIVATE Eigen3::Eigen Boost::headers)
   add_corpus(systole_lift_library_tests SOURCES corpus/eigen.cpp NAMESPACE corpus FUNCTIONS
-    partial_pivot_solve full_pivot_solve spectrum slerp project)
+    partial_pivot_solve full_pivot_solve solve_for_two spectrum slerp project)
   add_corpus(systole_lift_library_tests SOURCES corpus/boost.cpp NAMESPACE corpus FUNCTIONS
     inverse_erf digamma complete_elliptic incomplete_elliptic fly_until_landing)
 endif()

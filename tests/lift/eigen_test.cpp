@@ -49,6 +49,14 @@ TEST(LiftedEigen, FullPivLU) {
   });
 }
 
+TEST(LiftedEigen, MatrixOnTheRightHandSide) {
+  compare(corpus::solve_for_two, [](Random& r) {
+    auto matrix = any_matrix<Eigen::Matrix3d>(r);
+    for (int i = 0; i < 3; ++i) matrix(i, i) += 3;
+    return std::tuple{matrix, any_matrix<Eigen::Matrix<double, 3, 2>>(r)};
+  });
+}
+
 TEST(LiftedEigen, SelfAdjointEigenSolver) {
   // Each of several sweeps of rotations adds its rounding, and the exponential magnifies it.
   compare(corpus::spectrum,

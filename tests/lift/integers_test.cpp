@@ -18,6 +18,8 @@ std::tuple<T, T> any_two(Random& r) {
   return {r.bits<T>(), r.bits<T>()};
 }
 
+corpus::Words any_words(Random& r) { return {r.bits<std::uint64_t>(), r.bits<std::uint64_t>()}; }
+
 }  // namespace
 
 TEST(LiftedIntegers, Signed8) { compare(corpus::arithmetic_i8, any_two<std::int8_t>); }
@@ -73,6 +75,42 @@ TEST(LiftedIntegers, BitsOfAFloat) {
     const double size = r.or_edge(r.magnitude(1e-9, 1e6), {0, INFINITY, NAN});
     return std::tuple{r.one_in(2) ? size : -size};
   });
+}
+
+TEST(LiftedIntegers, TailRecursion) { compare(corpus::recursive_gcd, any_two<std::uint32_t>); }
+
+TEST(LiftedIntegers, TailRecursionThroughTwoFunctions) {
+  compare(corpus::alternating_digit_sum,
+          [](Random& r) { return std::tuple{r.bits<std::uint32_t>()}; });
+}
+
+TEST(LiftedIntegers, ArithmeticOf128Bits) {
+  compare(corpus::arithmetic_128, [](Random& r) {
+    const corpus::Words a = any_words(r);
+    corpus::Words b = any_words(r);
+    for (const int i : {0, 1}) b[i] = r.one_in(4) ? a[i] : b[i];
+    return std::tuple{a, b, r.integer(0, 255)};
+  });
+}
+
+TEST(LiftedIntegers, DivisionOf128Bits) {
+  compare(
+      corpus::division_128,
+      [](Random& r) {
+        const corpus::Words short_divisor{r.bits<std::uint64_t>(), 0};
+        return std::tuple{any_words(r), r.one_in(2) ? short_divisor : any_words(r)};
+      },
+      {}, [](corpus::Words /*a*/, corpus::Words b) { return b == corpus::Words{}; });
+}
+
+TEST(LiftedIntegers, LoopThatCarries128Bits) {
+  compare(corpus::permuted_congruential,
+          [](Random& r) { return std::tuple{r.bits<std::uint64_t>(), r.integer(0, 9)}; });
+}
+
+TEST(LiftedIntegers, MersenneTwisterWithAUniformDistribution) {
+  compare(corpus::uniform_draw,
+          [](Random& r) { return std::tuple{r.bits<std::uint64_t>(), r.bits<std::int32_t>()}; });
 }
 
 }  // namespace systole::testing

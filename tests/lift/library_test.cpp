@@ -100,5 +100,21 @@ TEST(LiftedLibrary, IntegersAndText) {
   });
 }
 
+TEST(LiftedLibrary, SearchesInText) {
+  compare(corpus::search_text, [](Random& r) {
+    const auto letter = [&] { return r.pick({'\0', 'a', 'b', '\xe9'}); };
+    return std::tuple{r.several<4>(letter), letter(), r.integer(0, 4)};
+  });
+}
+
+TEST(LiftedLibrary, ClassesOfCharacters) {
+  compare(corpus::classify_character, [](Random& r) { return std::tuple{r.integer(-128, 255)}; });
+}
+
+TEST(LiftedLibrary, SortOfMoreThanSixteen) {
+  compare(corpus::sort_beyond_insertion,
+          [](Random& r) { return std::tuple{r.integers<21>(-30, 30)}; });
+}
+
 }  // namespace
 }  // namespace systole::testing

@@ -106,12 +106,42 @@ TEST_F(LiftTool, RefusesWhatADeviceCannotDo) {
   EXPECT_TRUE(has(refusal(R"(extern "C" int puts(const char*); void f() { puts("x"); })"),
                   {"input or output"}));
   EXPECT_TRUE(has(refusal("int g(int); int f(int x) { return g(x); }"), {"no body"}));
-  EXPECT_TRUE(has(refusal("int f(int n) { return n < 2 ? n : n * f(n - 1); }"), {"recursion"}));
+  EXPECT_TRUE(
+      has(refusal("int f(int n) { return n < 2 ? n : f(n - 1) - f(n - 2); }"), {"recursion"}));
   EXPECT_TRUE(has(refusal("static int last; int f(int x) { return last = x; }"), {"`last`"}));
   EXPECT_TRUE(has(refusal("int scale = 2; int f(int x) { return scale * x; }"), {"`scale`"}));
   EXPECT_TRUE(has(refusal("int f(long x) { return ((int (*)())x)(); }"), {"through a pointer"}));
   EXPECT_TRUE(has(refusal(R"(void f() { asm("nop"); })"), {"inline assembly"}));
-  EXPECT_TRUE(has(refusal("long f(long x) { return (__int128)x * x >> 64; }"), {"128 bits"}));
+  EXPECT_TRUE(has(refusal("double f(long x) { return (__int128)x * x; }"), {"128 bits"}));
+}
+
+TEST_F(LiftTool, ReportsEveryRefusedFunctionInOneRun) {
+  const char* source = R"(
+    int heap() { return *new int(1); }
+    int fine() { return 1; }
+    int untyped(void* data) { return 0; }
+    void assembly() { asm("nop"); })";
+  const Outcome outcome = lift(source, "f.cpp",
+                               {"--function", "absent", "--function", "heap", "--function", "fine",
+                                "--function", "untyped", "--function", "assembly"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_TRUE(has(outcome.err, {"absent", "uses the heap", "pointer to void", "inline assembly"}));
+  EXPECT_FALSE(std::filesystem::exists(path("f.cpp")));
+}
+
+TEST_F(LiftTool, KeepsTheLocaleTablesOutOfCharacterTestsInC) {
+  const std::string source = folder_.write("code.c", R"(
+    #include <ctype.h>
+    int f(int c) { return isalpha(c) ? tolower(c) : c; })");
+  const Outcome outcome =
+      Process({"systole", "lift", source, "--function", "f", "-o", path("f.cpp")}).finish();
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
+TEST_F(LiftTool, ListsOnlyFilesThatExistAsDependencies) {
+  made("int f() { return 1; }", "f.txt", {"--function", "f", "--depfile", path("f.d")});
+  EXPECT_TRUE(has(read_file(path("f.d")), {"code.cpp"}));
+  EXPECT_FALSE(has(read_file(path("f.d")), {"prelude"}));
 }
 
 TEST_F(LiftTool, RefusesToTakeACaughtExceptionForAFailure) {

@@ -26,3 +26,39 @@ int strcmp(const char* first, const char* second) {
   while (first[i] != '\0' && first[i] == second[i]) ++i;
   return (unsigned char)first[i] - (unsigned char)second[i];
 }
+
+size_t strnlen(const char* text, size_t most) {
+  size_t length = 0;
+  while (length < most && text[length] != '\0') ++length;
+  return length;
+}
+
+int strncmp(const char* first, const char* second, size_t most) {
+  for (size_t i = 0; i < most; ++i) {
+    if (first[i] == '\0' || first[i] != second[i])
+      return (unsigned char)first[i] - (unsigned char)second[i];
+  }
+  return 0;
+}
+
+void* memchr(const void* memory, int wanted, size_t size) {
+  const unsigned char* bytes = memory;
+  for (size_t i = 0; i < size; ++i) {
+    if (bytes[i] == (unsigned char)wanted) return (void*)(bytes + i);
+  }
+  return NULL;
+}
+
+char* strchr(const char* text, int wanted) {
+  size_t i = 0;
+  while (text[i] != '\0' && text[i] != (char)wanted) ++i;
+  return text[i] == (char)wanted ? (char*)(text + i) : NULL;
+}
+
+char* strrchr(const char* text, int wanted) {
+  const char* last = NULL;
+  for (size_t i = 0;; ++i) {
+    if (text[i] == (char)wanted) last = text + i;
+    if (text[i] == '\0') return (char*)last;
+  }
+}

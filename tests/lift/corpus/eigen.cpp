@@ -34,4 +34,9 @@ Eigen::Matrix<double, 2, 3> project(const Eigen::Matrix<double, 2, 3, Eigen::Row
   return camera * Eigen::AngleAxisd(rotation.norm(), rotation.normalized()).toRotationMatrix();
 }
 
+Eigen::Matrix<double, 3, 2> solve_for_two(const Eigen::Matrix3d& matrix,
+                                          const Eigen::Matrix<double, 3, 2>& right) {
+  return matrix.triangularView<Eigen::Lower>().solve(right);
+}
+
 }  // namespace corpus

@@ -19,5 +19,7 @@ Spectrum spectrum(const Eigen::Matrix3d& lower);
 Eigen::Quaterniond slerp(const Eigen::Quaterniond& from, const Eigen::Quaterniond& to, double t);
 Eigen::Matrix<double, 2, 3> project(const Eigen::Matrix<double, 2, 3, Eigen::RowMajor>& camera,
                                     const Eigen::Vector3d& rotation);
+Eigen::Matrix<double, 3, 2> solve_for_two(const Eigen::Matrix3d& matrix,
+                                          const Eigen::Matrix<double, 3, 2>& right);
 
 }  // namespace corpus

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 #include <limits>
+#include <random>
 #include <type_traits>
 #include <utility>
 
@@ -141,6 +142,73 @@ std::uint16_t to_half(float x) {
   if (exponent < -10) return sign;
   if (exponent <= 0) return sign | (fraction | 0x800000) >> (14 - exponent);
   return sign | exponent << 10 | fraction >> 13;
+}
+
+std::uint32_t recursive_gcd(std::uint32_t a, std::uint32_t b) {
+  return b == 0 ? a : recursive_gcd(b, a % b);
+}
+
+namespace {
+
+int subtract_digit(std::uint32_t number, int sum);
+
+int add_digit(std::uint32_t number, int sum) {
+  return number == 0 ? sum : subtract_digit(number / 10, sum + static_cast<int>(number % 10));
+}
+
+int subtract_digit(std::uint32_t number, int sum) {
+  return number == 0 ? sum : add_digit(number / 10, sum - static_cast<int>(number % 10));
+}
+
+using Wide = __uint128_t;
+using SignedWide = __int128_t;
+
+Wide joined(Words words) { return Wide{words[1]} << 64 | words[0]; }
+Words words_of(Wide x) {
+  return {static_cast<std::uint64_t>(x), static_cast<std::uint64_t>(x >> 64)};
+}
+
+}  // namespace
+
+int alternating_digit_sum(std::uint32_t number) { return add_digit(number, 0); }
+
+std::array<Words, 10> arithmetic_128(Words a, Words b, std::uint8_t count) {
+  static constexpr std::array<Wide, 3> kMasks{~Wide{0} / 3, Wide{5} << 63, 7};
+  const Wide x = joined(a), y = joined(b);
+  const auto signed_x = static_cast<SignedWide>(x), signed_y = static_cast<SignedWide>(y);
+  const int by = count % 128;
+  std::array<Wide, 3> held{x, y, x & y};
+  held[count % 3] ^= kMasks[by % 3];
+  const std::uint64_t order = (x < y) + 2 * (x >= y) + 4 * (x == y) + 8 * (x != y) +
+                              16 * (signed_x <= signed_y) + 32 * (signed_x > signed_y);
+  return {words_of(x + y),
+          words_of(x - y),
+          words_of(x * y),
+          words_of(x << by),
+          words_of(x >> by),
+          words_of(signed_x >> by),
+          words_of(SignedWide{static_cast<std::int64_t>(a[0])} * static_cast<std::int32_t>(b[0])),
+          words_of(held[by % 3]),
+          words_of(count < 128 ? x : y),
+          Words{order, 0}};
+}
+
+std::array<Words, 2> division_128(Words a, Words b) {
+  const Wide x = joined(a), y = joined(b);
+  return {words_of(x % y), words_of(static_cast<SignedWide>(x | 1) / static_cast<SignedWide>(y))};
+}
+
+std::uint64_t permuted_congruential(std::uint64_t seed, std::uint8_t skipped) {
+  Wide state = seed;
+  for (int i = 0; i <= skipped; ++i)
+    state = state * joined({0x4385df649fccf645, 0x2360ed051fc65da4}) + 1;
+  const auto [low, high] = words_of(state);
+  return std::rotr(low ^ high, static_cast<int>(state >> 122));
+}
+
+std::int64_t uniform_draw(std::uint64_t seed, std::int32_t most) {
+  std::mt19937_64 engine(seed);
+  return std::uniform_int_distribution<std::int64_t>(INT64_MIN / 4, most)(engine);
 }
 
 }  // namespace corpus

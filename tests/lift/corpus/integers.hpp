@@ -40,5 +40,15 @@ std::int32_t saturating_product(std::int32_t a, std::int32_t b);
 std::uint32_t forward_packet(std::uint32_t word, int adjustment);
 Converted convert(double x, std::int64_t word);
 std::uint16_t to_half(float x);
+std::uint32_t recursive_gcd(std::uint32_t a, std::uint32_t b);
+int alternating_digit_sum(std::uint32_t number);
+
+/// Each number of 128 bits is its low word and then its high one.
+using Words = std::array<std::uint64_t, 2>;
+
+std::array<Words, 10> arithmetic_128(Words a, Words b, std::uint8_t count);
+std::array<Words, 2> division_128(Words a, Words b);
+std::uint64_t permuted_congruential(std::uint64_t seed, std::uint8_t skipped);
+std::int64_t uniform_draw(std::uint64_t seed, std::int32_t most);
 
 }  // namespace corpus

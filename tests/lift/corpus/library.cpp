@@ -1,8 +1,11 @@
 #include "library.hpp"
 
+#include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 
 namespace corpus {
 
@@ -110,6 +113,33 @@ std::array<long, 8> integers_and_text(int x, int y, const std::array<char, 4>& l
           static_cast<long>(std::strlen(text.data())),
           sign(std::strcmp(text.data(), "ab")),
           sign(std::memcmp(text.data(), "abba", 4))};
+}
+
+std::array<long, 6> search_text(const std::array<char, 4>& letters, char wanted, int most) {
+  const std::array<char, 5> text{letters[0], letters[1], letters[2], letters[3], '\0'};
+  const auto position = [&](const void* found) {
+    return found == nullptr ? -1L : static_cast<const char*>(found) - text.data();
+  };
+  const int order = std::strncmp(text.data(), "aba", most);
+  return {position(std::memchr(text.data(), wanted, most)),
+          position(std::strchr(text.data(), wanted)),
+          position(std::strrchr(text.data(), wanted)),
+          static_cast<long>(strnlen(letters.data(), most)),
+          order < 0,
+          order > 0};
+}
+
+std::array<int, 16> classify_character(int character) {
+  const int c = character;
+  return {!std::isalnum(c), !std::isalpha(c), !std::isblank(c), !std::iscntrl(c),
+          !std::isdigit(c), !std::isgraph(c), !std::islower(c), !std::isprint(c),
+          !std::ispunct(c), !std::isspace(c), !std::isupper(c), !std::isxdigit(c),
+          !isascii(c),      toascii(c),       std::tolower(c),  std::toupper(c)};
+}
+
+std::array<int, 21> sort_beyond_insertion(std::array<int, 21> values) {
+  std::sort(values.begin(), values.end(), std::greater());
+  return values;
 }
 
 }  // namespace corpus

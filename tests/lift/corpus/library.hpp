@@ -1,4 +1,5 @@
-// Nearly all of <cmath>, <complex>, <cstdlib> and <cstring> that lifted code may call.
+// Nearly all of <cmath>, <complex>, <cstdlib>, <cstring> and <cctype> that lifted code may call,
+// and std::sort.
 #pragma once
 
 #include <array>
@@ -20,5 +21,8 @@ std::array<Complex, 5> complex_logarithms(Complex z, Complex exponent);
 std::array<Complex, 5> complex_inverses(Complex z);
 std::array<std::complex<float>, 4> complex_floats(std::complex<float> z, std::complex<float> w);
 std::array<long, 8> integers_and_text(int x, int y, const std::array<char, 4>& letters);
+std::array<long, 6> search_text(const std::array<char, 4>& letters, char wanted, int most);
+std::array<int, 16> classify_character(int character);
+std::array<int, 21> sort_beyond_insertion(std::array<int, 21> values);
 
 }  // namespace corpus
