@@ -5,6 +5,7 @@ find_package(nlohmann_json 3.10 REQUIRED)
 find_package(ZLIB 1.2.9 REQUIRED)
 find_package(CLI11 2 REQUIRED)
 find_path(SYSTOLE_PROTOZERO_DIR protozero/pbf_writer.hpp REQUIRED)
+find_path(SYSTOLE_XXHASH_DIR xxhash.h REQUIRED)
 find_path(SYSTOLE_UTFCPP_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 
 # Sets `variable` to the folder of a pinned wheel, unless the user has given one.

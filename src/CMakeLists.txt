@@ -6,7 +6,7 @@ add_library(systole_objects OBJECT ${sources})
 target_include_directories(systole_objects PUBLIC . ../include)
 target_include_directories(systole_objects SYSTEM PUBLIC
   "${SYSTOLE_CPU_PLUGIN_DIR}" "${SYSTOLE_FFI_HEADER_DIR}" "${SYSTOLE_PROTOZERO_DIR}"
-  "${SYSTOLE_UTFCPP_DIR}" "${SYSTOLE_DLPACK_HEADER_DIR}")
+  "${SYSTOLE_UTFCPP_DIR}" "${SYSTOLE_XXHASH_DIR}" "${SYSTOLE_DLPACK_HEADER_DIR}")
 target_compile_definitions(systole_objects PUBLIC
   SYSTOLE_CPU_PLUGIN_FOLDER="${SYSTOLE_CPU_PLUGIN_FOLDER}")
 target_compile_options(systole_objects PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)

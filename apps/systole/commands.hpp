@@ -7,6 +7,8 @@ namespace commands {
 
 void add_devices_command(CLI::App& app);
 void add_plugins_command(CLI::App& app);
+void add_compile_command(CLI::App& app);
+void add_run_command(CLI::App& app);
 /// Only lists it in the help. `become_lifter` runs it, because the lifter parses its own options.
 void add_lift_command(CLI::App& app);
 

@@ -9,6 +9,8 @@ int main(int argc, char** argv) try {
   CLI::App app("Ordinary C++ on TPUs, GPUs and CPUs.", "systole");
   commands::add_devices_command(app);
   commands::add_plugins_command(app);
+  commands::add_compile_command(app);
+  commands::add_run_command(app);
   commands::add_lift_command(app);
   return support::run(app, argc, argv);
 } catch (const std::exception& error) {

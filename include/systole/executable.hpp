@@ -2,7 +2,6 @@
 // elsewhere.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "systole/detail/flat_call.hpp"
+#include "systole/memory_use.hpp"
 
 namespace systole {
 
@@ -19,20 +19,15 @@ struct ArrayType {
   bool operator==(const ArrayType&) const = default;
 };
 
-/// The bytes that one run needs on its device, as the compiler counts them.
-struct MemoryUse {
-  std::int64_t arguments = 0, results = 0, temporary = 0, code = 0;
-  /// Of the results, those that take over a donated argument's memory.
-  std::int64_t reused = 0;
-
-  std::int64_t total() const { return arguments + results + temporary + code - reused; }
-};
+/// Such as "f32[64,128]".
+std::string to_string(const ArrayType& type);
 
 struct CompileOptions {
   /// Such as "cpu", "cuda:h100" or "tpu:v5e:2x2". Only the platform's plugin must be installed.
   /// Empty is the device that programs run on.
   std::string target = {};
-  /// As for `jit`. A StableHLO module says for itself what it donates.
+  /// As for `jit`. For StableHLO these are positions of parameters, and only those that the module
+  /// itself marks as donors save memory.
   std::vector<int> donate = {};
 };
 
@@ -50,6 +45,8 @@ class Executable {
   const std::vector<ArrayType>& parameters() const;
   const std::vector<ArrayType>& results() const;
   MemoryUse memory() const;
+  /// Whether a call uses up any of its arguments.
+  bool donates() const;
 
   /// For `load_executable`. The file appears whole or not at all.
   void save(const std::filesystem::path& path) const;
@@ -79,10 +76,12 @@ Executable compile(const F& f, const CompileOptions& options, const Args&... arg
   return detail::compile_function(call.arguments(), call, options);
 }
 
-/// The function `main` of a module, given as text or as portable bytecode.
+/// The function `main` of a module: text, portable bytecode, or what JAX's `Exported.serialize`
+/// returns.
 Executable compile_stablehlo(std::string_view module, const CompileOptions& options = {});
 
-/// Opens what `Executable::save` wrote, without compiling; or compiles a file of StableHLO.
+/// Opens what `Executable::save` wrote, without compiling; or compiles a file of StableHLO, with
+/// these options. Like any program, a file must come from someone you trust.
 Executable load_executable(const std::filesystem::path& path, const CompileOptions& options = {});
 
 }  // namespace systole

@@ -13,6 +13,7 @@
 #include "systole/devices.hpp"
 #include "systole/dlpack.hpp"
 #include "systole/elementwise.hpp"
+#include "systole/executable.hpp"
 #include "systole/fft.hpp"
 #include "systole/indexing.hpp"
 #include "systole/io.hpp"

@@ -24,7 +24,7 @@ Arrays record(const Arrays& operands, ir::Body body) {
   // Effects happen now, whether or not a result is ever read.
   if (ir::has_effects(*graph)) {
     const Program program(graph);
-    return program.finish(program.launch(buffers_of(operands)));
+    return program.finish(program.executable().run(buffers_of(operands)));
   }
   const auto node = std::make_shared<Node>(graph, ir::map(operands, Access::cell));
   const std::size_t own = ir::instruction_count(*node->graph) + 1;

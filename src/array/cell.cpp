@@ -1,5 +1,7 @@
 #include "array/cell.hpp"
 
+#include "pjrt/buffer.hpp"
+
 namespace systole::detail {
 
 Node::Node(ir::Region recorded, Cells inputs)

@@ -11,11 +11,15 @@
 #include <optional>
 #include <string>
 
-#include "pjrt/buffer.hpp"
 #include "primitives/builder.hpp"
 #include "systole/array.hpp"
 
 namespace systole::detail {
+
+namespace pjrt {
+class Buffer;
+using Buffers = std::vector<std::shared_ptr<const Buffer>>;
+}  // namespace pjrt
 
 using Cells = std::vector<std::shared_ptr<Cell>>;
 

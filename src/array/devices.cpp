@@ -1,6 +1,7 @@
 #include "systole/devices.hpp"
 
 #include "array/fuse.hpp"
+#include "pjrt/client.hpp"
 
 namespace systole {
 

@@ -88,7 +88,7 @@ void run(const Nodes& nodes, const Arrays& wanted) {
   }
 
   const Program program(builder.finish(parameters, results));
-  const Arrays computed = program.finish(program.launch(arguments));
+  const Arrays computed = program.finish(program.executable().run(arguments));
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const std::scoped_lock lock(outputs[i]->mutex);
     outputs[i]->buffer = Access::cell(computed[i])->buffer;

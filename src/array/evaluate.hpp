@@ -2,7 +2,6 @@
 #pragma once
 
 #include "array/cell.hpp"
-#include "pjrt/executable.hpp"
 
 namespace systole::detail {
 

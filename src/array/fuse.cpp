@@ -17,7 +17,7 @@ bool probe_adds_one(const pjrt::Client& client) {
     return builder.apply({ir::Op::fused, ir::Fusion{{kernels::kProbe}}, {meaning}}, v);
   });
   float value = 1;
-  const pjrt::Executable program(client, stablehlo::emit(*probe), 1);
+  const pjrt::Executable program(client, pjrt::Request(client.platform(), stablehlo::emit(*probe)));
   program.run({std::make_shared<const pjrt::Buffer>(client, type, &value)})[0]->copy_to_host(
       type, &value);
   return value == 2;

@@ -13,46 +13,6 @@
 namespace systole::detail {
 namespace {
 
-bool on_cpu() { return pjrt::client().platform() == pjrt::Platform::cpu; }
-
-passes::Recorded run_passes(const ir::Region& graph, const std::vector<std::string>& names) {
-  ir::Region ready = passes::guard_cotangents(graph);
-  if (on_cpu()) ready = passes::isolate_checkpoints(ready);
-  if (checks_all_nans()) ready = with_nan_check(*ready, "SYSTOLE_CHECK_NANS", names);
-  return passes::record_watches(ready);
-}
-
-struct Tuned {
-  ir::Region graph;
-  pjrt::Tuning tuning;
-};
-
-Tuned tuned(const ir::Region& graph) {
-  if (!on_cpu()) return {graph, {}};
-  // Lifted code is a mass of scalar operations, all of which XLA may fuse.
-  const bool is_lifted = ir::contains(
-      *graph, [](const ir::Operation& operation) { return operation.source.function == "lifted"; });
-  const ir::Region outlined = passes::outline_loops(graph, is_lifted);
-  return {outlined,
-          {.wide_vectors = ir::contains(*outlined, ir::Op::outline), .older_generator = is_lifted}};
-}
-
-/// Each result takes over the first donated input of its type that is still free.
-std::string emit_with_aliases(const ir::Graph& graph, const ir::Mask& donated) {
-  std::unordered_map<std::string, std::deque<std::size_t>> available;
-  for (std::size_t i = 0; i < donated.size(); ++i) {
-    if (donated[i]) available[to_string(graph.types[graph.parameters[i]])].push_back(i);
-  }
-  std::vector<stablehlo::Alias> aliases;
-  for (std::size_t i = 0; i < graph.results.size(); ++i) {
-    auto& inputs = available[to_string(graph.types[graph.results[i]])];
-    if (inputs.empty()) continue;
-    aliases.push_back({inputs.front(), i});
-    inputs.pop_front();
-  }
-  return stablehlo::emit(graph, aliases);
-}
-
 /// A log, copied to the host.
 struct Entries {
   Entries(const passes::WatchLog& of, const pjrt::Buffers& buffers)
@@ -100,27 +60,63 @@ void replay(const std::vector<passes::WatchLog>& logs, pjrt::Buffers buffers) {
 
 }  // namespace
 
-Program::Program(const ir::Region& graph, const ir::Mask& donated,
-                 const std::vector<std::string>& names)
-    : results_(graph->result_types()) {
-  passes::Recorded ready = run_passes(graph, names);
-  logs_ = std::move(ready.logs);
-  const auto compile = [&](const Tuned& how) {
-    return pjrt::compile(emit_with_aliases(*how.graph, donated), how.graph->results.size(),
-                         how.tuning);
-  };
-  const Tuned best = tuned(ready.graph);
+passes::Recorded run_passes(const ir::Region& graph, pjrt::Platform platform,
+                            const std::vector<std::string>* names) {
+  ir::Region ready = passes::guard_cotangents(graph);
+  if (platform == pjrt::Platform::cpu) ready = passes::isolate_checkpoints(ready);
+  if (names && checks_all_nans()) ready = with_nan_check(*ready, "SYSTOLE_CHECK_NANS", *names);
+  return passes::record_watches(ready);
+}
+
+std::string emit_with_aliases(const ir::Graph& graph, const ir::Mask& donated) {
+  std::unordered_map<std::string, std::deque<std::size_t>> available;
+  for (std::size_t i = 0; i < donated.size(); ++i) {
+    if (donated[i]) available[to_string(graph.types[graph.parameters[i]])].push_back(i);
+  }
+  std::vector<stablehlo::Alias> aliases;
+  for (std::size_t i = 0; i < graph.results.size(); ++i) {
+    auto& inputs = available[to_string(graph.types[graph.results[i]])];
+    if (inputs.empty()) continue;
+    aliases.push_back({inputs.front(), i});
+    inputs.pop_front();
+  }
+  return stablehlo::emit(graph, aliases);
+}
+
+Module tuned_module(const ir::Region& ready, const ir::Mask& donated, pjrt::Platform platform) {
+  if (platform != pjrt::Platform::cpu) return {emit_with_aliases(*ready, donated)};
+  // Lifted code is a mass of scalar operations, all of which XLA may fuse.
+  const bool is_lifted = ir::contains(
+      *ready, [](const ir::Operation& operation) { return operation.source.function == "lifted"; });
+  const ir::Region outlined = passes::outline_loops(ready, is_lifted);
+  return {emit_with_aliases(*outlined, donated),
+          {.wide_vectors = ir::contains(*outlined, ir::Op::outline), .older_generator = is_lifted}};
+}
+
+std::shared_ptr<const pjrt::Executable> compile_tuned(const Module& best,
+                                                      FunctionRef<std::string()> plain) {
   try {
-    executable_ = compile(best);
+    return pjrt::compile(best.text, best.tuning);
   } catch (const Error&) {
-    // Another version of the CPU plugin may not know the tuning.
     if (!best.tuning.wide_vectors && !best.tuning.older_generator) throw;
-    executable_ = compile({ready.graph, {}});
+    return pjrt::compile(plain());
   }
 }
 
+Program::Program(const ir::Region& graph, const ir::Mask& donated,
+                 const std::vector<std::string>& names)
+    : results_(graph->result_types()) {
+  const pjrt::Platform platform = pjrt::client().platform();
+  passes::Recorded ready = run_passes(graph, platform, &names);
+  logs_ = std::move(ready.logs);
+  executable_ = compile_tuned(tuned_module(ready.graph, donated, platform),
+                              [&] { return emit_with_aliases(*ready.graph, donated); });
+}
+
 std::string Program::text(const ir::Region& graph, const ir::Mask& donated) {
-  return emit_with_aliases(*tuned(run_passes(graph, {}).graph).graph, donated);
+  const pjrt::Platform platform = pjrt::client().platform();
+  const std::vector<std::string> names;
+  return tuned_module(run_passes(graph, platform, &names).graph, donated, platform).text;
 }
 
 std::string Program::portable_text(const ir::Region& graph) {

@@ -13,7 +13,28 @@ struct ir::Watcher {
   std::function<void(const Arrays&)> show;
   /// Told how many runs found no room in the log, at the place where they belong. It may be empty.
   std::function<void(std::int64_t)> missed = {};
+  /// Of a `check`: what `show` throws for each code from 1.
+  std::vector<std::string> failures = {};
 };
+
+/// StableHLO, and how to compile it.
+struct Module {
+  std::string text;
+  pjrt::Tuning tuning = {};
+};
+
+/// The two halves of the way from a graph to a module. Between them it has no effects. Without the
+/// parameters' `names`, SYSTOLE_CHECK_NANS does not apply.
+passes::Recorded run_passes(const ir::Region& graph, pjrt::Platform platform,
+                            const std::vector<std::string>* names = nullptr);
+Module tuned_module(const ir::Region& ready, const ir::Mask& donated, pjrt::Platform platform);
+
+/// Each result takes over the first donated input of its type that is still free.
+std::string emit_with_aliases(const ir::Graph& graph, const ir::Mask& donated);
+
+/// Another version of the CPU plugin may not know the tuning, and then gets the `plain` module.
+std::shared_ptr<const pjrt::Executable> compile_tuned(const Module& best,
+                                                      FunctionRef<std::string()> plain);
 
 class Program {
  public:
@@ -26,13 +47,9 @@ class Program {
   static std::string text(const ir::Region& graph, const ir::Mask& donated);
   static std::string portable_text(const ir::Region& graph);
 
-  /// Queues a run. The donated arguments are used up, but for those that are `kept`.
-  pjrt::Buffers launch(const pjrt::Buffers& arguments,
-                       const std::vector<std::int64_t>& kept = {}) const {
-    return executable_->run(arguments, kept);
-  }
+  const pjrt::Executable& executable() const { return *executable_; }
 
-  /// The results of a launch. If there are effects, it waits and calls their watchers, which may
+  /// The results of a run. If there are effects, it waits and calls their watchers, which may
   /// throw.
   Arrays finish(const pjrt::Buffers& outputs) const;
 

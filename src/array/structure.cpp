@@ -4,6 +4,7 @@
 
 #include "array/evaluate.hpp"
 #include "array/trace.hpp"
+#include "pjrt/buffer.hpp"
 
 namespace systole::detail {
 namespace {

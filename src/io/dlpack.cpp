@@ -7,6 +7,7 @@
 #include "array/evaluate.hpp"
 #include "array/structure.hpp"
 #include "io/elements.hpp"
+#include "pjrt/buffer.hpp"
 
 namespace systole {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "array/evaluate.hpp"
 #include "io/number_text.hpp"
+#include "pjrt/executable.hpp"
 #include "primitives/ops.hpp"
 #include "stablehlo/emit.hpp"
 
@@ -42,7 +43,7 @@ Shown fetch(const Array& x, const PrintOptions& options) {
     }
     return v;
   });
-  pjrt::compile(stablehlo::emit(*corners), 1)
+  pjrt::compile(stablehlo::emit(*corners))
       ->run(buffers_of({x}), {})[0]
       ->copy_to_host(shown.type, shown.bytes.data());
   return shown;

@@ -4,6 +4,7 @@
 
 #include "lifted/emit.hpp"
 #include "lifted/execute.hpp"
+#include "primitives/ops.hpp"
 
 namespace systole::detail::lift {
 namespace {

@@ -10,11 +10,11 @@ namespace {
 using lift::Argument;
 using lift::Field;
 
-ir::Watch thrower(std::shared_ptr<const lift::Specialization> code) {
-  return std::make_shared<const ir::Watcher>(
-      ir::Watcher{[code = std::move(code)](const Arrays& values) {
-        throw Error(code->failures.at(values[0].item<std::int32_t>() - 1));
-      }});
+ir::Watch thrower(const std::shared_ptr<const lift::Specialization>& code) {
+  const auto show = [code](const Arrays& values) {
+    throw Error(code->failures.at(values[0].item<std::int32_t>() - 1));
+  };
+  return std::make_shared<const ir::Watcher>(ir::Watcher{.show = show, .failures = code->failures});
 }
 
 }  // namespace

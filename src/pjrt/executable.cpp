@@ -1,61 +1,55 @@
 #include "pjrt/executable.hpp"
 
-#include <atomic>
-#include <protozero/pbf_writer.hpp>
-
-#include "pjrt/lru_cache.hpp"
+#include "profile/span.hpp"
 
 namespace systole::detail::pjrt {
 namespace {
 
-std::atomic<std::size_t> compiled{0};
+PJRT_LoadedExecutable* compiled(const Client& client, const Request& request) {
+  profile::Span span(profile::Category::compile, "compile");
+  span.note("bytes", request.program.args.code_size);
+  return client.plugin()
+      .call("compiling a program", &PJRT_Api::PJRT_Client_Compile,
+            {.client = client.handle(),
+             .program = &request.program.args,
+             .compile_options = request.options.data(),
+             .compile_options_size = request.options.size()})
+      .executable;
+}
 
-/// A serialised CompileOptionsProto, for one replica on the client's choice of device.
-std::string compile_options(Platform platform, Tuning tuning) {
-  std::string bytes;
-  protozero::pbf_writer options(bytes);
-  {
-    protozero::pbf_writer build(options, /*executable_build_options*/ 3);
-    build.add_int64(/*device_ordinal*/ 1, -1);
-    build.add_int64(/*num_replicas*/ 4, 1);
-    build.add_int64(/*num_partitions*/ 5, 1);
-  }
-  constexpr int kBool = 2, kInteger = 3;
-  const auto set_flag = [&](const char* name, int field, std::int64_t number) {
-    protozero::pbf_writer entry(options, /*env_option_overrides*/ 7);
-    entry.add_string(/*key*/ 1, name);
-    protozero::pbf_writer value(entry, /*value*/ 2);
-    value.add_int64(field, number);
-  };
-  // The fast min and max drop NaN.
-  if (platform == Platform::cpu) set_flag("xla_cpu_enable_fast_min_max", kBool, 0);
-  if (tuning.wide_vectors) set_flag("xla_cpu_prefer_vector_width", kInteger, 512);
-  if (tuning.older_generator) set_flag("xla_cpu_use_fusion_emitters", kBool, 0);
-  return bytes;
+PJRT_LoadedExecutable* loaded(const Client& client, std::string_view bytes) {
+  profile::Span span(profile::Category::compile, "load compiled code");
+  span.note("bytes", bytes.size());
+  return client.plugin()
+      .call("loading a compiled program", &PJRT_Api::PJRT_Executable_DeserializeAndLoad,
+            {.client = client.handle(),
+             .serialized_executable = bytes.data(),
+             .serialized_executable_size = bytes.size()})
+      .loaded_executable;
 }
 
 }  // namespace
 
-Executable::Executable(const Client& client, std::string text, std::size_t results, Tuning tuning)
-    : client_(client), results_(results) {
-  constexpr std::string_view kFormat = "mlir";
-  const Padded<PJRT_Program> program({.code = text.data(),
-                                      .code_size = text.size(),
-                                      .format = kFormat.data(),
-                                      .format_size = kFormat.size()});
-  const std::string options = compile_options(client.platform(), tuning);
-  handle_ = client.plugin()
-                .call("compiling a program", &PJRT_Api::PJRT_Client_Compile,
-                      {.client = client.handle(),
-                       .program = &program.args,
-                       .compile_options = options.data(),
-                       .compile_options_size = options.size()})
-                .executable;
-  ++compiled;
+Executable::Executable(const Client& client, PJRT_LoadedExecutable* handle)
+    : client_(client), handle_(handle, {&client.plugin()}), results_(code().result_count()) {}
+
+Executable::Executable(const Client& client, const Request& request)
+    : Executable(client, compiled(client, request)) {}
+
+Executable::Executable(const Client& client, Serialized code)
+    : Executable(client, loaded(client, code.bytes)) {}
+
+void Executable::Destroy::operator()(PJRT_LoadedExecutable* handle) const {
+  plugin->release(&PJRT_Api::PJRT_LoadedExecutable_Destroy, {.executable = handle});
 }
 
-Executable::~Executable() {
-  client_.plugin().release(&PJRT_Api::PJRT_LoadedExecutable_Destroy, {.executable = handle_});
+Code Executable::code() const {
+  const Plugin& plugin = client_.plugin();
+  return {plugin,
+          plugin
+              .call("inspecting a compiled program", &PJRT_Api::PJRT_LoadedExecutable_GetExecutable,
+                    {.loaded_executable = handle_.get()})
+              .executable};
 }
 
 Buffers Executable::run(const Buffers& arguments, const std::vector<std::int64_t>& kept) const {
@@ -66,7 +60,7 @@ Buffers Executable::run(const Buffers& arguments, const std::vector<std::int64_t
   Padded<PJRT_ExecuteOptions> options(
       {.non_donatable_input_indices = kept.data(), .num_non_donatable_input_indices = kept.size()});
   client_.plugin().call("running a program", &PJRT_Api::PJRT_LoadedExecutable_Execute,
-                        {.executable = handle_,
+                        {.executable = handle_.get(),
                          .options = &options.args,
                          .argument_lists = &input_list,
                          .num_devices = 1,
@@ -76,16 +70,5 @@ Buffers Executable::run(const Buffers& arguments, const std::vector<std::int64_t
     return std::make_shared<const Buffer>(client_, handle);
   });
 }
-
-std::shared_ptr<const Executable> compile(const std::string& text, std::size_t results,
-                                          Tuning tuning) {
-  // Never destroyed: at exit the plugin may be gone before it.
-  static auto* const cache = new LruCache<Executable>(256);
-  return cache->find_or_make(
-      fmt::format("{:d}{:d}{}", tuning.wide_vectors, tuning.older_generator, text),
-      [&] { return std::make_shared<const Executable>(client(), text, results, tuning); });
-}
-
-std::size_t compile_count() { return compiled; }
 
 }  // namespace systole::detail::pjrt

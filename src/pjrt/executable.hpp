@@ -5,43 +5,50 @@
 #include <vector>
 
 #include "pjrt/buffer.hpp"
+#include "pjrt/code.hpp"
+#include "pjrt/request.hpp"
 
 namespace systole::detail::pjrt {
 
 using Buffers = std::vector<std::shared_ptr<const Buffer>>;
 
-/// Settings of XLA's CPU compiler that suit only some programs.
-struct Tuning {
-  /// Use AVX-512 where the processor has it.
-  bool wide_vectors = false;
-  /// The newer code generator can take minutes over thousands of fused operations. Without it,
-  /// scatters become loops.
-  bool older_generator = false;
+/// What `Code::serialize` gave, with the same plugin and for such a device.
+struct Serialized {
+  std::string_view bytes;
 };
 
-/// A compiled StableHLO module. Many threads may run it at once.
+/// A compiled StableHLO module on a device. Many threads may run it at once.
 class Executable {
  public:
-  Executable(const Client& client, std::string text, std::size_t results, Tuning tuning = {});
-  Executable(const Executable&) = delete;
-  Executable& operator=(const Executable&) = delete;
-  ~Executable();
+  Executable(const Client& client, const Request& request);
+  Executable(const Client& client, Serialized code);
+
+  Code code() const;
 
   /// Queues a run and returns its results at once; a failure shows when one of them is read. An
   /// argument that the module aliases to a result is used up, unless its index is in `kept`.
   Buffers run(const Buffers& arguments, const std::vector<std::int64_t>& kept = {}) const;
 
  private:
+  Executable(const Client& client, PJRT_LoadedExecutable* handle);
+
+  struct Destroy {
+    const Plugin* plugin;
+    void operator()(PJRT_LoadedExecutable* handle) const;
+  };
+
   const Client& client_;
-  PJRT_LoadedExecutable* handle_ = nullptr;
+  std::unique_ptr<PJRT_LoadedExecutable, Destroy> handle_;
   std::size_t results_;
 };
 
-/// Compiles for the process's client, or finds the same text among the latest programs.
-std::shared_ptr<const Executable> compile(const std::string& text, std::size_t results,
-                                          Tuning tuning = {});
+/// Finds the module among the process's latest programs, or else in the cache on disk, or else
+/// compiles it.
+std::shared_ptr<const Executable> compile(const std::string& module, Tuning tuning = {},
+                                          const Client& on = client());
 
-/// How many programs this process has compiled.
+/// How many programs `compile` has not found in memory, and how many of those it had to compile.
+std::size_t program_count();
 std::size_t compile_count();
 
 }  // namespace systole::detail::pjrt

@@ -1,9 +1,7 @@
 #include "systole/jit.hpp"
 
-#include <unordered_map>
-
 #include "array/apply.hpp"
-#include "array/evaluate.hpp"
+#include "array/donation.hpp"
 #include "array/nan_check.hpp"
 #include "array/program.hpp"
 #include "array/structure.hpp"
@@ -39,53 +37,13 @@ std::string cache_key(const void* signature, const Flat& arguments) {
   return key;
 }
 
-/// For each input of the program, whether it is donated.
-ir::Mask donated_inputs(const JitOptions& options, const Flat& arguments, const Traced& traced) {
-  const std::vector<Flat> each = children(arguments);
-  ir::Mask chosen(each.size());
-  for (const int position : options.donate) {
-    if (position < 0 || position >= std::ssize(each)) {
-      fail("jit: cannot donate argument {} of a call with {}; positions count from 0", position,
-           each.size());
-    }
-    chosen[position] = true;
-  }
-  ir::Mask donated(traced.captured.size());
-  for (std::size_t i = 0; i < each.size(); ++i)
-    donated.resize(donated.size() + each[i].leaves.size(), chosen[i]);
-  return donated;
-}
-
-/// The donated inputs whose buffers must survive all the same: a recorded operation has yet to
-/// read them, or this call reads them twice.
-std::vector<std::int64_t> still_needed(const Arrays& inputs, const ir::Mask& donated) {
-  std::vector<std::int64_t> kept;
-  if (ir::count(donated) == 0) return kept;
-  std::unordered_map<const Cell*, int> uses;
-  for (const Array& input : inputs) ++uses[Access::cell(input).get()];
-  for (std::int64_t i = 0; i < std::ssize(inputs); ++i) {
-    const Cell* cell = Access::cell(inputs[i]).get();
-    if (donated[i] && (cell->readers > 0 || uses[cell] > 1)) kept.push_back(i);
-  }
-  return kept;
-}
-
 Arrays run(const Compiled& compiled, const Arrays& leaves) {
   for (const Array& captured : compiled.captured) {
     if (const auto why = why_unusable(captured))
       fail("jit: an array that the function captured {}", *why);
   }
-  const Arrays inputs = ir::join(compiled.captured, leaves);
-  const pjrt::Buffers arguments = buffers_of(inputs);
-  const pjrt::Buffers outputs =
-      compiled.program.launch(arguments, still_needed(inputs, compiled.donated));
-  for (const Array& input : ir::pick(inputs, compiled.donated)) {
-    Cell& cell = *Access::cell(input);
-    const std::scoped_lock lock(cell.mutex);
-    cell.donated = true;
-    if (cell.readers == 0) cell.buffer = nullptr;
-  }
-  return compiled.program.finish(outputs);
+  return compiled.program.finish(
+      launch(compiled.program.executable(), ir::join(compiled.captured, leaves), compiled.donated));
 }
 
 }  // namespace
@@ -121,7 +79,7 @@ JitResult call_jitted(JitCache& cache, const void* signature, const Flat& argume
   }
   const auto compiled = cache.programs.find_or_make(cache_key(signature, arguments), [&] {
     const Traced traced = cache.trace(arguments, f);
-    const ir::Mask donated = donated_inputs(cache.options, arguments, traced);
+    const ir::Mask donated = donated_inputs("jit", cache.options.donate, arguments, traced);
     return std::make_shared<const Compiled>(
         Compiled{Program(traced.graph, donated, parameter_names(traced, arguments)),
                  traced.captured, donated, prototype(traced.result.leaves)});
@@ -131,7 +89,8 @@ JitResult call_jitted(JitCache& cache, const void* signature, const Flat& argume
 
 std::string jitted_stablehlo(const JitCache& cache, const Flat& arguments, FlatFunction f) {
   const Traced traced = cache.trace(arguments, f);
-  return Program::text(traced.graph, donated_inputs(cache.options, arguments, traced));
+  return Program::text(traced.graph,
+                       donated_inputs("jit", cache.options.donate, arguments, traced));
 }
 
 std::string portable_stablehlo(const Flat& arguments, FlatFunction f) {

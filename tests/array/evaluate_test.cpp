@@ -6,24 +6,24 @@
 namespace systole::testing {
 namespace {
 
-using detail::pjrt::compile_count;
+using detail::pjrt::program_count;
 
 TEST(Recording, ManyOperationsAreOneProgram) {
-  const std::size_t before = compile_count();
+  const std::size_t before = program_count();
   const Array x = array({3.0, 4.0});
   const Array norm = sqrt(sum(x * x));
   const Array unit = x / norm;
-  EXPECT_EQ(compile_count(), before);
+  EXPECT_EQ(program_count(), before);
   EXPECT_TRUE(is(unit, "f64[2]", {0.6, 0.8}, 1e-15));
   EXPECT_EQ(norm.item<double>(), 5);
-  EXPECT_LE(compile_count(), before + 1);
+  EXPECT_LE(program_count(), before + 1);
 }
 
 TEST(Recording, ALoopOverNumbersAndRowsCompilesOnce) {
   const Array x = array({1, 2, 3, 4, 5});
-  const std::size_t before = compile_count();
+  const std::size_t before = program_count();
   for (int i = 0; i < 5; ++i) EXPECT_EQ((x[i] * i).item<int>(), (i + 1) * i);
-  EXPECT_LE(compile_count(), before + 1);
+  EXPECT_LE(program_count(), before + 1);
 }
 
 TEST(Recording, ALongChainNeedsFewProgramsAndLittleStack) {
@@ -32,12 +32,12 @@ TEST(Recording, ALongChainNeedsFewProgramsAndLittleStack) {
 #else
   constexpr int kLinks = 20'000;  // Without the optimiser, a million take minutes.
 #endif
-  const std::size_t before = compile_count();
+  const std::size_t before = program_count();
   const Array one = array(1);
   Array total = array(0);
   for (int i = 0; i < kLinks; ++i) total += one;
   EXPECT_EQ(total.item<int>(), kLinks);
-  EXPECT_LE(compile_count(), before + 3);
+  EXPECT_LE(program_count(), before + 3);
 }
 
 TEST(Recording, ThreadsShareArraysAndFunctions) {

@@ -45,9 +45,9 @@ TEST(Slicing, TakesAMaskThatIsNotTraced) {
 
 TEST(Slicing, ALoopOverBatchesCompilesOnce) {
   const Array x = array(std::vector<int>{1, 2, 3, 4, 5, 6, 7, 8});
-  const std::size_t before = detail::pjrt::compile_count();
+  const std::size_t before = detail::pjrt::program_count();
   for (int i = 0; i < 8; i += 2) EXPECT_EQ(sum(x[slice(i, i + 2)]).item<int>(), 2 * i + 3);
-  EXPECT_LE(detail::pjrt::compile_count(), before + 1);
+  EXPECT_LE(detail::pjrt::program_count(), before + 1);
 }
 
 TEST(Slicing, NamesWhatIsWrong) {

@@ -35,29 +35,29 @@ constexpr const char* kMaximum = R"(
   })";
 
 TEST(Runtime, MaximumKeepsNaN) {
-  const auto result = download(*compile(kMaximum, 1)->run({upload({NAN, 1}), upload({1, NAN})})[0]);
+  const auto result = download(*compile(kMaximum)->run({upload({NAN, 1}), upload({1, NAN})})[0]);
   EXPECT_TRUE(std::isnan(result[0]) && std::isnan(result[1]));
 }
 
 TEST(Runtime, DonatedMemoryBecomesTheResult) {
   const auto donated = upload({1, 4});
   const std::uintptr_t before = address(*donated);
-  const auto result = compile(kMaximum, 1)->run({donated, upload({2, 3})})[0];
+  const auto result = compile(kMaximum)->run({donated, upload({2, 3})})[0];
   EXPECT_EQ(address(*result), before);
   EXPECT_EQ(download(*result), (std::array<float, 2>{2, 4}));
 }
 
 TEST(Runtime, AKeptArgumentSurvivesItsAlias) {
   const auto kept = upload({1, 4});
-  EXPECT_EQ(download(*compile(kMaximum, 1)->run({kept, upload({2, 3})}, {0})[0]),
+  EXPECT_EQ(download(*compile(kMaximum)->run({kept, upload({2, 3})}, {0})[0]),
             (std::array<float, 2>{2, 4}));
   EXPECT_EQ(download(*kept), (std::array<float, 2>{1, 4}));
 }
 
-TEST(Runtime, EqualTextIsCompiledOnce) { EXPECT_EQ(compile(kMaximum, 1), compile(kMaximum, 1)); }
+TEST(Runtime, EqualTextIsCompiledOnce) { EXPECT_EQ(compile(kMaximum), compile(kMaximum)); }
 
 TEST(Runtime, BadTextIsAnError) {
-  EXPECT_ERROR("compiling a program", compile("func.func @main(", 1));
+  EXPECT_ERROR("compiling a program", compile("func.func @main("));
 }
 
 TEST(LruCache, ForgetsTheEntryUnusedTheLongest) {

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <mutex>
+
+#include "array/cell.hpp"
+#include "executable/contents.hpp"
+#include "pjrt/executable.hpp"
+#include "systole/executable.hpp"
+
+namespace systole::detail {
+
+/// Where `CompileOptions::target` says to compile.
+struct Destination {
+  explicit Destination(const std::string& wanted);
+
+  std::string target;
+  pjrt::Platform platform;
+  /// Null for a TPU or a GPU that need not be there.
+  const pjrt::Client* client = nullptr;
+  /// Whether that is the client that programs run on.
+  bool is_here = false;
+};
+
+class Compilation {
+ public:
+  /// From a file.
+  explicit Compilation(Contents contents);
+
+  /// Fills in what only a compiler knows, from `made`, or else by compiling the module. For a
+  /// module of unknown signature, `donate` has the positions of the donated parameters.
+  static Executable finish(Contents contents, const Destination& destination,
+                           std::shared_ptr<const pjrt::Executable> made,
+                           const std::vector<int>* donate);
+
+  const Contents& contents() const { return contents_; }
+  const std::vector<ArrayType> parameters, results;
+
+  void save(const std::filesystem::path& path) const;
+  Arrays call(const Arrays& arguments) const;
+
+ private:
+  struct Loaded {
+    std::shared_ptr<const pjrt::Executable> executable;
+    Arrays captured;
+  };
+  const Loaded& loaded() const;
+  void check_arguments(const Arrays& arguments) const;
+
+  Contents contents_;
+  /// If it was compiled for the client that programs run on. Its code is then fetched on demand.
+  std::shared_ptr<const pjrt::Executable> compiled_here_;
+  mutable std::mutex mutex_;
+  mutable std::optional<Loaded> loaded_;
+};
+
+}  // namespace systole::detail

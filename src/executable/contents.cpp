@@ -1,0 +1,123 @@
+#include "executable/contents.hpp"
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "io/input_file.hpp"
+#include "pjrt/digest.hpp"
+
+namespace systole::detail {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::uint32_t kVersion = 1;
+
+struct Preamble {
+  std::array<char, kExecutableMagic.size()> magic;
+  std::uint32_t version, header_size;
+  /// Of all that follows.
+  std::array<char, pjrt::kDigestSize> digest;
+};
+
+Json to_json(const ir::Types& types) {
+  Json list = Json::array();
+  for (const ir::Type& type : types)
+    list.push_back({{"dtype", to_string(type.dtype)}, {"shape", type.shape}});
+  return list;
+}
+
+ir::Types types_in(const Json& list) {
+  ir::Types types;
+  for (const Json& item : list) {
+    const auto name = item.at("dtype").get<std::string>();
+    auto dtype = static_cast<int>(c128);
+    while (to_string(static_cast<DType>(dtype)) != name) {
+      if (dtype-- == 0) fail("it has the unknown dtype {}", io::shown(name));
+    }
+    types.push_back({static_cast<DType>(dtype), item.at("shape").get<Shape>()});
+    ir::check_shape("its header", types.back().shape);
+  }
+  return types;
+}
+
+std::string header_of(const Contents& contents, std::string_view code) {
+  const MemoryUse& memory = contents.memory;
+  return Json{{"target", contents.target},
+              {"parameters", to_json(contents.parameters)},
+              {"results", to_json(contents.results)},
+              {"donated", contents.donated},
+              {"captured", to_json(ir::map(contents.captured, [](auto& x) { return x.type; }))},
+              {"failures", contents.failures},
+              {"memory",
+               {{"arguments", memory.arguments},
+                {"results", memory.results},
+                {"temporary", memory.temporary},
+                {"code", memory.code},
+                {"reused", memory.reused}}},
+              {"compiler", contents.compiler},
+              {"module_bytes", contents.module.size()},
+              {"code_bytes", code.size()}}
+      .dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Contents parse(std::string_view rest, std::size_t header_size) try {
+  const auto next = [&](std::uint64_t size) {
+    if (size > rest.size()) fail("it is shorter than its header says");
+    return std::exchange(rest, rest.substr(size)).substr(0, size);
+  };
+  const Json header = Json::parse(next(header_size));
+  const Json& memory = header.at("memory");
+  Contents contents{.target = header.at("target"),
+                    .parameters = types_in(header.at("parameters")),
+                    .results = types_in(header.at("results")),
+                    .donated = header.at("donated"),
+                    .failures = header.at("failures"),
+                    .memory = {memory.at("arguments"), memory.at("results"), memory.at("temporary"),
+                               memory.at("code"), memory.at("reused")},
+                    .module = std::string(next(header.at("module_bytes"))),
+                    .code = std::string(next(header.at("code_bytes"))),
+                    .compiler = header.at("compiler")};
+  for (const ir::Type& type : types_in(header.at("captured"))) {
+    const auto bytes = std::as_bytes(std::span(next(type.bytes())));
+    contents.captured.push_back({type, {bytes.begin(), bytes.end()}});
+  }
+  if (contents.donated.size() != contents.parameters.size() || !rest.empty())
+    fail("its header does not agree with its contents");
+  return contents;
+} catch (const Json::exception& error) {
+  fail("its header is not valid: {}", error.what());
+}
+
+}  // namespace
+
+void write_contents(const std::filesystem::path& path, const Contents& contents,
+                    std::string_view code) {
+  const std::string header = header_of(contents, code);
+  std::vector<std::string_view> parts{header, contents.module, code};
+  for (const io::HostArray& array : contents.captured) parts.push_back(io::as_text(array.bytes));
+  Preamble preamble{.version = kVersion, .header_size = static_cast<std::uint32_t>(header.size())};
+  std::ranges::copy(kExecutableMagic, preamble.magic.begin());
+  std::ranges::copy(pjrt::digest(parts), preamble.digest.begin());
+
+  io::AtomicFile file(path);
+  file.write(std::as_bytes(std::span(&preamble, 1)));
+  for (const std::string_view part : parts) file.write(std::as_bytes(std::span(part)));
+  file.commit();
+}
+
+Contents read_contents(std::string_view bytes) {
+  Preamble preamble{};
+  if (bytes.size() < sizeof preamble) fail("the file is cut short");
+  std::memcpy(&preamble, bytes.data(), sizeof preamble);
+  if (preamble.version != kVersion) {
+    fail("its format has version {}, and this Systole reads version {}; use a newer Systole",
+         preamble.version, kVersion);
+  }
+  bytes.remove_prefix(sizeof preamble);
+  if (!std::ranges::equal(pjrt::digest({bytes}), preamble.digest))
+    fail("the file is damaged or cut short; copy it again, or compile it again");
+  return parse(bytes, preamble.header_size);
+}
+
+}  // namespace systole::detail

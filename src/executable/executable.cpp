@@ -1,0 +1,103 @@
+#include "systole/executable.hpp"
+
+#include "array/donation.hpp"
+#include "array/evaluate.hpp"
+#include "array/program.hpp"
+#include "array/structure.hpp"
+#include "executable/compilation.hpp"
+#include "executable/foreign.hpp"
+#include "io/input_file.hpp"
+#include "passes/inline_kernels.hpp"
+
+namespace systole {
+namespace detail {
+namespace {
+
+/// The graph with only the codes of its checks after its own results.
+ir::Region with_failure_codes(const passes::Recorded& recorded, Contents& contents) {
+  if (recorded.logs.empty()) return recorded.graph;
+  ir::Dims wanted = ir::sequence(0, contents.results.size());
+  std::int64_t next = std::ssize(wanted);
+  for (const passes::WatchLog& log : recorded.logs) {
+    if (log.watcher->failures.empty())
+      fail(
+          "compile: the function shows values to the host, which only jit can do; remove its "
+          "debugging");
+    contents.failures.push_back(log.watcher->failures);
+    next += std::ssize(log.types);
+    wanted.push_back(next - 1);
+  }
+  return ir::make_region(recorded.graph->parameter_types(),
+                         [&](ir::Builder& builder, const ir::Values& v) {
+                           return ir::at(builder.inline_graph(*recorded.graph, v), wanted);
+                         });
+}
+
+io::HostArray on_host(const Array& captured) {
+  if (const auto why = why_unusable(captured))
+    fail("compile: an array that the function captured {}", *why);
+  io::HostArray copy{type_of(captured), io::Bytes(type_of(captured).bytes())};
+  copy_to_host(captured, copy.bytes.data());
+  return copy;
+}
+
+}  // namespace
+
+Executable compile_function(const Flat& arguments, FlatFunction f, const CompileOptions& options) {
+  if (is_tracing()) fail("compile: it cannot be called inside jit or another transform");
+  require_usable_arguments("compile", arguments);
+  const Destination destination(options.target);
+  const Traced traced = trace("compile", types_of(arguments), f,
+                              {.bake_literals = true, .tuned_kernels = destination.is_here});
+  const ir::Mask donated = donated_inputs("compile", options.donate, arguments, traced);
+  Contents contents{.parameters = types_of(arguments),
+                    .results = traced.graph->result_types(),
+                    .donated = ir::drop(donated, traced.captured.size()),
+                    .captured = ir::map(traced.captured, on_host)};
+  const ir::Region ready =
+      with_failure_codes(run_passes(traced.graph, destination.platform), contents);
+  contents.module = emit_with_aliases(*passes::inline_kernels(ready), donated);
+
+  std::shared_ptr<const pjrt::Executable> made;
+  if (destination.is_here) {
+    made = compile_tuned(tuned_module(ready, donated, destination.platform),
+                         [&] { return contents.module; });
+  }
+  return Compilation::finish(std::move(contents), destination, made, nullptr);
+}
+
+}  // namespace detail
+
+std::string to_string(const ArrayType& type) {
+  return detail::ir::to_string(detail::ir::Type{type.dtype, type.shape});
+}
+
+bool Executable::donates() const { return detail::ir::count(compilation_->contents().donated) > 0; }
+const std::string& Executable::target() const { return compilation_->contents().target; }
+const std::vector<ArrayType>& Executable::parameters() const { return compilation_->parameters; }
+const std::vector<ArrayType>& Executable::results() const { return compilation_->results; }
+MemoryUse Executable::memory() const { return compilation_->contents().memory; }
+void Executable::save(const std::filesystem::path& path) const { compilation_->save(path); }
+
+std::vector<Array> Executable::call(const std::vector<Array>& arguments) const {
+  return compilation_->call(arguments);
+}
+
+Executable compile_stablehlo(std::string_view module, const CompileOptions& options) {
+  detail::Contents contents{.module = detail::module_in(module)};
+  return detail::Compilation::finish(std::move(contents), detail::Destination(options.target),
+                                     nullptr, &options.donate);
+}
+
+Executable load_executable(const std::filesystem::path& path, const CompileOptions& options) {
+  namespace io = detail::io;
+  const io::InputFile file(path);
+  return io::naming("load", path, [&] {
+    const io::Bytes bytes = file.read(0, file.size());
+    const std::string_view text = io::as_text(bytes);
+    if (!text.starts_with(detail::kExecutableMagic)) return compile_stablehlo(text, options);
+    return Executable(std::make_shared<const detail::Compilation>(detail::read_contents(text)));
+  });
+}
+
+}  // namespace systole

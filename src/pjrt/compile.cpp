@@ -1,0 +1,80 @@
+// The way from a module to an executable, through the caches.
+#include <fmt/format.h>
+#include <sched.h>
+
+#include <atomic>
+#include <cstdlib>
+
+#include "pjrt/digest.hpp"
+#include "pjrt/disk_cache.hpp"
+#include "pjrt/executable.hpp"
+#include "pjrt/identity.hpp"
+#include "pjrt/lru_cache.hpp"
+
+namespace systole::detail::pjrt {
+namespace {
+
+std::atomic<std::size_t> programs{0}, compiled{0};
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+/// All that the compiler looks at besides the request. The CPU's splits work by the number of
+/// threads that it expects.
+std::string surroundings(const Client& client) {
+  const Plugin& plugin = client.plugin();
+  const auto version =
+      plugin.call("asking for the platform's version", &PJRT_Api::PJRT_Client_PlatformVersion,
+                  {.client = client.handle()});
+  cpu_set_t processors{};
+  sched_getaffinity(0, sizeof processors, &processors);
+  return fmt::format("{} {:?} {:?} {} {} {:?} {:?}", library_identity(plugin.address()),
+                     std::string_view(version.platform_version, version.platform_version_size),
+                     client.kind_of(client.devices()[0]), processor_identity(),
+                     CPU_COUNT(&processors), variable("XLA_FLAGS"), variable("LIBTPU_INIT_ARGS"));
+}
+
+std::shared_ptr<const Executable> find_or_compile(const Client& client, std::string_view module,
+                                                  Tuning tuning) {
+  const Request request(client.platform(), module, tuning);
+  std::optional<DiskCache> cache = compile_cache();
+  // Someone who asks for a dump wants the compiler to run.
+  if (variable("XLA_FLAGS").find("xla_dump") != std::string_view::npos) cache.reset();
+  std::string key;
+  try {
+    if (cache) {
+      key = digest({digest({surroundings(client)}), digest({request.options}), module});
+      if (const auto bytes = cache->find(key))
+        return std::make_shared<const Executable>(client, Serialized{*bytes});
+    }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is compiled, and stored afresh.
+  }
+  auto made = std::make_shared<const Executable>(client, request);
+  ++compiled;
+  try {
+    if (cache && !key.empty()) cache->store(key, made->code().serialize());
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a plugin need not be able to store.
+  }
+  return made;
+}
+
+}  // namespace
+
+std::shared_ptr<const Executable> compile(const std::string& module, Tuning tuning,
+                                          const Client& on) {
+  // Never destroyed: at exit the plugin may be gone before it.
+  static auto* const latest = new LruCache<Executable>(256);
+  const std::string key = fmt::format("{}{:d}{:d}{}", fmt::ptr(&on), tuning.wide_vectors,
+                                      tuning.older_generator, module);
+  return latest->find_or_make(key, [&] {
+    ++programs;
+    return find_or_compile(on, module, tuning);
+  });
+}
+
+std::size_t program_count() { return programs; }
+std::size_t compile_count() { return compiled; }
+
+}  // namespace systole::detail::pjrt
