@@ -16,6 +16,8 @@ target_precompile_headers(systole_objects PRIVATE
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES
   COMPILE_OPTIONS "$<$<CONFIG:Debug>:-O2>" SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(capi/devices.cpp PROPERTIES
+  COMPILE_DEFINITIONS SYSTOLE_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(systole_objects PUBLIC
   fmt::fmt hwy::hwy nlohmann_json::nlohmann_json ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
 
