@@ -47,3 +47,8 @@ if(SYSTOLE_BUILD_TESTS)
   add_subdirectory(conformance)
   add_subdirectory(examples)
 endif()
+
+# Node.js cannot load a library that needs a sanitizer's runtime.
+if(NOT "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_DEBUG}" MATCHES "-fsanitize")
+  add_subdirectory(bindings/node)
+endif()

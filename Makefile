@@ -13,6 +13,11 @@ LIFTER_PACKAGES ?= clang-19 llvm-19-dev
 build: PACKAGES = $(LIFTER_PACKAGES)
 test bench lint: PACKAGES = $(LIFTER_PACKAGES) libeigen3-dev libboost-dev
 
+# A Node.js from elsewhere has its headers beside it, and Debian's packages would replace it.
+NODE_HEADER := $(wildcard $(dir $(realpath $(shell command -v node)))../include/node/node_api.h)
+NODE_PACKAGES ?= $(if $(NODE_HEADER),,nodejs libnode-dev)
+test lint: PACKAGES += $(NODE_PACKAGES)
+
 # Set-up fetches only the CPU plugin, so these targets use it even beside a GPU.
 export SYSTOLE_PLATFORM ?= cpu
 
