@@ -66,8 +66,12 @@ systole_status systole_compile_function(systole_executable** out, const systole_
                                         const systole_compile_options* options) {
   return make(__func__, out, [&] {
     const Function& function = get(f, "f");
-    return systole::compile(function.call, or_defaults(options),
-                            get(arguments, argument_count, "arguments"));
+    // As for jit, so that `donate` counts arrays.
+    using systole::detail::flatten;
+    return systole::detail::compile_function(
+        flatten(get(arguments, argument_count, "arguments")),
+        [&](const std::vector<systole::Array>& traced) { return flatten(function.call(traced)); },
+        or_defaults(options));
   });
 }
 

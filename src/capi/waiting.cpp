@@ -8,6 +8,7 @@
 #include "array/evaluate.hpp"
 #include "array/structure.hpp"
 #include "capi/handles.hpp"
+#include "pjrt/buffer.hpp"
 
 namespace systole::detail::capi {
 namespace {
