@@ -18,8 +18,12 @@ NODE_HEADER := $(wildcard $(dir $(realpath $(shell command -v node)))../include/
 NODE_PACKAGES ?= $(if $(NODE_HEADER),,nodejs libnode-dev)
 test lint: PACKAGES += $(NODE_PACKAGES)
 
-# Set-up fetches only the CPU plugin, so these targets use it even beside a GPU.
-export SYSTOLE_PLATFORM ?= cpu
+# The demo takes the best hardware. The checks stay on the CPU unless SYSTOLE_PLATFORM is given.
+test conformance bench: export SYSTOLE_PLATFORM := $(or $(SYSTOLE_PLATFORM),cpu)
+# One process holds a TPU, and several would fight for a GPU's memory.
+TEST_JOBS ?= $(if $(filter cpu,$(SYSTOLE_PLATFORM)),$(JOBS),1)
+# Configuring has fetched the CPU's.
+INSTALL_PLUGIN = $(if $(filter cpu,$(SYSTOLE_PLATFORM)),,$(BUILD)/bin/systole plugins install)
 
 .PHONY: build demo test conformance install bench lint configure clean
 
@@ -32,15 +36,18 @@ configure:
 
 demo: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target systole_program systole_lm
+	$(INSTALL_PLUGIN)
 	$(LM) train --out "$(RUN)" $(if $(wildcard $(RUN)/checkpoint.safetensors),--resume) $(TRAIN_FLAGS)
 	$(LM) eval "$(RUN)"
 
 test: configure
 	cmake --build $(BUILD) --parallel $(JOBS)
-	ctest --preset $(PRESET) --parallel $(JOBS) $(TEST_FLAGS)
+	$(INSTALL_PLUGIN)
+	ctest --preset $(PRESET) --parallel $(TEST_JOBS) $(TEST_FLAGS)
 
 conformance: configure
-	cmake --build $(BUILD) --parallel $(JOBS) --target systole_conformance
+	cmake --build $(BUILD) --parallel $(JOBS) --target systole_program systole_conformance
+	$(INSTALL_PLUGIN)
 	scripts/install-peers build/references 'numpy<2.6' 'scipy<1.19' 'jax<0.13' safetensors
 	build/references/bin/python -m conformance $(BUILD)/bin/systole_conformance $(CONFORMANCE_FLAGS)
 
@@ -49,7 +56,8 @@ install: build
 	cmake --install $(BUILD) --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
 
 bench: configure
-	cmake --build $(BUILD) --parallel $(JOBS) --target systole_bench_lstm systole_bench_while systole_bench_lifted
+	cmake --build $(BUILD) --parallel $(JOBS) --target systole_program systole_bench_lstm systole_bench_while systole_bench_lifted
+	$(INSTALL_PLUGIN)
 	$(BUILD)/bin/systole_bench_while
 	scripts/install-peers build/peers torch jax optax safetensors numpy
 	build/peers/bin/python bench/lifted.py $(BUILD)/bin/systole_bench_lifted

@@ -4,6 +4,12 @@ include(GoogleTest)
 add_library(not_a_plugin MODULE pjrt/not_a_plugin.cpp)
 set_target_properties(not_a_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
+add_library(stand_in_plugin MODULE pjrt/stand_in_plugin.cpp)
+target_include_directories(stand_in_plugin SYSTEM PRIVATE "${SYSTOLE_CPU_PLUGIN_DIR}")
+target_compile_definitions(stand_in_plugin PRIVATE SYSTOLE_CPU_PLUGIN_DIR="${SYSTOLE_CPU_PLUGIN_DIR}")
+target_link_libraries(stand_in_plugin PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(stand_in_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/lift/[^/]*$")
 add_executable(systole_tests ${sources})
@@ -16,11 +22,12 @@ target_compile_definitions(systole_tests PRIVATE
   SYSTOLE_GOLDENS="${CMAKE_CURRENT_SOURCE_DIR}/data"
   SYSTOLE_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
   SYSTOLE_CPU_PLUGIN_DIR="${SYSTOLE_CPU_PLUGIN_DIR}"
+  SYSTOLE_STAND_IN_PLUGIN="$<TARGET_FILE:stand_in_plugin>"
   SYSTOLE_NOT_A_PLUGIN="$<TARGET_FILE:not_a_plugin>")
 if(CMAKE_CXX_FLAGS_DEBUG MATCHES "sanitize=address")
   target_compile_definitions(systole_tests PRIVATE SYSTOLE_SANITIZED)
 endif()
-add_dependencies(systole_tests not_a_plugin systole_program systole_lm)
+add_dependencies(systole_tests not_a_plugin stand_in_plugin systole_program systole_lm)
 
 # These spend nearly all their time in XLA's compiler, on small programs. They check our rules and
 # not its code, so it is told to hurry.

@@ -9,19 +9,19 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <utility>
+#include <vector>
 
 #include "systole/error.hpp"
 
 namespace support {
+namespace {
 
-std::filesystem::path libexec() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
-         "libexec/systole";
-}
+constexpr std::string_view kFailure = "fetch: ";
 
-std::filesystem::path fetch(const std::string& name) {
+/// Returns the script's last line.
+std::string run_fetch(std::vector<std::string> words, bool show_progress) {
   std::string script = libexec() / "fetch";
-  std::string argument = name;
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0)
     throw systole::Error(fmt::format("cannot make a pipe: {}", std::strerror(errno)));
@@ -30,28 +30,48 @@ std::filesystem::path fetch(const std::string& name) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-  const std::array<char*, 3> arguments{script.data(), argument.data(), nullptr};
+  std::vector<char*> arguments{script.data()};
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
   pid_t child = 0;
   const int error =
       posix_spawn(&child, script.c_str(), &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);
 
-  std::string output;
-  std::array<char, 512> block{};
-  for (ssize_t size = 0; (size = read(ends[0], block.data(), block.size())) > 0;)
-    output.append(block.data(), size);
+  // Any line but the folder and the cause of failure tells of progress.
+  std::string line;
+  std::string last;
+  for (char next = 0; read(ends[0], &next, 1) == 1;) {
+    if (next != '\n') {
+      line += next;
+      continue;
+    }
+    last = std::exchange(line, "");
+    if (show_progress && !last.starts_with('/') && !last.starts_with(kFailure))
+      fmt::print(stderr, "{}\n", last);
+  }
   close(ends[0]);
   if (error != 0)
     throw systole::Error(fmt::format("cannot run {}: {}", script, std::strerror(error)));
   int status = 0;
   waitpid(child, &status, 0);
-
-  // The last line is the folder, or the cause of failure.
-  if (output.ends_with('\n')) output.pop_back();
-  std::string last = output.substr(output.rfind('\n') + 1);
-  if (status != 0) throw systole::Error(last);
-  return last;
+  if (status == 0) return last;
+  if (last.starts_with(kFailure)) throw systole::Error(last.substr(kFailure.size()));
+  throw systole::Error(fmt::format("{} was stopped after `{}`; try again", script, last));
 }
+
+}  // namespace
+
+std::filesystem::path libexec() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
+         "libexec/systole";
+}
+
+std::filesystem::path fetch(const std::string& name, bool show_progress) {
+  return run_fetch({name}, show_progress);
+}
+
+void discard(const std::string& folder) { run_fetch({"--remove", folder}, true); }
 
 }  // namespace support

@@ -6,6 +6,7 @@
 namespace commands {
 
 void add_devices_command(CLI::App& app);
+void add_doctor_command(CLI::App& app);
 void add_plugins_command(CLI::App& app);
 void add_compile_command(CLI::App& app);
 void add_run_command(CLI::App& app);

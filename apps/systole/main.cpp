@@ -8,6 +8,7 @@ int main(int argc, char** argv) try {
 
   CLI::App app("Ordinary C++ on TPUs, GPUs and CPUs.", "systole");
   commands::add_devices_command(app);
+  commands::add_doctor_command(app);
   commands::add_plugins_command(app);
   commands::add_compile_command(app);
   commands::add_run_command(app);

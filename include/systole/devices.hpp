@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace systole {
@@ -11,6 +14,8 @@ struct Device {
   int id = 0;
   /// The maker's name for the chip.
   std::string kind;
+  /// In bytes, as of the call, if the plugin tells. The CPU's are those of the whole machine.
+  std::optional<std::int64_t> memory = {}, memory_in_use = {};
 };
 
 /// The devices of the chosen platform. Programs run on the first. Throws if the platform's plugin
@@ -26,5 +31,39 @@ struct PluginInfo {
 };
 
 PluginInfo plugin_info();
+
+// The functions below only read files: they load no plugin and take no device.
+
+struct InstalledPlugin {
+  /// As `systole plugins install` knows it.
+  std::string name;
+  std::string version;
+  std::string folder;
+  /// False for a copy that was installed with the library.
+  bool in_cache = false;
+};
+
+std::vector<InstalledPlugin> installed_plugins();
+
+/// The name of the plugin to install for "cpu", "cuda" or "tpu" on this machine. For example, an
+/// older GPU or driver needs "cuda12".
+std::string recommended_plugin(std::string_view platform);
+
+struct Diagnosis {
+  /// The chosen platform: "cpu", "cuda", "tpu", or "other" for a path in SYSTOLE_PLATFORM.
+  std::string platform;
+  /// The path of its plugin, empty if none is installed. A path in a variable is given as it is.
+  std::string plugin;
+  /// Each accelerator that was seen, such as "TPU v5e".
+  std::vector<std::string> accelerators;
+  /// Why the platform cannot start, or why an accelerator is not in use: a cause and its remedy
+  /// each.
+  std::vector<std::string> problems;
+};
+
+/// Examines the hardware, drivers and processes of the system whose /sys, /dev, /proc and so on are
+/// under `root`. The variables and plugins are this process's. Throws if SYSTOLE_PLATFORM is
+/// invalid.
+Diagnosis diagnose(const std::string& root = "/");
 
 }  // namespace systole

@@ -2,20 +2,38 @@
 
 #include "array/fuse.hpp"
 #include "pjrt/client.hpp"
+#include "pjrt/diagnosis.hpp"
+#include "pjrt/packages.hpp"
+#include "pjrt/system.hpp"
 
 namespace systole {
 
+namespace pjrt = detail::pjrt;
+
 std::vector<Device> devices() {
-  const auto& client = detail::pjrt::client();
+  const auto& client = pjrt::client();
   return detail::ir::map(client.devices(), [&](PJRT_Device* device) {
-    return Device{client.platform_name(), client.id_of(device), client.kind_of(device)};
+    const pjrt::Memory memory = client.memory_of(device);
+    return Device{client.platform_name(), client.id_of(device), client.kind_of(device),
+                  memory.total, memory.in_use};
   });
 }
 
 PluginInfo plugin_info() {
-  const auto& plugin = detail::pjrt::client().plugin();
+  const auto& plugin = pjrt::client().plugin();
   return {plugin.path(), plugin.version().major_version, plugin.version().minor_version,
           detail::kernels_run()};
 }
+
+std::vector<InstalledPlugin> installed_plugins() { return pjrt::installed_packages(); }
+
+std::string recommended_plugin(std::string_view platform) {
+  for (const auto known : {pjrt::Platform::cpu, pjrt::Platform::cuda, pjrt::Platform::tpu}) {
+    if (platform == to_string(known)) return std::string(pjrt::packages_for(known).front().name);
+  }
+  detail::fail("recommended_plugin: the platform must be cpu, cuda or tpu, got `{}`", platform);
+}
+
+Diagnosis diagnose(const std::string& root) { return pjrt::examine(root); }
 
 }  // namespace systole

@@ -1,7 +1,10 @@
 #include "pjrt/client.hpp"
 
 #include "pjrt/block_cache.hpp"
+#include "pjrt/cuda.hpp"
+#include "pjrt/diagnosis.hpp"
 #include "pjrt/loader.hpp"
+#include "pjrt/system.hpp"
 
 namespace systole::detail::pjrt {
 namespace {
@@ -45,6 +48,7 @@ std::vector<PJRT_NamedValue> options_for(Platform platform) {
 
 Client::Client(Platform platform, const Plugin& plugin) : platform_(platform), plugin_(plugin) {
   if (platform == Platform::cpu) cache_blocks_of(plugin_.address());
+  if (platform == Platform::cuda) load_cuda_libraries(plugin_.path());
   const std::string doing = platform == Platform::other
                                 ? fmt::format("starting {}", plugin.path().string())
                                 : fmt::format("starting the {} platform", to_string(platform));
@@ -86,6 +90,18 @@ std::string Client::kind_of(PJRT_Device* device) const {
   return {kind.device_kind, kind.device_kind_size};
 }
 
+Memory Client::memory_of(PJRT_Device* device) const {
+  if (platform_ == Platform::cpu) return host_memory();
+  try {
+    const auto stats = plugin_.call("measuring a device's memory",
+                                    &PJRT_Api::PJRT_Device_MemoryStats, {.device = device});
+    return {stats.bytes_limit_is_set ? std::optional(stats.bytes_limit) : std::nullopt,
+            stats.bytes_in_use};
+  } catch (const Error&) {
+    return {};  // The function is optional.
+  }
+}
+
 bool Client::register_handler(std::string_view name, void* handler) const {
   const PJRT_Extension_Base* base = plugin_.extension(PJRT_Extension_Type_FFI);
   if (base == nullptr || base->struct_size < sizeof(FfiExtension)) return false;
@@ -103,7 +119,11 @@ bool Client::register_handler(std::string_view name, void* handler) const {
 const Client& client() {
   static const Client* const instance = [] {
     const Platform platform = choose_platform();
-    return new Client(platform, plugin_for(platform));
+    try {
+      return new Client(platform, plugin_for(platform));
+    } catch (const Error& error) {
+      throw Error(explain_failure(platform, error.what()));
+    }
   }();
   return *instance;
 }

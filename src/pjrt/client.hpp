@@ -8,6 +8,8 @@
 
 namespace systole::detail::pjrt {
 
+struct Memory;
+
 /// A connection to one platform's devices. It is never closed: a buffer that outlived its client
 /// would crash the CUDA plugin, and arrays may live in static variables.
 class Client {
@@ -26,6 +28,7 @@ class Client {
   const std::vector<PJRT_Device*>& devices() const { return devices_; }
   int id_of(PJRT_Device* device) const;
   std::string kind_of(PJRT_Device* device) const;
+  Memory memory_of(PJRT_Device* device) const;
 
   /// Makes a typed FFI handler available to CPU programs. Returns false if the plugin has no FFI.
   /// True proves little: a plugin may refuse a handler and still report success.
@@ -40,7 +43,8 @@ class Client {
   std::vector<PJRT_Device*> devices_;
 };
 
-/// The process's client, made on first use. If that throws, the next call tries again.
+/// The process's client, made on first use. If that throws, it says what is wrong with the machine,
+/// and the next call tries again.
 const Client& client();
 
 }  // namespace systole::detail::pjrt

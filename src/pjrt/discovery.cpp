@@ -43,12 +43,17 @@ bool is_present(Platform platform, const fs::path& root) {
   return platform != Platform::cuda || !find_gpus(root).nodes.empty();
 }
 
+Platform best_platform(const fs::path& root) {
+  if (is_present(Platform::tpu, root)) return Platform::tpu;
+  return is_present(Platform::cuda, root) ? Platform::cuda : Platform::cpu;
+}
+
 Platform choose_platform(const fs::path& root) {
   const std::string wanted = variable("SYSTOLE_PLATFORM");
+  if (wanted.empty()) return best_platform(root);
   if (wanted.find('/') != std::string::npos) return Platform::other;
   for (const Platform platform : {Platform::tpu, Platform::cuda, Platform::cpu}) {
-    if (wanted.empty() ? is_present(platform, root) : wanted == to_string(platform))
-      return platform;
+    if (wanted == to_string(platform)) return platform;
   }
   fail("SYSTOLE_PLATFORM must be cpu, cuda, tpu or a plugin's path with a slash, got `{}`", wanted);
 }

@@ -19,7 +19,10 @@ const char* path_variable(Platform platform);
 /// Whether the machine has such a device.
 bool is_present(Platform platform, const std::filesystem::path& root = "/");
 
-/// SYSTOLE_PLATFORM if it is set; otherwise TPU, else GPU, else CPU.
+/// TPU, else GPU, else CPU.
+Platform best_platform(const std::filesystem::path& root = "/");
+
+/// SYSTOLE_PLATFORM if it is set, and otherwise the best.
 Platform choose_platform(const std::filesystem::path& root = "/");
 
 /// The folder that scripts/fetch fills. Empty if there is neither a variable for it nor a home.

@@ -46,8 +46,8 @@ std::vector<fs::path> plugin_homes() {
   return homes;
 }
 
-std::vector<Installation> installations() {
-  std::vector<Installation> found;
+std::vector<InstalledPlugin> installed_packages() {
+  std::vector<InstalledPlugin> found;
   for (const fs::path& home : plugin_homes()) {
     for (const fs::path& folder : entries_of(home / "plugins")) {
       const std::string both = folder.filename();
@@ -57,7 +57,7 @@ std::vector<Installation> installations() {
       // Locks and partial folders lie here too.
       if (std::ranges::count(kPackages, name, &Package::name) > 0 && !version.empty() &&
           version.find_first_not_of("0123456789.") == std::string::npos) {
-        found.push_back({name, version, folder});
+        found.push_back({name, version, absolute(folder), home == cache_folder()});
       }
     }
   }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
 #include <string_view>
 #include <vector>
 
 #include "pjrt/discovery.hpp"
+#include "systole/devices.hpp"
 
 namespace systole::detail::pjrt {
 
@@ -27,12 +27,7 @@ std::vector<Package> packages_for(Platform platform, const std::filesystem::path
 /// cache.
 std::vector<std::filesystem::path> plugin_homes();
 
-struct Installation {
-  std::string name, version;
-  std::filesystem::path folder;
-};
-
 /// Every package in those folders, including the versions that other releases of Systole left.
-std::vector<Installation> installations();
+std::vector<InstalledPlugin> installed_packages();
 
 }  // namespace systole::detail::pjrt
