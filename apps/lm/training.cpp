@@ -54,9 +54,8 @@ Training Training::copy() const {
   return sy::jit([](const Training& training) { return training; })(*this);
 }
 
-Trainer::Trainer(const Settings& settings, std::span<const std::int32_t> tokens)
-    : text_(sy::array(tokens)) {
-  const auto launch = [settings](const Training& start, const Array& text, const Array& count) {
+Steps training_steps(const Settings& settings) {
+  return [settings](const Training& start, const Array& text, const Array& count) {
     using Carry = std::pair<Training, Array>;
     const Array key = sy::random::fold_in(sy::random::key(settings.seed), 1);
     const Array stop = start.optimiser.step + count;
@@ -70,8 +69,10 @@ Trainer::Trainer(const Settings& settings, std::span<const std::int32_t> tokens)
                           },
                           Carry(start, sy::zeros({})));
   };
-  launch_ = sy::jit(launch, {.donate = {0}});
 }
+
+Trainer::Trainer(const Settings& settings, std::span<const std::int32_t> tokens)
+    : text_(sy::array(tokens)), launch_(sy::jit(training_steps(settings), {.donate = {0}})) {}
 
 double Trainer::advance(Training& training, std::int64_t count) const {
   Array total;

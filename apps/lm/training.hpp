@@ -26,6 +26,11 @@ struct Training {
   Training copy() const;
 };
 
+/// (training, text, how many steps) -> the training after them, and the sum of their losses
+using Steps = std::function<std::pair<Training, sy::Array>(const Training&, const sy::Array&,
+                                                           const sy::Array&)>;
+Steps training_steps(const Settings& settings);
+
 class Trainer {
  public:
   Trainer(const Settings& settings, std::span<const std::int32_t> tokens);
@@ -36,8 +41,7 @@ class Trainer {
 
  private:
   sy::Array text_;
-  std::function<std::pair<Training, sy::Array>(const Training&, const sy::Array&, const sy::Array&)>
-      launch_;
+  Steps launch_;
 };
 
 }  // namespace lm

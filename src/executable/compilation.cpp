@@ -76,14 +76,14 @@ Executable Compilation::finish(Contents contents, const Destination& destination
   contents.target = destination.target;
   contents.memory = code.memory();
   contents.compiler = compiler_identity(destination.platform);
-  if (!destination.is_here) contents.code = code.serialize();
+  if (!destination.is_here) contents.code = made != nullptr ? made->serialize() : code.serialize();
   const auto compilation = std::make_shared<Compilation>(std::move(contents));
   if (destination.is_here) compilation->compiled_here_ = std::move(made);
   return Executable(compilation);
 }
 
 void Compilation::save(const std::filesystem::path& path) const {
-  const std::string fresh = compiled_here_ != nullptr ? compiled_here_->code().serialize() : "";
+  const std::string fresh = compiled_here_ != nullptr ? compiled_here_->serialize() : "";
   write_contents(path, contents_, compiled_here_ != nullptr ? fresh : contents_.code);
 }
 

@@ -41,6 +41,18 @@ io::HostArray on_host(const Array& captured) {
   return copy;
 }
 
+// A plugin may throw what is not an Error, such as for an array that is too large to count.
+Executable compile_module(const std::string& module, const Destination& destination,
+                          const std::vector<int>& donate) try {
+  return Compilation::finish({.module = module}, destination, nullptr, &donate);
+} catch (const std::bad_alloc&) {
+  throw;
+} catch (const std::exception& refusal) {
+  if (const auto older = in_older_terms(module, refusal.what()))
+    return compile_module(*older, destination, donate);
+  throw Error(explain_refusal(refusal.what()));
+}
+
 }  // namespace
 
 Executable compile_function(const Flat& arguments, FlatFunction f, const CompileOptions& options) {
@@ -84,9 +96,8 @@ std::vector<Array> Executable::call(const std::vector<Array>& arguments) const {
 }
 
 Executable compile_stablehlo(std::string_view module, const CompileOptions& options) {
-  detail::Contents contents{.module = detail::module_in(module)};
-  return detail::Compilation::finish(std::move(contents), detail::Destination(options.target),
-                                     nullptr, &options.donate);
+  return detail::compile_module(detail::module_in(module), detail::Destination(options.target),
+                                options.donate);
 }
 
 Executable load_executable(const std::filesystem::path& path, const CompileOptions& options) {

@@ -2,8 +2,9 @@
 
 #include <utf8.h>
 
+#include <array>
+#include <cstdio>
 #include <cstring>
-#include <optional>
 
 #include "ir/fail.hpp"
 
@@ -51,6 +52,19 @@ std::string as_utf8(std::string_view bytes) {
   }
 }
 
+bool has(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
+
+/// XLA crashes on a function that is only declared.
+void require_bodies(std::string_view text) {
+  constexpr std::string_view kPrivate = "func.func private @";
+  for (auto at = text.find(kPrivate); at != text.npos; at = text.find(kPrivate, at + 1)) {
+    const std::string_view line = text.substr(0, at).substr(text.rfind('\n', at) + 1);
+    const std::string_view rest = text.substr(at + kPrivate.size());
+    if (has(line, "//") || has(rest.substr(0, rest.find("func.func ")), "return")) continue;
+    fail("its function {:?} has no body", rest.substr(0, rest.find_first_of("(\n")));
+  }
+}
+
 }  // namespace
 
 std::string module_in(std::string_view bytes) {
@@ -61,7 +75,51 @@ std::string module_in(std::string_view bytes) {
     fail("it is HLO, not StableHLO; in JAX, save `lower(...).as_text()` from before compiling");
   if (text.find('\0') != std::string::npos || text.find("func") == std::string::npos)
     fail("it is not StableHLO, as text or bytecode, nor an executable of Systole's");
+  require_bodies(text);
   return text;
+}
+
+// Bytecode names each operation once. These two gained only an optional part, regions and a hint on
+// tiling, and the older reader refuses the first and passes over the second.
+std::optional<std::string> in_older_terms(std::string module, std::string_view refusal) {
+  if (!module.starts_with(kBytecodeMagic) || !has(refusal, "unregistered operation 'vhlo."))
+    return std::nullopt;
+  bool changed = false;
+  for (const std::string_view operation : {"composite_v2", "custom_call_v2"}) {
+    const std::string name = fmt::format("{0}{1}{0}", '\0', operation);
+    const std::size_t place = module.find(name);
+    if (place == module.npos || place != module.rfind(name)) continue;
+    module[place + operation.size()] = '1';
+    changed = true;
+  }
+  return changed ? std::optional(std::move(module)) : std::nullopt;
+}
+
+std::string explain_refusal(std::string_view refusal) {
+  std::string gist(refusal);
+  // MLIR writes "doing: file:line:column: error: cause", and then notes that quote the module.
+  constexpr std::string_view kError = ": error: ";
+  if (const std::size_t error = refusal.find(kError); error != refusal.npos) {
+    const std::string_view cause = refusal.substr(error + kError.size());
+    const std::size_t place = refusal.find(": ");
+    int line = 0, column = 0;
+    std::sscanf(gist.c_str() + place, ": -:%9d:%9d", &line, &column);  // NOLINT(cert-err34-c)
+    gist = fmt::format("{}: {}{}", refusal.substr(0, place),
+                       line > 0 ? fmt::format("line {}, column {}: ", line, column) : "",
+                       cause.substr(0, cause.find('\n')));
+  }
+  constexpr std::string_view kFixShapes = "export the function for a fixed shape";
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kRemedies{
+      {{"unregistered operation 'vhlo.",
+        "the bytecode is newer than the plugin; export it as text"},
+       {"Unbounded dynamism", kFixShapes},
+       {"'stablehlo.dynamic_", kFixShapes},
+       {"lapack_", "only jaxlib has that routine; export with platforms=['tpu'], which needs none"},
+       {"No FFI handler", "only the program that exported the module has that routine"}}};
+  for (const auto& [sign, remedy] : kRemedies) {
+    if (has(gist, sign)) return fmt::format("{}; {}", gist, remedy);
+  }
+  return gist;
 }
 
 }  // namespace systole::detail

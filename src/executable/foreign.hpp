@@ -1,12 +1,21 @@
+// StableHLO that another program or a person wrote.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
 namespace systole::detail {
 
-/// The StableHLO in what another program or a person saved, as a plugin takes it: bytecode, or text
-/// in UTF-8. Throws if it plainly is none.
+/// The module in these bytes, as a plugin takes it: bytecode, or text in UTF-8. Throws if it
+/// plainly is none.
 std::string module_in(std::string_view bytes);
+
+/// If a plugin gave this `refusal` because the bytecode is newer than it, and two operations are
+/// all that is new, the same module with their older versions.
+std::optional<std::string> in_older_terms(std::string module, std::string_view refusal);
+
+/// The gist of a compiler's refusal, with a remedy where one is known.
+std::string explain_refusal(std::string_view refusal);
 
 }  // namespace systole::detail

@@ -54,7 +54,7 @@ std::shared_ptr<const Executable> find_or_compile(const Client& client, std::str
   auto made = std::make_shared<const Executable>(client, request);
   ++compiled;
   try {
-    if (cache && !key.empty()) cache->store(key, made->code().serialize());
+    if (cache && !key.empty()) cache->store(key, made->serialize());
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a plugin need not be able to store.
   }
   return made;

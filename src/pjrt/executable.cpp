@@ -37,7 +37,9 @@ Executable::Executable(const Client& client, const Request& request)
     : Executable(client, compiled(client, request)) {}
 
 Executable::Executable(const Client& client, Serialized code)
-    : Executable(client, loaded(client, code.bytes)) {}
+    : Executable(client, loaded(client, code.bytes)) {
+  stored_ = code.bytes;
+}
 
 void Executable::Destroy::operator()(PJRT_LoadedExecutable* handle) const {
   plugin->release(&PJRT_Api::PJRT_LoadedExecutable_Destroy, {.executable = handle});

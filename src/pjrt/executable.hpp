@@ -24,6 +24,7 @@ class Executable {
   Executable(const Client& client, Serialized code);
 
   Code code() const;
+  std::string serialize() const { return stored_.empty() ? code().serialize() : stored_; }
 
   /// Queues a run and returns its results at once; a failure shows when one of them is read. An
   /// argument that the module aliases to a result is used up, unless its index is in `kept`.
@@ -40,6 +41,8 @@ class Executable {
   const Client& client_;
   std::unique_ptr<PJRT_LoadedExecutable, Destroy> handle_;
   std::size_t results_;
+  /// What it was loaded from. The CPU plugin would store it again without its machine code.
+  std::string stored_;
 };
 
 /// Finds the module among the process's latest programs, or else in the cache on disk, or else

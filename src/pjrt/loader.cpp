@@ -16,6 +16,10 @@ void prepare_environment() {
   // compile there, so it need not take the lock that guards the chips.
   setenv("TPU_SKIP_MDS_QUERY", "1", 0);
   setenv("ALLOW_MULTIPLE_LIBTPU_LOAD", "1", 0);
+  // It complains unless it is told what that server would have said, and leaves logs in /tmp.
+  setenv("TPU_ACCELERATOR_TYPE", "v5litepod-4", 0);
+  setenv("TPU_WORKER_HOSTNAMES", "localhost", 0);
+  setenv("TPU_LOG_DIR", "disabled", 0);
 }
 
 struct Loaded {

@@ -28,8 +28,12 @@ void expect_jaxs_results(const fs::path& folder) {
 TEST(RunCommand, RunsWhatCompileWrote) {
   const TemporaryFolder folder;
   const std::string program = folder.path() / "model.bin";
-  const Outcome compiled =
-      Process({"systole", "compile", exported("model.mlirbc"), "-o", program}).finish();
+  const auto compile = [&] {
+    return Process({"systole", "compile", exported("model.mlirbc"), "-o", program}).finish();
+  };
+  // The second finds the code in the cache.
+  compile();
+  const Outcome compiled = compile();
   ASSERT_EQ(compiled.status, 0) << compiled.err;
   EXPECT_NE(compiled.out.find("argument 3  i32[3,5]"), std::string::npos) << compiled.out;
   EXPECT_NE(compiled.out.find("memory  "), std::string::npos) << compiled.out;

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "executable/contents.hpp"
 #include "support/arrays.hpp"
 #include "support/files.hpp"
@@ -159,9 +161,13 @@ TEST(Stablehlo, WhatCannotRunIsRefused) {
   };
   EXPECT_ERROR("not StableHLO", compile_stablehlo(""));
   EXPECT_ERROR("it is HLO", compile_stablehlo("HloModule f"));
-  EXPECT_ERROR("line 3", compile_stablehlo(std::string(kDifference).replace(
-                             kDifference.find("subtract"), 8, "subtrahend")));
+  EXPECT_ERROR(
+      "line 3",
+      compile_stablehlo(
+          std::string(kDifference).replace(kDifference.find("subtract"), 8, "subtrahend")));
   EXPECT_ERROR("main", compile_stablehlo("func.func @other() { return }"));
+  EXPECT_ERROR("has no body", compile_stablehlo("func.func private @main(tensor<f32>)"));
+  EXPECT_ERROR("overflow", identity("tensor<1000000000000x1000000000000xf32>"));
   EXPECT_ERROR("fixed shape", identity("tensor<?xf32>"));
   EXPECT_ERROR("dtype that Systole lacks", identity("tensor<2xf8E5M2>"));
   EXPECT_ERROR("is a token", identity("!stablehlo.token"));
@@ -171,7 +177,9 @@ class JaxExport : public ::testing::TestWithParam<const char*> {};
 
 TEST_P(JaxExport, GivesJaxsResults) {
   const fs::path folder = SYSTOLE_GOLDENS "/jax-export";
-  const auto stored = [&](const std::string& name) { return io::load_npy(folder / (name + ".npy")); };
+  const auto stored = [&](const std::string& name) {
+    return io::load_npy(folder / (name + ".npy"));
+  };
   const auto results = load_executable(folder / GetParam())(stored("table"), stored("weight"),
                                                             stored("kernel"), stored("tokens"));
   ASSERT_EQ(results.size(), 3);

@@ -6,6 +6,7 @@
 #include <optional>
 #include <sstream>
 
+#include "support/target.hpp"
 #include "systole/systole.hpp"
 
 namespace systole::testing {
@@ -96,7 +97,8 @@ std::vector<Columns> floats_of(std::vector<Columns> values) {
   return values;
 }
 
-/// For each input, the gradient of the outputs' sum with these weights, by the floats among it.
+/// For each input, the gradient of the outputs' sum with these weights, by the floats among it. For
+/// a `test_target` it is only compiled.
 std::vector<Row> lifted_gradients(const Subject& subject, const std::vector<Row>& inputs,
                                   const std::vector<Row>& weights) {
   using Values = std::vector<Fields>;
@@ -117,9 +119,11 @@ std::vector<Row> lifted_gradients(const Subject& subject, const std::vector<Row>
     return tree::map([](const Array& x) { return conj(x); },
                      grad(combination)(floats, all, factors));
   };
-  return to_host(jit(vmap(gradient))(to_device(subject.inputs, inputs),
-                                     to_device(floats_of(subject.outputs), weights)),
-                 inputs.size());
+  const Values all = to_device(subject.inputs, inputs);
+  const Values factors = to_device(floats_of(subject.outputs), weights);
+  if (test_target().empty()) return to_host(jit(vmap(gradient))(all, factors), inputs.size());
+  EXPECT_NO_THROW(compile(vmap(gradient), {test_target()}, all, factors));
+  return {};
 }
 
 /// The native function's outputs around one input, summed with weights.
@@ -168,6 +172,11 @@ struct Probe {
 
 void compare_values(const Subject& subject, const Bounds& bounds) {
   const std::vector<Row> inputs = draw(subject, Random(1), kInputs);
+  if (!test_target().empty()) {
+    EXPECT_NO_THROW(
+        compile(vmap(subject.lifted), {test_target()}, to_device(subject.inputs, inputs)));
+    return;
+  }
   const auto [outputs, flags] = jit(vmap(subject.lifted))(to_device(subject.inputs, inputs));
   const Owners columns = owners(subject.outputs);
   ASSERT_EQ(types(outputs),
@@ -215,6 +224,7 @@ void compare_gradients(const Subject& subject, const Bounds& bounds) {
   for (Row& row : weights)
     for (Number& weight : row) weight.real = static_cast<float>(random.real(-1, 1));
   const std::vector<Row> gradients = lifted_gradients(subject, inputs, weights);
+  if (!test_target().empty()) return;
 
   int complaints = 0;
   std::size_t smooth_points = 0;

@@ -1,5 +1,6 @@
 #include "lift/corpus/basics.hpp"
 #include "support/arrays.hpp"
+#include "support/files.hpp"
 
 namespace systole::testing {
 namespace {
@@ -155,6 +156,14 @@ TEST(LiftedFailure, IsThrownUnderJitOnlyForBadArguments) {
   const auto root = jit(lifted(basics::checked_root));
   EXPECT_ERROR("no real root", block_until_ready(root(array(-1.0))));
   EXPECT_TRUE(is(root(array(9.0)), "f64[]", {3}));
+}
+
+TEST(LiftedFailure, IsThrownByAnExecutableFromAFile) {
+  const TemporaryFolder folder;
+  compile(vmap(lifted(basics::checked_root)), {}, zeros({2}, f64)).save(folder.path() / "f.bin");
+  const Executable roots = load_executable(folder.path() / "f.bin");
+  EXPECT_TRUE(is(roots(array({4.0, 9.0}))[0], "f64[2]", {2, 3}));
+  EXPECT_ERROR("basics.cpp:", roots(array({4.0, -9.0})));
 }
 
 TEST(LiftedFailure, IsThrownForOneMemberOfABatch) {

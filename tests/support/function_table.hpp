@@ -46,9 +46,20 @@ struct Function {
 
 class Functions : public ::testing::TestWithParam<Function> {};
 
+/// Those of every table.
+inline std::vector<Function>& all_rows() {
+  static std::vector<Function> rows;
+  return rows;
+}
+
+inline std::vector<Function> remembered(std::vector<Function> rows) {
+  all_rows().insert(all_rows().end(), rows.begin(), rows.end());
+  return rows;
+}
+
 }  // namespace systole::testing
 
-#define SYSTOLE_FUNCTION_TABLE(Name, ...)                                          \
-  INSTANTIATE_TEST_SUITE_P(Name, Functions,                                        \
-                           ::testing::ValuesIn(std::vector<Function> __VA_ARGS__), \
+#define SYSTOLE_FUNCTION_TABLE(Name, ...)                                                      \
+  INSTANTIATE_TEST_SUITE_P(Name, Functions,                                                    \
+                           ::testing::ValuesIn(remembered(std::vector<Function> __VA_ARGS__)), \
                            ::testing::PrintToStringParamName())
