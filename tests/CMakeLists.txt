@@ -3,6 +3,7 @@ include(GoogleTest)
 
 add_library(not_a_plugin MODULE pjrt/not_a_plugin.cpp)
 set_target_properties(not_a_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+add_subdirectory(strict)
 
 add_library(stand_in_plugin MODULE pjrt/stand_in_plugin.cpp)
 target_include_directories(stand_in_plugin SYSTEM PRIVATE "${SYSTOLE_CPU_PLUGIN_DIR}")
@@ -23,18 +24,21 @@ target_compile_definitions(systole_tests PRIVATE
   SYSTOLE_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
   SYSTOLE_CPU_PLUGIN_DIR="${SYSTOLE_CPU_PLUGIN_DIR}"
   SYSTOLE_STAND_IN_PLUGIN="$<TARGET_FILE:stand_in_plugin>"
+  SYSTOLE_STRICT_PLUGIN="$<TARGET_FILE:strict_plugin>"
   SYSTOLE_NOT_A_PLUGIN="$<TARGET_FILE:not_a_plugin>")
 if(CMAKE_CXX_FLAGS_DEBUG MATCHES "sanitize=address")
   target_compile_definitions(systole_tests PRIVATE SYSTOLE_SANITIZED)
 endif()
-add_dependencies(systole_tests not_a_plugin stand_in_plugin systole_program systole_lm)
+add_dependencies(systole_tests not_a_plugin stand_in_plugin strict_plugin systole_program systole_lm)
 
 # These spend nearly all their time in XLA's compiler, on small programs. They check our rules and
 # not its code, so it is told to hurry.
 set(bulk "*/Functions.Have*:*/Functions.Give*")
 set(hurry "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false")
+# These need the vendors' compilers: scripts/check-accelerators runs them.
+set(vendors "Accelerators.*:*ForTheTarget*")
 set(plugin "SYSTOLE_CPU_PLUGIN=${SYSTOLE_CPU_PLUGIN_DIR}/xla_cpu_pjrt.so")
-gtest_discover_tests(systole_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "-${bulk}"
+gtest_discover_tests(systole_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "-${bulk}:${vendors}"
   PROPERTIES TIMEOUT 300 ENVIRONMENT "${plugin}")
 gtest_discover_tests(systole_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "${bulk}"
   PROPERTIES TIMEOUT 300 LABELS bulk ENVIRONMENT "${plugin}" ENVIRONMENT_MODIFICATION "XLA_FLAGS=set:${hurry}")

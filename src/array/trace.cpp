@@ -4,6 +4,7 @@
 
 #include "array/structure.hpp"
 #include "primitives/ops.hpp"
+#include "profile/span.hpp"
 
 namespace systole::detail {
 namespace {
@@ -59,6 +60,7 @@ struct Trace {
 
 Traced trace(std::string_view transform, const ir::Types& parameters, FlatFunction f,
              TraceOptions options) {
+  const profile::Span span(profile::Category::trace, transform);
   Trace open(transform, options);
   const ir::Values values = open.builder.parameters(parameters);
   Flat result = f(open.wrap(values));

@@ -65,19 +65,19 @@ void Buffer::copy_to_host(const ir::Type& type, void* elements) const {
   // Without a layout the copy has the device's order, which on a TPU need not be row-major.
   ir::Dims minor_to_major = ir::sequence(0, type.rank());
   std::reverse(minor_to_major.begin(), minor_to_major.end());
-  PJRT_Buffer_MemoryLayout layout{.struct_size = PJRT_Buffer_MemoryLayout_STRUCT_SIZE,
-                                  .type = PJRT_Buffer_MemoryLayout_Type_Tiled};
-  layout.tiled = {.struct_size = PJRT_Buffer_MemoryLayout_Tiled_STRUCT_SIZE,
-                  .minor_to_major = minor_to_major.data(),
-                  .minor_to_major_size = type.rank()};
+  Padded<PJRT_Buffer_MemoryLayout> layout({.type = PJRT_Buffer_MemoryLayout_Type_Tiled});
+  layout.args.tiled = {.struct_size = PJRT_Buffer_MemoryLayout_Tiled_STRUCT_SIZE,
+                       .minor_to_major = minor_to_major.data(),
+                       .minor_to_major_size = type.rank()};
   constexpr std::string_view kDoing = "copying an array to the host";
   const Plugin& plugin = client_.plugin();
-  plugin.await(
-      kDoing,
-      plugin
-          .call(kDoing, &PJRT_Api::PJRT_Buffer_ToHostBuffer,
-                {.src = handle_, .host_layout = &layout, .dst = elements, .dst_size = type.bytes()})
-          .event);
+  plugin.await(kDoing, plugin
+                           .call(kDoing, &PJRT_Api::PJRT_Buffer_ToHostBuffer,
+                                 {.src = handle_,
+                                  .host_layout = &layout.args,
+                                  .dst = elements,
+                                  .dst_size = type.bytes()})
+                           .event);
 }
 
 std::shared_ptr<void> Buffer::pin(const std::shared_ptr<const Buffer>& buffer) {
