@@ -5,6 +5,7 @@
 
 #include "array/nan_check.hpp"
 #include "array/program.hpp"
+#include "profile/span.hpp"
 
 namespace systole::detail {
 namespace {
@@ -51,6 +52,8 @@ std::shared_ptr<const pjrt::Buffer> buffer_of(Cell& cell) {
 }
 
 void run(const Nodes& nodes, const Arrays& wanted) {
+  profile::Span span(profile::Category::trace, "recorded operations");
+  span.note("count", nodes.size());
   std::unordered_map<const Cell*, long> inner_uses;
   for (const auto& node : nodes) {
     for (const auto& operand : node->operands) ++inner_uses[operand.get()];

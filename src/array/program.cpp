@@ -8,6 +8,7 @@
 #include "passes/guard_cotangents.hpp"
 #include "passes/isolate_checkpoints.hpp"
 #include "passes/outline_loops.hpp"
+#include "profile/span.hpp"
 #include "stablehlo/emit.hpp"
 
 namespace systole::detail {
@@ -62,6 +63,7 @@ void replay(const std::vector<passes::WatchLog>& logs, pjrt::Buffers buffers) {
 
 passes::Recorded run_passes(const ir::Region& graph, pjrt::Platform platform,
                             const std::vector<std::string>* names) {
+  const profile::Span span(profile::Category::compile, "passes");
   ir::Region ready = passes::guard_cotangents(graph);
   if (platform == pjrt::Platform::cpu) ready = passes::isolate_checkpoints(ready);
   if (names && checks_all_nans()) ready = with_nan_check(*ready, "SYSTOLE_CHECK_NANS", *names);
@@ -69,6 +71,7 @@ passes::Recorded run_passes(const ir::Region& graph, pjrt::Platform platform,
 }
 
 std::string emit_with_aliases(const ir::Graph& graph, const ir::Mask& donated) {
+  const profile::Span span(profile::Category::compile, "emit");
   std::unordered_map<std::string, std::deque<std::size_t>> available;
   for (std::size_t i = 0; i < donated.size(); ++i) {
     if (donated[i]) available[to_string(graph.types[graph.parameters[i]])].push_back(i);

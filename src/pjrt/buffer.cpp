@@ -25,7 +25,7 @@ Buffer::Buffer(const Client& client, const ir::Type& type, const void* elements)
   profile::Span span(profile::Category::transfer, "to device");
   describe(span, type);
   const auto made = client.plugin().call(
-      "copying an array to the device", &PJRT_Api::PJRT_Client_BufferFromHostBuffer,
+      fmt::format("copying {} to the device", type), &PJRT_Api::PJRT_Client_BufferFromHostBuffer,
       {.client = client.handle(),
        .data = elements,
        .type = element_type(type.dtype),

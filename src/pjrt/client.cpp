@@ -5,6 +5,7 @@
 #include "pjrt/diagnosis.hpp"
 #include "pjrt/loader.hpp"
 #include "pjrt/system.hpp"
+#include "profile/span.hpp"
 
 namespace systole::detail::pjrt {
 namespace {
@@ -47,6 +48,7 @@ std::vector<PJRT_NamedValue> options_for(Platform platform) {
 }  // namespace
 
 Client::Client(Platform platform, const Plugin& plugin) : platform_(platform), plugin_(plugin) {
+  const profile::Span span(profile::Category::start, "start devices");
   if (platform == Platform::cpu) cache_blocks_of(plugin_.address());
   if (platform == Platform::cuda) load_cuda_libraries(plugin_.path());
   const std::string doing = platform == Platform::other

@@ -46,4 +46,15 @@ void Event::on_ready(std::function<void(std::exception_ptr)> done) const {
   }
 }
 
+void Event::record_run(profile::Span& launch, std::string_view name) const {
+  launch.note("program", name);
+  const auto ended = launch.launched(name);
+  try {
+    on_ready(ended);
+  } catch (const Error&) {
+    // The run goes on unobserved, and the profile must not wait for it.
+    ended(std::current_exception());
+  }
+}
+
 }  // namespace systole::detail::pjrt

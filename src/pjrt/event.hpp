@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "pjrt/plugin.hpp"
+#include "profile/span.hpp"
 
 namespace systole::detail::pjrt {
 
@@ -24,6 +25,9 @@ class Event {
 
   /// As `Buffer::on_ready`. The event need not live until the call.
   void on_ready(std::function<void(std::exception_ptr)> done) const;
+
+  /// Shows the work in the profile that records `launch`, as a run of the program `name`.
+  void record_run(profile::Span& launch, std::string_view name) const;
 
  private:
   const Plugin& plugin_;

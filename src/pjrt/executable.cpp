@@ -1,9 +1,13 @@
 #include "pjrt/executable.hpp"
 
+#include <atomic>
+
 #include "profile/span.hpp"
 
 namespace systole::detail::pjrt {
 namespace {
+
+std::atomic<std::size_t> last_number{0};
 
 PJRT_LoadedExecutable* compiled(const Client& client, const Request& request) {
   profile::Span span(profile::Category::compile, "compile");
@@ -31,7 +35,10 @@ PJRT_LoadedExecutable* loaded(const Client& client, std::string_view bytes) {
 }  // namespace
 
 Executable::Executable(const Client& client, PJRT_LoadedExecutable* handle)
-    : client_(client), handle_(handle, {&client.plugin()}), results_(code().result_count()) {}
+    : client_(client),
+      handle_(handle, {&client.plugin()}),
+      results_(code().result_count()),
+      name_(fmt::format("program {}", ++last_number)) {}
 
 Executable::Executable(const Client& client, const Request& request)
     : Executable(client, compiled(client, request)) {}
@@ -55,6 +62,8 @@ Code Executable::code() const {
 }
 
 Buffers Executable::run(const Buffers& arguments, const std::vector<std::int64_t>& kept) const {
+  profile::Span span(profile::Category::launch, "launch");
+  PJRT_Event* ended = nullptr;
   const auto inputs = ir::map(arguments, [](const auto& buffer) { return buffer->handle(); });
   std::vector<PJRT_Buffer*> outputs(results_);
   PJRT_Buffer* const* input_list = inputs.data();
@@ -67,10 +76,13 @@ Buffers Executable::run(const Buffers& arguments, const std::vector<std::int64_t
                          .argument_lists = &input_list,
                          .num_devices = 1,
                          .num_args = inputs.size(),
-                         .output_lists = &output_list});
-  return ir::map(outputs, [&](PJRT_Buffer* handle) {
+                         .output_lists = &output_list,
+                         .device_complete_events = span ? &ended : nullptr});
+  Buffers results = ir::map(outputs, [&](PJRT_Buffer* handle) {
     return std::make_shared<const Buffer>(client_, handle);
   });
+  if (ended != nullptr) Event(client_.plugin(), "running a program", ended).record_run(span, name_);
+  return results;
 }
 
 }  // namespace systole::detail::pjrt

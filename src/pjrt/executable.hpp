@@ -43,6 +43,7 @@ class Executable {
   std::size_t results_;
   /// What it was loaded from. The CPU plugin would store it again without its machine code.
   std::string stored_;
+  std::string name_;  // In profiles.
 };
 
 /// Finds the module among the process's latest programs, or else in the cache on disk, or else

@@ -4,6 +4,8 @@
 #include <map>
 #include <mutex>
 
+#include "profile/span.hpp"
+
 namespace systole::detail::pjrt {
 namespace {
 
@@ -35,6 +37,7 @@ const Plugin& plugin_for(Platform platform) {
   const std::scoped_lock lock(loaded->mutex);
   const Plugin*& plugin = loaded->by_platform[platform];
   if (plugin == nullptr) {
+    const profile::Span span(profile::Category::start, "load plugin");
     const std::filesystem::path path = find_plugin(platform);
     prepare_environment();
     // Two platforms may name one file, which must not be initialised twice.

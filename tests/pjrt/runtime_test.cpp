@@ -40,6 +40,7 @@ TEST(Runtime, MaximumKeepsNaN) {
 }
 
 TEST(Runtime, DonatedMemoryBecomesTheResult) {
+  if (client().platform() != Platform::cpu) GTEST_SKIP() << "only the CPU shows its addresses";
   const auto donated = upload({1, 4});
   const std::uintptr_t before = address(*donated);
   const auto result = compile(kMaximum)->run({donated, upload({2, 3})})[0];

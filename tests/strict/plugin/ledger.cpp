@@ -73,8 +73,9 @@ void Allocation::check_room(std::int64_t bytes) {
   const std::scoped_lock lock(ledger().mutex);
   const std::int64_t free = ledger().limit - ledger().live.bytes;
   if (bytes <= free) return;
-  refuse(PJRT_Error_Code_RESOURCE_EXHAUSTED, "cannot allocate " + std::to_string(bytes) +
-                                                 " bytes with " + std::to_string(free) + " free");
+  refuse(PJRT_Error_Code_RESOURCE_EXHAUSTED, "out of memory: cannot allocate " +
+                                                 std::to_string(bytes) + " bytes with " +
+                                                 std::to_string(free) + " free");
 }
 
 Allocation::Allocation(std::int64_t bytes) : bytes_(bytes) {
