@@ -4,6 +4,7 @@ PREFIX ?= /usr/local
 PRESET ?= release
 JOBS ?= $(shell nproc)
 RUN ?= runs/demo
+TARGETS ?= cuda:h100 tpu:v4 tpu:v5e tpu:v6e
 
 BUILD := build/$(PRESET)
 LM := $(BUILD)/bin/systole-lm
@@ -11,7 +12,7 @@ LM := $(BUILD)/bin/systole-lm
 # Where there are no such packages, LIFTER_PACKAGES= builds all but `systole lift`.
 LIFTER_PACKAGES ?= clang-19 llvm-19-dev
 build: PACKAGES = $(LIFTER_PACKAGES)
-test bench lint: PACKAGES = $(LIFTER_PACKAGES) libeigen3-dev libboost-dev
+test accelerators bench lint: PACKAGES = $(LIFTER_PACKAGES) libeigen3-dev libboost-dev
 
 # A Node.js from elsewhere has its headers beside it, and Debian's packages would replace it.
 NODE_HEADER := $(wildcard $(dir $(realpath $(shell command -v node)))../include/node/node_api.h)
@@ -25,7 +26,7 @@ TEST_JOBS ?= $(if $(filter cpu,$(SYSTOLE_PLATFORM)),$(JOBS),1)
 # Configuring has fetched the CPU's.
 INSTALL_PLUGIN = $(if $(filter cpu,$(SYSTOLE_PLATFORM)),,$(BUILD)/bin/systole plugins install)
 
-.PHONY: build demo test conformance install bench lint configure clean
+.PHONY: build demo test test-strict accelerators conformance install bench lint configure clean
 
 build: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target systole_installed
@@ -44,6 +45,14 @@ test: configure
 	cmake --build $(BUILD) --parallel $(JOBS)
 	$(INSTALL_PLUGIN)
 	ctest --preset $(PRESET) --parallel $(TEST_JOBS) $(TEST_FLAGS)
+
+# The suite through a test plugin that forgives as little as an accelerator's.
+test-strict:
+	$(MAKE) test SYSTOLE_PLATFORM=$(abspath $(BUILD))/tests/strict_plugin.so TEST_JOBS=$(JOBS) INSTALL_PLUGIN=
+
+accelerators: configure
+	cmake --build $(BUILD) --parallel $(JOBS)
+	JOBS=$(JOBS) scripts/check-accelerators $(BUILD) $(TARGETS)
 
 conformance: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target systole_program systole_conformance

@@ -11,7 +11,7 @@ template <class T, class... Parameters>
 void expect_refusal_of_null_output(const std::string& name,
                                    systole_status (*f)(T*, Parameters...)) {
   // A count of 1 makes a NULL list wrong too.
-  const auto blank = []<class P>(P zero) {
+  [[maybe_unused]] const auto blank = []<class P>(P zero) {
     if constexpr (std::is_same_v<P, size_t>) return P{1};
     return zero;
   };

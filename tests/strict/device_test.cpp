@@ -37,7 +37,7 @@ TEST_F(StrictDevice, ALateFailureShowsOnEveryReadOfWhatDependsOnIt) {
   EXPECT_ERROR("the device halted", first(failed));
   EXPECT_ERROR("the device halted", first(failed * 2));
   EXPECT_ERROR("the device halted", block_until_ready(failed));
-  EXPECT_ERROR("the device halted", to_dlpack(failed));
+  EXPECT_ERROR("the device halted", std::ignore = to_dlpack(failed));
   EXPECT_EQ(first(independent), 2);
 }
 
