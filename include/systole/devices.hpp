@@ -16,10 +16,13 @@ struct Device {
   std::string kind;
   /// In bytes, as of the call, if the plugin tells. The CPU's are those of the whole machine.
   std::optional<std::int64_t> memory = {}, memory_in_use = {};
+  /// The index of the process that holds it.
+  int process = 0;
 };
 
-/// The devices of the chosen platform. Programs run on the first. Throws if the platform's plugin
-/// is missing or does not start.
+/// The devices of the chosen platform. In a `ProcessGroup`, the TPUs and GPUs of all its processes.
+/// A program with no mesh runs on this process's first. Throws if the platform's plugin is missing
+/// or does not start.
 std::vector<Device> devices();
 
 struct PluginInfo {

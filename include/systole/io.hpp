@@ -41,6 +41,7 @@ class ArrayFile {
 
   /// A tree like `like`, read from the arrays under `prefix`. The names must be the same on both
   /// sides, and so must shapes and dtypes, except where `like` has a default-constructed Array.
+  /// Each array is sharded as the one in `like` is.
   template <class Tree>
   Tree load(const Tree& like, const std::string& prefix = "") const {
     return detail::refill(like, load_leaves(detail::flatten(like), prefix));

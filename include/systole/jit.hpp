@@ -70,7 +70,7 @@ class Jitted {
 };
 
 /// `f` as one compiled program. It is traced once for each combination of its arguments' shapes,
-/// dtypes and fixed values; what it captures keeps the value that it had then.
+/// dtypes, shardings and fixed values; what it captures keeps the value that it had then.
 template <class F>
 Jitted<F> jit(F f, JitOptions options = {}) {
   return {std::move(f), std::move(options)};

@@ -19,14 +19,20 @@ std::size_t deepest(const Cells& cells) {
   return depth;
 }
 
-Arrays record(const Arrays& operands, ir::Body body) {
+Arrays record(std::string_view operation, const Arrays& operands, ir::Body body) {
   const ir::Region graph = ir::make_region(ir::map(operands, type_of), body);
-  // Effects happen now, whether or not a result is ever read.
-  if (ir::has_effects(*graph)) {
-    const Program program(graph);
-    return program.finish(program.executable().run(buffers_of(operands)));
+  std::shared_ptr<const ir::Mesh> mesh;
+  if (const ir::Mesh* named = mesh_in(*graph)) mesh = {graph, named};
+  for (const Array& operand : operands) {
+    const auto own = mesh_of(operand);
+    if (mesh == nullptr) mesh = own;
+    if (own != nullptr && *own != *mesh)
+      require_same_mesh(*mesh, *own, fmt::format("an operand of {} ({})", operation, type_of(operand)));
   }
+  // Effects happen now, whether or not a result is ever read.
+  if (ir::has_effects(*graph)) return Program(graph, placements_of(operands)).run(buffers_of(operands));
   const auto node = std::make_shared<Node>(graph, ir::map(operands, Access::cell));
+  node->mesh = mesh;
   const std::size_t own = ir::instruction_count(*node->graph) + 1;
   if (deepest(node->operands) + own > kDeepestChain) evaluate(operands);
   node->depth = deepest(node->operands) + own;
@@ -45,7 +51,7 @@ Arrays apply_many(std::string_view operation, const Arrays& operands, ir::Body b
     if (const auto why = why_unusable(operand)) fail("{}: an array {}", operation, *why);
   }
   const ir::Attribution attribution({operation});
-  return is_tracing() ? append_to_trace(operands, body) : record(operands, body);
+  return is_tracing() ? append_to_trace(operands, body) : record(operation, operands, body);
 }
 
 Array apply(std::string_view operation, const Arrays& operands,

@@ -35,6 +35,8 @@ struct Node {
   std::vector<std::weak_ptr<Cell>> results;
   /// The instructions on the longest path of unevaluated nodes that ends here.
   std::size_t depth = 0;
+  /// Where it will run, unless that is on one device.
+  std::shared_ptr<const ir::Mesh> mesh;
 };
 
 /// Names a trace, and outlives it so that its values can say where they came from.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "array/arguments.hpp"
+#include "array/partition.hpp"
 #include "array/elementwise.hpp"
 #include "systole/indexing.hpp"
 #include "systole/manipulation.hpp"
@@ -69,9 +70,12 @@ Array full(const Shape& shape, const Operand& value, DType dtype) {
   return broadcast_to(astype(as_array("full", value, dtype), dtype), shape);
 }
 
-Array zeros_like(const Array& x) { return zeros(x.shape(), x.dtype()); }
-Array ones_like(const Array& x) { return ones(x.shape(), x.dtype()); }
-Array full_like(const Array& x, const Operand& value) { return full(x.shape(), value, x.dtype()); }
+Array zeros_like(const Array& x) { return placed_like(zeros(x.shape(), x.dtype()), x); }
+Array ones_like(const Array& x) { return placed_like(ones(x.shape(), x.dtype()), x); }
+
+Array full_like(const Array& x, const Operand& value) {
+  return placed_like(full(x.shape(), value, x.dtype()), x);
+}
 
 Array arange(const Operand& stop, std::optional<DType> dtype) { return arange(0, stop, 1, dtype); }
 

@@ -12,10 +12,11 @@ namespace pjrt = detail::pjrt;
 
 std::vector<Device> devices() {
   const auto& client = pjrt::client();
-  return detail::ir::map(client.devices(), [&](PJRT_Device* device) {
-    const pjrt::Memory memory = client.memory_of(device);
+  return detail::ir::map(client.all_devices(), [&](PJRT_Device* device) {
+    const bool is_own = std::ranges::count(client.devices(), device) > 0;
+    const pjrt::Memory memory = is_own ? client.memory_of(device) : pjrt::Memory();
     return Device{client.platform_name(), client.id_of(device), client.kind_of(device),
-                  memory.total, memory.in_use};
+                  memory.total, memory.in_use, client.process_of(device)};
   });
 }
 

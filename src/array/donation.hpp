@@ -1,8 +1,8 @@
 // Letting a program's results take over the memory of its arguments.
 #pragma once
 
+#include "array/partition.hpp"
 #include "array/trace.hpp"
-#include "pjrt/executable.hpp"
 
 namespace systole::detail {
 
@@ -16,7 +16,7 @@ ir::Mask donated_inputs(std::string_view operation, const std::vector<int>& posi
 
 /// Queues a run. The `donated` inputs throw from then on. If the module may alias others too, it
 /// is `foreign`, and they are shielded.
-pjrt::Buffers launch(const pjrt::Executable& executable, const Arrays& inputs,
+pjrt::Buffers launch(const Runnable& runnable, const Arrays& inputs,
                      const ir::Mask& donated, bool foreign = false);
 
 }  // namespace systole::detail

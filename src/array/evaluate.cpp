@@ -5,6 +5,7 @@
 
 #include "array/nan_check.hpp"
 #include "array/program.hpp"
+#include "pjrt/blocks.hpp"
 #include "profile/span.hpp"
 
 namespace systole::detail {
@@ -51,7 +52,8 @@ std::shared_ptr<const pjrt::Buffer> buffer_of(Cell& cell) {
   return cell.buffer;
 }
 
-void run(const Nodes& nodes, const Arrays& wanted) {
+/// `is_last` unless other nodes are about to run.
+void run(const Nodes& nodes, const Arrays& wanted, bool is_last) {
   profile::Span span(profile::Category::trace, "recorded operations");
   span.note("count", nodes.size());
   std::unordered_map<const Cell*, long> inner_uses;
@@ -82,7 +84,7 @@ void run(const Nodes& nodes, const Arrays& wanted) {
       // Whatever someone else still holds is kept, or it would be computed again later. But a NaN
       // in it is no fault until it is read.
       const auto is_this = [&](const Array& array) { return Access::cell(array) == cell; };
-      if (checks_all_nans() ? std::any_of(wanted.begin(), wanted.end(), is_this)
+      if (checks_all_nans() && is_last ? std::any_of(wanted.begin(), wanted.end(), is_this)
                             : cell.use_count() > inner_uses[cell.get()] + 1) {
         outputs.push_back(cell);
         results.push_back(computed[i]);
@@ -90,8 +92,10 @@ void run(const Nodes& nodes, const Arrays& wanted) {
     }
   }
 
-  const Program program(builder.finish(parameters, results));
-  const Arrays computed = program.finish(program.executable().run(arguments));
+  const Placements placements = ir::map(arguments, [](const auto& buffer) {
+    return buffer->spread() != nullptr ? &buffer->spread()->placement : nullptr;
+  });
+  const Arrays computed = Program(builder.finish(parameters, results), placements).run(arguments);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const std::scoped_lock lock(outputs[i]->mutex);
     outputs[i]->buffer = Access::cell(computed[i])->buffer;
@@ -107,7 +111,16 @@ void evaluate(const Arrays& arrays) {
   };
   if (std::none_of(arrays.begin(), arrays.end(), is_pending)) return;
   const std::scoped_lock lock(evaluation);
-  if (const Nodes nodes = schedule(arrays); !nodes.empty()) run(nodes, arrays);
+  // Those for one device come first, since they need none of the others. Then each mesh has its turn.
+  Nodes nodes = schedule(arrays);
+  for (std::shared_ptr<const ir::Mesh> mesh; !nodes.empty();) {
+    const auto rest = std::stable_partition(nodes.begin(), nodes.end(), [&](const auto& node) {
+      return node->mesh == nullptr || (mesh != nullptr && *node->mesh == *mesh);
+    });
+    if (rest != nodes.begin()) run({nodes.begin(), rest}, arrays, rest == nodes.end());
+    nodes.erase(nodes.begin(), rest);
+    if (!nodes.empty()) mesh = nodes[0]->mesh;
+  }
 }
 
 pjrt::Buffers buffers_of(const Arrays& arrays) {
@@ -119,8 +132,10 @@ void copy_to_host(const Array& array, void* bytes) {
   const Cell& cell = *Access::cell(array);
   if (cell.literal) {
     std::copy(cell.literal->begin(), cell.literal->end(), static_cast<char*>(bytes));
+  } else if (const auto buffer = buffers_of({array})[0]; pjrt::has_all_blocks(*buffer)) {
+    buffer->copy_to_host(cell.type, bytes);
   } else {
-    buffers_of({array})[0]->copy_to_host(cell.type, bytes);
+    copy_to_host(placed(array, {buffer->spread()->placement.mesh, ir::Split(cell.type.rank())}), bytes);
   }
 }
 

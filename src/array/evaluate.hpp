@@ -5,7 +5,7 @@
 
 namespace systole::detail {
 
-/// Queues one program for all the nodes that the arrays wait for.
+/// Queues one program for all the nodes that the arrays wait for, and one more for each mesh.
 void evaluate(const Arrays& arrays);
 
 /// The arrays' buffers, evaluated or copied to the device as needed.

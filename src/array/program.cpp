@@ -6,8 +6,10 @@
 
 #include "array/nan_check.hpp"
 #include "passes/guard_cotangents.hpp"
+#include "passes/inline_kernels.hpp"
 #include "passes/isolate_checkpoints.hpp"
 #include "passes/outline_loops.hpp"
+#include "pjrt/result_splits.hpp"
 #include "profile/span.hpp"
 #include "stablehlo/emit.hpp"
 
@@ -59,6 +61,36 @@ void replay(const std::vector<passes::WatchLog>& logs, pjrt::Buffers buffers) {
   for (const auto& [time, place] : in_order) entries[place.first].show(place.second);
 }
 
+/// An input that is not on the mesh yet must not hold a result to the place where it is put.
+ir::Mask donated_on_mesh(ir::Mask donated, const Placements& inputs) {
+  for (std::size_t i = 0; i < donated.size(); ++i) donated[i] = donated[i] && inputs[i] != nullptr;
+  return donated;
+}
+
+/// The partitioner places the results that have no split. If no split describes its choice for one,
+/// the program is compiled again, with a copy of that result on every device.
+Runnable compile_for_mesh(const ir::Graph& graph, ir::Partitioning partitioning,
+                          const ir::Mask& donated) {
+  const ir::Types results = graph.result_types();
+  const auto compile = [&] {
+    return pjrt::compile(emit_with_aliases(graph, donated, &partitioning), {}, pjrt::client(),
+                         partitioning.mesh.size());
+  };
+  auto executable = compile();
+  if (std::ranges::count(partitioning.results, std::optional<ir::Split>()) > 0) {
+    const auto chosen =
+        pjrt::result_splits(executable->code().optimised(), partitioning.mesh, results);
+    bool again = false;
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (partitioning.results[i]) continue;
+      partitioning.results[i] = chosen[i].value_or(ir::Split(results[i].rank()));
+      again = again || !chosen[i];
+    }
+    if (again) executable = compile();
+  }
+  return {executable, std::move(partitioning), graph.parameter_types(), results};
+}
+
 }  // namespace
 
 passes::Recorded run_passes(const ir::Region& graph, pjrt::Platform platform,
@@ -70,7 +102,7 @@ passes::Recorded run_passes(const ir::Region& graph, pjrt::Platform platform,
   return passes::record_watches(ready);
 }
 
-std::string emit_with_aliases(const ir::Graph& graph, const ir::Mask& donated) {
+std::string emit_with_aliases(const ir::Graph& graph, const ir::Mask& donated, ir::Partitioning* partitioning) {
   const profile::Span span(profile::Category::compile, "emit");
   std::unordered_map<std::string, std::deque<std::size_t>> available;
   for (std::size_t i = 0; i < donated.size(); ++i) {
@@ -79,11 +111,16 @@ std::string emit_with_aliases(const ir::Graph& graph, const ir::Mask& donated) {
   std::vector<stablehlo::Alias> aliases;
   for (std::size_t i = 0; i < graph.results.size(); ++i) {
     auto& inputs = available[to_string(graph.types[graph.results[i]])];
-    if (inputs.empty()) continue;
-    aliases.push_back({inputs.front(), i});
-    inputs.pop_front();
+    const auto input = std::ranges::find_if(inputs, [&](std::size_t candidate) {
+      return partitioning == nullptr || !partitioning->results[i] ||
+             partitioning->results[i] == partitioning->parameters[candidate];
+    });
+    if (input == inputs.end()) continue;
+    aliases.push_back({*input, i});
+    if (partitioning != nullptr) partitioning->results[i] = partitioning->parameters[*input];
+    inputs.erase(input);
   }
-  return stablehlo::emit(graph, aliases);
+  return stablehlo::emit(graph, aliases, partitioning);
 }
 
 Module tuned_module(const ir::Region& ready, const ir::Mask& donated, pjrt::Platform platform) {
@@ -106,24 +143,34 @@ std::shared_ptr<const pjrt::Executable> compile_tuned(const Module& best,
   }
 }
 
-Program::Program(const ir::Region& graph, const ir::Mask& donated,
+Program::Program(const ir::Region& graph, const Placements& inputs, const ir::Mask& donated,
                  const std::vector<std::string>& names)
     : results_(graph->result_types()) {
   const pjrt::Platform platform = pjrt::client().platform();
   passes::Recorded ready = run_passes(graph, platform, &names);
   logs_ = std::move(ready.logs);
-  executable_ = compile_tuned(tuned_module(ready.graph, donated, platform),
-                              [&] { return emit_with_aliases(*ready.graph, donated); });
+  if (auto partitioning = plan_partitioning(*ready.graph, inputs, names)) {
+    runnable_ = compile_for_mesh(*passes::inline_kernels(ready.graph), *std::move(partitioning),
+                                 donated_on_mesh(donated, inputs));
+    return;
+  }
+  runnable_.executable = compile_tuned(tuned_module(ready.graph, donated, platform),
+                                       [&] { return emit_with_aliases(*ready.graph, donated); });
 }
 
-std::string Program::text(const ir::Region& graph, const ir::Mask& donated) {
+std::string Program::text(const ir::Region& graph, const Placements& inputs, const ir::Mask& donated) {
   const pjrt::Platform platform = pjrt::client().platform();
   const std::vector<std::string> names;
-  return tuned_module(run_passes(graph, platform, &names).graph, donated, platform).text;
+  const ir::Region ready = run_passes(graph, platform, &names).graph;
+  auto partitioning = plan_partitioning(*ready, inputs);
+  if (!partitioning) return tuned_module(ready, donated, platform).text;
+  return emit_with_aliases(*passes::inline_kernels(ready), donated_on_mesh(donated, inputs), &*partitioning);
 }
 
-std::string Program::portable_text(const ir::Region& graph) {
-  return stablehlo::emit(*passes::guard_cotangents(ir::without_effects(*graph)));
+std::string Program::portable_text(const ir::Region& graph, const Placements& inputs) {
+  const ir::Region ready = passes::guard_cotangents(ir::without_effects(*graph));
+  const auto partitioning = plan_partitioning(*ready, inputs);
+  return stablehlo::emit(*ready, {}, partitioning ? &*partitioning : nullptr);
 }
 
 Arrays Program::finish(const pjrt::Buffers& outputs) const {

@@ -3,9 +3,8 @@
 
 #include <functional>
 
-#include "array/cell.hpp"
+#include "array/partition.hpp"
 #include "passes/record_watches.hpp"
-#include "pjrt/executable.hpp"
 
 namespace systole::detail {
 
@@ -29,8 +28,10 @@ passes::Recorded run_passes(const ir::Region& graph, pjrt::Platform platform,
                             const std::vector<std::string>* names = nullptr);
 Module tuned_module(const ir::Region& ready, const ir::Mask& donated, pjrt::Platform platform);
 
-/// Each result takes over the first donated input of its type that is still free.
-std::string emit_with_aliases(const ir::Graph& graph, const ir::Mask& donated);
+/// Each result takes over the first donated input of its type that is still free. On a mesh it
+/// then lies as that input does, and a result with another split takes over none.
+std::string emit_with_aliases(const ir::Graph& graph, const ir::Mask& donated,
+                              ir::Partitioning* partitioning = nullptr);
 
 /// Another version of the CPU plugin may not know the tuning, and then gets the `plain` module.
 std::shared_ptr<const pjrt::Executable> compile_tuned(const Module& best,
@@ -40,23 +41,24 @@ class Program {
  public:
   /// Results may take over the memory of the `donated` parameters. `names` are what a report of a
   /// NaN calls the parameters.
-  explicit Program(const ir::Region& graph, const ir::Mask& donated = {},
-                   const std::vector<std::string>& names = {});
+  Program(const ir::Region& graph, const Placements& inputs, const ir::Mask& donated = {},
+          const std::vector<std::string>& names = {});
 
   /// What the constructor compiles, and the same without its effects.
-  static std::string text(const ir::Region& graph, const ir::Mask& donated);
-  static std::string portable_text(const ir::Region& graph);
+  static std::string text(const ir::Region& graph, const Placements& inputs, const ir::Mask& donated);
+  static std::string portable_text(const ir::Region& graph, const Placements& inputs);
 
-  const pjrt::Executable& executable() const { return *executable_; }
+  const Runnable& runnable() const { return runnable_; }
 
   /// The results of a run. If there are effects, it waits and calls their watchers, which may
   /// throw.
   Arrays finish(const pjrt::Buffers& outputs) const;
+  Arrays run(const pjrt::Buffers& arguments) const { return finish(runnable_.run(arguments)); }
 
  private:
   ir::Types results_;
   std::vector<passes::WatchLog> logs_;
-  std::shared_ptr<const pjrt::Executable> executable_;
+  Runnable runnable_;
 };
 
 }  // namespace systole::detail

@@ -17,7 +17,8 @@ struct Trace {
       : origin(std::make_shared<const Origin>(Origin{std::string(transform)})),
         options{own.bake_literals || trace_options().bake_literals,
                 own.tuned_kernels && trace_options().tuned_kernels,
-                own.derivatives + trace_options().derivatives},
+                own.derivatives + trace_options().derivatives,
+ own.blocks_of != nullptr ? own.blocks_of : trace_options().blocks_of},
         outer(std::exchange(innermost, this)) {}
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;

@@ -18,6 +18,8 @@ struct TraceOptions {
   bool tuned_kernels = true;
   /// How often the graph will be differentiated. A trace adds its own to those around it.
   int derivatives = 0;
+  /// Inside `shard_map`, its mesh.
+  const ir::Mesh* blocks_of = nullptr;
 };
 
 struct Traced {

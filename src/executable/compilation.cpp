@@ -62,11 +62,11 @@ Executable Compilation::finish(Contents contents, const Destination& destination
                                std::shared_ptr<const pjrt::Executable> made,
                                const std::vector<int>* donate) {
   if (made == nullptr && destination.client != nullptr)
-    made = pjrt::compile(contents.module, {}, *destination.client);
+    made = pjrt::compile(contents.module, {}, *destination.client, contents.partitions());
   const pjrt::Code code =
       made != nullptr
           ? made->code()
-          : pjrt::compile_offline(pjrt::parse_target(destination.target), contents.module);
+          : pjrt::compile_offline(pjrt::parse_target(destination.target), contents.module, contents.partitions());
   if (donate != nullptr) {
     pjrt::Signature signature = code.signature();
     contents.parameters = std::move(signature.parameters);
@@ -96,6 +96,7 @@ const Compilation::Loaded& Compilation::loaded() const {
     fail("the executable was compiled for {}, but programs run on {} here; compile it for that",
          contents_.target, here);
   }
+  if (contents_.partitioning) client.own_places(contents_.partitions());
   std::shared_ptr<const pjrt::Executable> executable = compiled_here_;
   if (executable == nullptr && contents_.compiler == compiler_identity(client.platform())) {
     kernels_run();
@@ -105,10 +106,17 @@ const Compilation::Loaded& Compilation::loaded() const {
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it may be another model of the chip.
     }
   }
-  if (executable == nullptr) executable = pjrt::compile(contents_.module);
-  return loaded_.emplace(Loaded{executable, ir::map(contents_.captured, [](const io::HostArray& x) {
-                                  return from_bytes(x.type, x.bytes.data());
-                                })});
+  if (executable == nullptr)
+    executable = pjrt::compile(contents_.module, {}, client, contents_.partitions());
+  const auto& partitioning = contents_.partitioning;
+  Arrays captured;
+  for (const io::HostArray& stored : contents_.captured) {
+    const Array x = from_bytes(stored.type, stored.bytes.data());
+    captured.push_back(
+        partitioning ? placed(x, {partitioning->mesh, partitioning->parameters[captured.size()]}) : x);
+  }
+  return loaded_.emplace(
+      Loaded{{executable, partitioning, contents_.inputs(), contents_.outputs()}, captured});
 }
 
 void Compilation::check_arguments(const Arrays& arguments) const {
@@ -130,10 +138,10 @@ void Compilation::check_arguments(const Arrays& arguments) const {
 }
 
 Arrays Compilation::call(const Arrays& arguments) const {
-  const auto& [executable, captured] = loaded();
+  const auto& [runnable, captured] = loaded();
   check_arguments(arguments);
   const pjrt::Buffers outputs =
-      launch(*executable, ir::join(captured, arguments),
+      launch(runnable, ir::join(captured, arguments),
              ir::join(ir::Mask(captured.size()), contents_.donated), /*foreign=*/true);
   const std::size_t count = contents_.results.size();
   invariant(outputs.size() == count + contents_.failures.size(), "an executable has other results");

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "array/cell.hpp"
+#include "array/partition.hpp"
 #include "executable/contents.hpp"
 #include "pjrt/executable.hpp"
 #include "systole/executable.hpp"
@@ -40,7 +40,7 @@ class Compilation {
 
  private:
   struct Loaded {
-    std::shared_ptr<const pjrt::Executable> executable;
+    Runnable runnable;
     Arrays captured;
   };
   const Loaded& loaded() const;

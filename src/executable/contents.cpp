@@ -41,6 +41,34 @@ ir::Types types_in(const Json& list) {
   return types;
 }
 
+Json to_json(const std::optional<ir::Partitioning>& partitioning) {
+  if (!partitioning) return nullptr;
+  const auto& [mesh, parameters, results] = *partitioning;
+  return {{"names", mesh.names},
+          {"sizes", mesh.sizes},
+          {"inputs", parameters},
+          {"outputs", ir::map(results, [](const auto& split) { return split.value_or(ir::Split()); })}};
+}
+
+ir::Partitioning partitioning_in(const Json& entry, const Contents& contents) {
+  const ir::Mesh mesh{entry.at("names"), entry.at("sizes")};
+  ir::check_shape("its mesh", mesh.sizes);
+  if (mesh.names.size() != mesh.sizes.size() || mesh.size() == 0) fail("its mesh is not valid");
+  const auto splits = [&](const char* key, const ir::Types& types) {
+    auto all = entry.at(key).get<ir::Splits>();
+    bool valid = all.size() == types.size();
+    for (std::size_t i = 0; valid && i < all.size(); ++i) {
+      ir::Dims used;
+      for (const ir::Dims& axes : all[i]) used = ir::join(used, axes);
+      valid = all[i].size() == types[i].rank() && ir::are_axes(used, mesh.sizes.size());
+    }
+    if (!valid) fail("its {} do not agree with its mesh", key);
+    return all;
+  };
+  const ir::Splits outputs = splits("outputs", contents.outputs());
+  return {mesh, splits("inputs", contents.inputs()), {outputs.begin(), outputs.end()}};
+}
+
 std::string header_of(const Contents& contents, std::string_view code) {
   const MemoryUse& memory = contents.memory;
   return Json{{"target", contents.target},
@@ -55,6 +83,7 @@ std::string header_of(const Contents& contents, std::string_view code) {
                 {"temporary", memory.temporary},
                 {"code", memory.code},
                 {"reused", memory.reused}}},
+              {"mesh", to_json(contents.partitioning)},
               {"compiler", contents.compiler},
               {"module_bytes", contents.module.size()},
               {"code_bytes", code.size()}}
@@ -82,6 +111,8 @@ Contents parse(std::string_view rest, std::size_t header_size) try {
     const auto bytes = std::as_bytes(std::span(next(type.bytes())));
     contents.captured.push_back({type, {bytes.begin(), bytes.end()}});
   }
+  if (const Json mesh = header.value("mesh", Json()); !mesh.is_null())
+    contents.partitioning = partitioning_in(mesh, contents);
   if (contents.donated.size() != contents.parameters.size() || !rest.empty())
     fail("its header does not agree with its contents");
   return contents;
@@ -90,6 +121,12 @@ Contents parse(std::string_view rest, std::size_t header_size) try {
 }
 
 }  // namespace
+
+ir::Types Contents::inputs() const {
+  return ir::join(ir::map(captured, [](const io::HostArray& x) { return x.type; }), parameters);
+}
+
+ir::Types Contents::outputs() const { return ir::join(results, ir::Types(failures.size(), {i32, {1}})); }
 
 void write_contents(const std::filesystem::path& path, const Contents& contents,
                     std::string_view code) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "io/elements.hpp"
+#include "ir/mesh.hpp"
 #include "systole/memory_use.hpp"
 
 namespace systole::detail {
@@ -19,11 +20,18 @@ struct Contents {
   std::vector<io::HostArray> captured;
   std::vector<std::vector<std::string>> failures;
   MemoryUse memory;
+  /// Of a module for a mesh, with a split for every one of its results.
+  std::optional<ir::Partitioning> partitioning;
 
   /// Portable StableHLO, which is compiled again where `code` cannot be used.
   std::string module;
   /// What the plugin made, and the identity of all that it depends on.
   std::string code, compiler;
+
+  /// The module's own.
+  ir::Types inputs() const;
+  ir::Types outputs() const;
+  std::int64_t partitions() const { return partitioning ? partitioning->mesh.size() : 0; }
 };
 
 constexpr std::string_view kExecutableMagic = "\x89SYSTOLE";

@@ -2,6 +2,7 @@
 
 #include "array/donation.hpp"
 #include "array/evaluate.hpp"
+#include "array/nan_check.hpp"
 #include "array/program.hpp"
 #include "array/structure.hpp"
 #include "executable/compilation.hpp"
@@ -41,6 +42,19 @@ io::HostArray on_host(const Array& captured) {
   return copy;
 }
 
+/// On a mesh, a result that has no split yet is copied to every device. Another compiler, where the
+/// file is opened, could choose otherwise than this one.
+std::string portable_module(const ir::Graph& graph, const ir::Mask& donated,
+                            std::optional<ir::Partitioning>& partitioning) {
+  if (!partitioning) return emit_with_aliases(graph, donated);
+  emit_with_aliases(graph, donated, &*partitioning);
+  for (std::size_t i = 0; i < graph.results.size(); ++i) {
+    auto& split = partitioning->results[i];
+    if (!split) split.emplace(graph.types[graph.results[i]].rank());
+  }
+  return emit_with_aliases(graph, donated, &*partitioning);
+}
+
 // A plugin may throw what is not an Error, such as for an array that is too large to count.
 Executable compile_module(const std::string& module, const Destination& destination,
                           const std::vector<int>& donate) try {
@@ -59,8 +73,9 @@ Executable compile_function(const Flat& arguments, FlatFunction f, const Compile
   if (is_tracing()) fail("compile: it cannot be called inside jit or another transform");
   require_usable_arguments("compile", arguments);
   const Destination destination(options.target);
-  const Traced traced = trace("compile", types_of(arguments), f,
-                              {.bake_literals = true, .tuned_kernels = destination.is_here});
+  const Traced traced =
+      trace("compile", types_of(arguments), f,
+            {.bake_literals = true, .tuned_kernels = destination.is_here && !any_on_mesh(arguments.leaves)});
   const ir::Mask donated = donated_inputs("compile", options.donate, arguments, traced);
   Contents contents{.parameters = types_of(arguments),
                     .results = traced.graph->result_types(),
@@ -68,10 +83,12 @@ Executable compile_function(const Flat& arguments, FlatFunction f, const Compile
                     .captured = ir::map(traced.captured, on_host)};
   const ir::Region ready =
       with_failure_codes(run_passes(traced.graph, destination.platform), contents);
-  contents.module = emit_with_aliases(*passes::inline_kernels(ready), donated);
+  contents.partitioning = plan_partitioning(
+      *ready, placements_of(ir::join(traced.captured, arguments.leaves)), parameter_names(traced, arguments));
+  contents.module = portable_module(*passes::inline_kernels(ready), donated, contents.partitioning);
 
   std::shared_ptr<const pjrt::Executable> made;
-  if (destination.is_here) {
+  if (destination.is_here && !contents.partitioning) {
     made = compile_tuned(tuned_module(ready, donated, destination.platform),
                          [&] { return contents.module; });
   }

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "array/evaluate.hpp"
+#include "array/partition.hpp"
 #include "array/structure.hpp"
 #include "io/npy_format.hpp"
 #include "io/npz_format.hpp"
@@ -106,7 +107,9 @@ Arrays ArrayFile::load_leaves(const Flat& like, const std::string& prefix) const
     fail("{} has a tensor {} for which the tree has no field", file,
          detail::io::shown(unclaimed.begin()->first));
   }
-  return ir::map(indices, [&](std::size_t index) { return to_device(reader_->read(index)); });
+  return ir::map(ir::sequence(0, indices.size()), [&](std::int64_t i) {
+    return placed_like(to_device(reader_->read(indices[i])), like.leaves[i]);
+  });
 }
 
 }  // namespace io

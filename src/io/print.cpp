@@ -4,8 +4,8 @@
 #include <ostream>
 
 #include "array/evaluate.hpp"
+#include "array/partition.hpp"
 #include "io/number_text.hpp"
-#include "pjrt/executable.hpp"
 #include "primitives/ops.hpp"
 #include "stablehlo/emit.hpp"
 
@@ -43,9 +43,8 @@ Shown fetch(const Array& x, const PrintOptions& options) {
     }
     return v;
   });
-  pjrt::compile(stablehlo::emit(*corners))
-      ->run(buffers_of({x}), {})[0]
-      ->copy_to_host(shown.type, shown.bytes.data());
+  Runnable{pjrt::compile(stablehlo::emit(*corners))}.run(buffers_of({x}))[0]->copy_to_host(
+      shown.type, shown.bytes.data());
   return shown;
 }
 

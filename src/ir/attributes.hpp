@@ -6,7 +6,7 @@
 #include <string>
 #include <variant>
 
-#include "ir/type.hpp"
+#include "ir/mesh.hpp"
 
 namespace systole::detail::ir {
 
@@ -144,9 +144,33 @@ struct Fusion {
   std::size_t saved = 0;
 };
 
+/// shard: where a value lies.
+struct Constraint {
+  Placement placement;
+  /// How many leading axes, those that batching added, are left to the compiler.
+  std::size_t open = 0;
+};
+
+/// shard_map: its region takes and returns one device's blocks.
+struct Blocks {
+  Mesh mesh;
+  Splits operands, results;
+};
+
+/// An exchange among the devices that differ only along `axes` of the mesh.
+struct Collective {
+  Mesh mesh;
+  Dims axes;
+  /// all_gather, reduce_scatter: that of the array.
+  std::int64_t axis = 0;
+  /// permute: the places, among those devices, that send and receive.
+  Dims sources = {}, targets = {};
+};
+
 /// `Dims` is a shape for reshape, a permutation for transpose, and a list of axes elsewhere.
 using Attributes = std::variant<std::monostate, DType, Dims, Literal, Iota, Comparison, Selection,
                                 Broadcast, Slice, Padding, Windows, Contraction, Convolution,
-                                Fourier, Triangle, Scan, While, Checkpoint, Custom, Watch, Fusion>;
+                                Fourier, Triangle, Scan, While, Checkpoint, Custom, Watch, Fusion,
+ Constraint, Blocks, Collective>;
 
 }  // namespace systole::detail::ir

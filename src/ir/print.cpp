@@ -59,6 +59,11 @@ struct DescribeAttributes {
   std::string operator()(const Custom& c) const { return fmt::format("captured={}", c.captured); }
   std::string operator()(const Watch& /*watcher*/) const { return ""; }
   std::string operator()(const Fusion& fusion) const { return fusion.kernel.name; }
+  std::string operator()(const Constraint& c) const {
+    return to_string(c.placement.mesh, c.placement.split);
+  }
+  std::string operator()(const Blocks& blocks) const { return to_string(blocks.mesh); }
+  std::string operator()(const Collective& c) const { return to_string(c.mesh, {c.axes}); }
 };
 
 std::string list(const Ids& ids, const Graph* typed_by = nullptr) {

@@ -62,7 +62,7 @@ class Locator {
 
  private:
   Dual apply(const Operation& operation, Dual in, const std::string& place, Builder& builder) {
-    if (operation.regions.empty() || operation.op == Op::fused)
+    if (operation.regions.empty() || operation.op == Op::fused || operation.op == Op::shard_map)
       return apply_plain(operation, in, place, builder);
     const std::string_view name = operation.source.function;
     const std::string inside =

@@ -1,5 +1,8 @@
 #include "pjrt/buffer.hpp"
 
+#include <mutex>
+
+#include "pjrt/blocks.hpp"
 #include "profile/span.hpp"
 
 namespace systole::detail::pjrt {
@@ -19,9 +22,28 @@ void describe(profile::Span& transfer, const ir::Type& type) {
   transfer.note("bytes", type.bytes());
 }
 
+/// Reports the first failure among several pieces of work, once all have ended.
+class Countdown {
+ public:
+  Countdown(std::size_t pieces, std::function<void(std::exception_ptr)> done)
+      : left_(pieces), done_(std::move(done)) {}
+
+  void step(const std::exception_ptr& failure) {
+    const std::scoped_lock lock(mutex_);
+    if (!first_) first_ = failure;
+    if (--left_ == 0) done_(first_);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::size_t left_;
+  std::exception_ptr first_;
+  std::function<void(std::exception_ptr)> done_;
+};
+
 }  // namespace
 
-Buffer::Buffer(const Client& client, const ir::Type& type, const void* elements) : client_(client) {
+Buffer::Buffer(const Client& client, const ir::Type& type, const void* elements, PJRT_Device* device) : client_(client) {
   profile::Span span(profile::Category::transfer, "to device");
   describe(span, type);
   const auto made = client.plugin().call(
@@ -32,12 +54,21 @@ Buffer::Buffer(const Client& client, const ir::Type& type, const void* elements)
        .dims = type.shape.data(),
        .num_dims = type.rank(),
        .host_buffer_semantics = PJRT_HostBufferSemantics_kImmutableOnlyDuringCall,
-       .device = client.devices()[0]});
+       .device = device != nullptr ? device : client.devices()[0]});
   handle_ = made.buffer;
   client.plugin().release(&PJRT_Api::PJRT_Event_Destroy, {.event = made.done_with_host_buffer});
 }
 
-Buffer::~Buffer() { client_.plugin().release(&PJRT_Api::PJRT_Buffer_Destroy, {.buffer = handle_}); }
+Buffer::~Buffer() {
+  if (!spread_) client_.plugin().release(&PJRT_Api::PJRT_Buffer_Destroy, {.buffer = handle_});
+}
+
+std::shared_ptr<const Buffer> Buffer::copy_to(PJRT_Device* device) const {
+  const auto made =
+      client_.plugin().call("copying an array to another device", &PJRT_Api::PJRT_Buffer_CopyToDevice,
+                            {.buffer = handle_, .dst_device = device});
+  return std::make_shared<const Buffer>(client_, made.dst_buffer);
+}
 
 Event Buffer::ready_event() const {
   constexpr std::string_view kDoing = "computing an array";
@@ -46,18 +77,29 @@ Event Buffer::ready_event() const {
           plugin.call(kDoing, &PJRT_Api::PJRT_Buffer_ReadyEvent, {.buffer = handle_}).event};
 }
 
-bool Buffer::is_ready() const { return ready_event().is_ready(); }
+bool Buffer::is_ready() const {
+  if (!spread_) return ready_event().is_ready();
+  return std::ranges::all_of(spread_->blocks, [](const auto& block) { return block->is_ready(); });
+}
 
 void Buffer::on_ready(std::function<void(std::exception_ptr)> done) const {
-  ready_event().on_ready(std::move(done));
+  if (!spread_) return ready_event().on_ready(std::move(done));
+  const auto countdown = std::make_shared<Countdown>(spread_->blocks.size(), std::move(done));
+  for (const auto& block : spread_->blocks)
+    block->on_ready([countdown](const std::exception_ptr& failure) { countdown->step(failure); });
 }
 
 void Buffer::wait() const {
+  if (spread_) {
+    for (const auto& block : spread_->blocks) block->wait();
+    return;
+  }
   const profile::Span span(profile::Category::wait, "wait");
   ready_event().wait();
 }
 
 void Buffer::copy_to_host(const ir::Type& type, void* elements) const {
+  if (spread_) return gather_blocks(*this, elements);
   wait();
   if (type.size() == 0) return;
   profile::Span span(profile::Category::transfer, "to host");

@@ -4,19 +4,32 @@
 #include <functional>
 #include <memory>
 
-#include "ir/type.hpp"
+#include "ir/mesh.hpp"
 #include "pjrt/client.hpp"
 #include "pjrt/event.hpp"
 
 namespace systole::detail::pjrt {
 
-/// Memory on a device. The work that fills it may still be running.
+class Buffer;
+using Buffers = std::vector<std::shared_ptr<const Buffer>>;
+
+/// An array on a mesh, with a block for each of the client's `own_places`.
+struct Spread {
+  ir::Type type;
+  ir::Placement placement;
+  Buffers blocks;
+};
+
+/// Memory on a device, or on those of a mesh. The work that fills it may still be running.
 class Buffer {
  public:
   /// Takes over a handle.
   Buffer(const Client& client, PJRT_Buffer* handle) : client_(client), handle_(handle) {}
-  /// Copies row-major elements from the host, which may free them as soon as this returns.
-  Buffer(const Client& client, const ir::Type& type, const void* elements);
+  /// Copies row-major elements from the host, which may free them as soon as this returns. The
+  /// device is by default the first.
+  Buffer(const Client& client, const ir::Type& type, const void* elements, PJRT_Device* device = nullptr);
+  Buffer(const Client& client, Spread spread)
+      : client_(client), spread_(std::make_unique<const Spread>(std::move(spread))) {}
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer();
@@ -34,19 +47,26 @@ class Buffer {
   void on_ready(std::function<void(std::exception_ptr)> done) const;
 
   /// Whether the elements lie in the host's memory, in row-major order.
-  bool is_on_host() const { return client_.platform() == Platform::cpu; }
+  bool is_on_host() const { return client_.platform() == Platform::cpu && !spread_; }
 
   /// Waits for the contents, and gives their address on the device. The plugin neither moves nor
   /// frees them while the result lives.
   static std::shared_ptr<void> pin(const std::shared_ptr<const Buffer>& buffer);
 
+  /// Queues a copy to another device.
+  std::shared_ptr<const Buffer> copy_to(PJRT_Device* device) const;
+
+  const Client& client() const { return client_; }
+  /// One of these two is null.
   PJRT_Buffer* handle() const { return handle_; }
+  const Spread* spread() const { return spread_.get(); }
 
  private:
   Event ready_event() const;
 
   const Client& client_;
   PJRT_Buffer* handle_ = nullptr;
+  std::unique_ptr<const Spread> spread_;
 };
 
 }  // namespace systole::detail::pjrt

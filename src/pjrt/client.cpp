@@ -1,6 +1,11 @@
 #include "pjrt/client.hpp"
 
+#include <charconv>
+#include <cstdlib>
+#include <cstring>
+
 #include "pjrt/block_cache.hpp"
+#include "pjrt/cluster.hpp"
 #include "pjrt/cuda.hpp"
 #include "pjrt/diagnosis.hpp"
 #include "pjrt/loader.hpp"
@@ -35,13 +40,35 @@ PJRT_NamedValue option(std::string_view name, PJRT_NamedValue_Type type) {
           .value_size = 1};
 }
 
-std::vector<PJRT_NamedValue> options_for(Platform platform) {
+std::int64_t cpu_device_count() {
+  constexpr std::int64_t kMost = 256;
+  const char* variable = std::getenv("SYSTOLE_CPU_DEVICES");
+  const std::string_view text = variable == nullptr || *variable == 0 ? "1" : variable;
+  std::int64_t count = 0;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, count).ptr != end || count < 1 || count > kMost)
+    fail("SYSTOLE_CPU_DEVICES must be a whole number from 1 to {}, got {:?}", kMost, text);
+  return count;
+}
+
+/// `own_gpu` must outlive them.
+std::vector<PJRT_NamedValue> options_for(Platform platform, const Cluster& processes,
+                                         const std::int64_t& own_gpu) {
   std::vector<PJRT_NamedValue> options;
-  if (platform == Platform::cpu) {
-    options.emplace_back(option("cpu_device_count", PJRT_NamedValue_kInt64)).int64_value = 1;
-  } else if (platform == Platform::cuda) {
-    options.emplace_back(option("preallocate", PJRT_NamedValue_kBool)).bool_value = false;
-  }
+  const auto add = [&](std::string_view name, PJRT_NamedValue_Type type) -> PJRT_NamedValue& {
+    return options.emplace_back(option(name, type));
+  };
+  if (platform == Platform::cpu)
+    add("cpu_device_count", PJRT_NamedValue_kInt64).int64_value = cpu_device_count();
+  if (platform != Platform::cuda) return options;
+  add("preallocate", PJRT_NamedValue_kBool).bool_value = false;
+  if (processes.size == 1) return options;
+  add("node_id", PJRT_NamedValue_kInt64).int64_value = processes.index;
+  add("num_nodes", PJRT_NamedValue_kInt64).int64_value = processes.size;
+  // Processes that share a host take a GPU each, unless their launcher has shown them only one.
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (processes.size_on_host > 1 && (visible == nullptr || std::strchr(visible, ',') != nullptr))
+    add("visible_devices", PJRT_NamedValue_kInt64List).int64_array_value = &own_gpu;
   return options;
 }
 
@@ -54,16 +81,44 @@ Client::Client(Platform platform, const Plugin& plugin) : platform_(platform), p
   const std::string doing = platform == Platform::other
                                 ? fmt::format("starting {}", plugin.path().string())
                                 : fmt::format("starting the {} platform", to_string(platform));
-  const std::vector<PJRT_NamedValue> options = options_for(platform);
-  handle_ = plugin_
-                .call(doing, &PJRT_Api::PJRT_Client_Create,
-                      {.create_options = options.data(), .num_options = options.size()})
-                .client;
+  const std::int64_t own_gpu = cluster().index_on_host;
+  const std::vector<PJRT_NamedValue> options = options_for(platform, cluster(), own_gpu);
+  PJRT_Client_Create_Args creation{.create_options = options.data(), .num_options = options.size()};
+  // The CPU's plugin has no collectives between processes.
+  if (platform != Platform::cpu) cluster().lend_store(creation);
+  handle_ = plugin_.call(doing, &PJRT_Api::PJRT_Client_Create, creation).client;
   const auto found =
       plugin_.call(doing, &PJRT_Api::PJRT_Client_AddressableDevices, {.client = handle_});
   devices_.assign(found.addressable_devices,
                   found.addressable_devices + found.num_addressable_devices);
   if (devices_.empty()) fail("{}: its plugin found no device", doing);
+  const auto all = plugin_.call(doing, &PJRT_Api::PJRT_Client_Devices, {.client = handle_});
+  all_devices_.assign(all.devices, all.devices + all.num_devices);
+  std::ranges::sort(all_devices_, {}, [&](PJRT_Device* device) { return id_of(device); });
+  for (std::int64_t place = 0; place < std::ssize(all_devices_); ++place) {
+    if (std::ranges::count(devices_, all_devices_[place]) > 0) own_places_.push_back(place);
+  }
+  devices_ = ir::at(all_devices_, own_places_);
+}
+
+ir::Dims Client::own_places(std::int64_t count) const {
+  const std::int64_t all = std::ssize(all_devices_);
+  if (count > all) {
+    fail("the mesh needs {} devices, and there {} {}{}", count, all == 1 ? "is" : "are", all,
+         platform_ == Platform::cpu ? fmt::format("; set SYSTOLE_CPU_DEVICES={}", count) : "");
+  }
+  if (count == all) return own_places_;
+  if (devices_.size() < all_devices_.size())
+    fail("with several processes a mesh must have all {} devices, and this one has {}", all, count);
+  return ir::take(own_places_, count);
+}
+
+int Client::process_of(PJRT_Device* device) const {
+  if (std::ranges::count(devices_, device) > 0) return cluster().index;
+  return plugin_
+      .call("describing a device", &PJRT_Api::PJRT_DeviceDescription_ProcessIndex,
+            {.device_description = describe(device)})
+      .process_index;
 }
 
 std::string Client::platform_name() const {

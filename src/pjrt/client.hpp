@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/lists.hpp"
 #include "pjrt/discovery.hpp"
 #include "pjrt/plugin.hpp"
 
@@ -24,8 +25,13 @@ class Client {
   const Plugin& plugin() const { return plugin_; }
   PJRT_Client* handle() const { return handle_; }
 
-  /// Never empty. Programs run on the first.
+  /// This process's. It is never empty, and a program with no mesh runs on the first.
   const std::vector<PJRT_Device*>& devices() const { return devices_; }
+  /// With those of the other processes that the plugin reaches, in the same order in each.
+  const std::vector<PJRT_Device*>& all_devices() const { return all_devices_; }
+  /// The places of this process's among the first `count` of all. Throws unless those can be a mesh.
+  ir::Dims own_places(std::int64_t count) const;
+  int process_of(PJRT_Device* device) const;
   int id_of(PJRT_Device* device) const;
   std::string kind_of(PJRT_Device* device) const;
   Memory memory_of(PJRT_Device* device) const;
@@ -40,7 +46,8 @@ class Client {
   Platform platform_;
   const Plugin& plugin_;
   PJRT_Client* handle_ = nullptr;
-  std::vector<PJRT_Device*> devices_;
+  std::vector<PJRT_Device*> devices_, all_devices_;
+  ir::Dims own_places_;
 };
 
 /// The process's client, made on first use. If that throws, it says what is wrong with the machine,

@@ -97,8 +97,7 @@ std::size_t Code::result_count() const {
       .num_outputs;
 }
 
-// PJRT tells the parameters only as part of the whole optimised module.
-Signature Code::signature() const {
+std::string Code::optimised() const {
   Padded<PJRT_Program> program({});
   const auto ask = [&] {
     plugin_.call(kDoing, &PJRT_Api::PJRT_Executable_OptimizedProgram,
@@ -111,8 +110,15 @@ Signature Code::signature() const {
   const std::string_view format(program.args.format, program.args.format_size);
   if (format != "hlo" && format != "hlo_with_config")
     fail("{}: the plugin describes it as {:?}, which Systole cannot read", kDoing, format);
-  const Message module = format == "hlo" ? Message(bytes) : field_of(Message(bytes), 1);
-  return signature_in(field_of(module, /*host_program_shape*/ 4));
+  Message with_config(bytes);
+  if (format == "hlo") return bytes;
+  return with_config.next(/*hlo_module*/ 1) ? with_config.get_bytes() : "";
+}
+
+// PJRT tells the parameters only as part of the whole optimised module.
+Signature Code::signature() const {
+  const std::string module = optimised();
+  return signature_in(field_of(Message(module), /*host_program_shape*/ 4));
 }
 
 MemoryUse Code::memory() const {

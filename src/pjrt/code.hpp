@@ -24,6 +24,8 @@ class Code {
   std::size_t result_count() const;
   /// Throws if one of them is not an array that Systole can hold.
   Signature signature() const;
+  /// A serialised HloModuleProto, as the compiler left it.
+  std::string optimised() const;
   MemoryUse memory() const;
   std::string serialize() const;
 

@@ -36,9 +36,19 @@ std::string surroundings(const Client& client) {
                      CPU_COUNT(&processors), variable("XLA_FLAGS"), variable("LIBTPU_INIT_ARGS"));
 }
 
+Assignment assignment(const Client& client, std::int64_t partitions) {
+  const auto id = [&](PJRT_Device* device) -> std::int64_t { return client.id_of(device); };
+  if (partitions > 0) {
+    client.own_places(partitions);
+    return {ir::map(ir::take(client.all_devices(), partitions), id), true};
+  }
+  const bool is_first = client.devices()[0] == client.all_devices()[0];
+  return is_first ? Assignment() : Assignment{{id(client.devices()[0])}};
+}
+
 std::shared_ptr<const Executable> find_or_compile(const Client& client, std::string_view module,
-                                                  Tuning tuning) {
-  const Request request(client.platform(), module, tuning);
+                                                  Tuning tuning, std::int64_t partitions) {
+  const Request request(client.platform(), module, tuning, assignment(client, partitions));
   std::optional<DiskCache> cache = compile_cache();
   // Someone who asks for a dump wants the compiler to run.
   if (variable("XLA_FLAGS").find("xla_dump") != std::string_view::npos) cache.reset();
@@ -63,14 +73,14 @@ std::shared_ptr<const Executable> find_or_compile(const Client& client, std::str
 }  // namespace
 
 std::shared_ptr<const Executable> compile(const std::string& module, Tuning tuning,
-                                          const Client& on) {
+                                          const Client& on, std::int64_t partitions) {
   // Never destroyed: at exit the plugin may be gone before it.
   static auto* const latest = new LruCache<Executable>(256);
   const std::string key = fmt::format("{}{:d}{:d}{}", fmt::ptr(&on), tuning.wide_vectors,
                                       tuning.older_generator, module);
   return latest->find_or_make(key, [&] {
     ++programs;
-    return find_or_compile(on, module, tuning);
+    return find_or_compile(on, module, tuning, partitions);
   });
 }
 

@@ -1,6 +1,7 @@
 #include "pjrt/executable.hpp"
 
 #include <atomic>
+#include <mutex>
 
 #include "profile/span.hpp"
 
@@ -61,28 +62,60 @@ Code Executable::code() const {
               .executable};
 }
 
-Buffers Executable::run(const Buffers& arguments, const std::vector<std::int64_t>& kept) const {
+void Executable::execute(PJRT_Buffer* const* const* inputs, PJRT_Buffer** const* outputs,
+                         std::size_t devices, std::size_t arity,
+                         const std::vector<std::int64_t>& kept) const {
   profile::Span span(profile::Category::launch, "launch");
-  PJRT_Event* ended = nullptr;
-  const auto inputs = ir::map(arguments, [](const auto& buffer) { return buffer->handle(); });
-  std::vector<PJRT_Buffer*> outputs(results_);
-  PJRT_Buffer* const* input_list = inputs.data();
-  PJRT_Buffer** output_list = outputs.data();
+  std::vector<PJRT_Event*> ended(span ? devices : 0);
   Padded<PJRT_ExecuteOptions> options(
       {.non_donatable_input_indices = kept.data(), .num_non_donatable_input_indices = kept.size()});
   client_.plugin().call("running a program", &PJRT_Api::PJRT_LoadedExecutable_Execute,
                         {.executable = handle_.get(),
                          .options = &options.args,
-                         .argument_lists = &input_list,
-                         .num_devices = 1,
-                         .num_args = inputs.size(),
-                         .output_lists = &output_list,
-                         .device_complete_events = span ? &ended : nullptr});
-  Buffers results = ir::map(outputs, [&](PJRT_Buffer* handle) {
+                         .argument_lists = inputs,
+                         .num_devices = devices,
+                         .num_args = arity,
+                         .output_lists = outputs,
+                         .device_complete_events = span ? ended.data() : nullptr});
+  // A profile shows the first device's run.
+  for (PJRT_Event* handle : ended) {
+    const Event event(client_.plugin(), "running a program", handle);
+    if (handle == ended[0]) event.record_run(span, name_);
+  }
+}
+
+Buffers Executable::run(const Buffers& arguments, const std::vector<std::int64_t>& kept) const {
+  const auto inputs = ir::map(arguments, [](const auto& buffer) { return buffer->handle(); });
+  std::vector<PJRT_Buffer*> outputs(results_);
+  PJRT_Buffer* const* input_list = inputs.data();
+  PJRT_Buffer** output_list = outputs.data();
+  execute(&input_list, &output_list, 1, inputs.size(), kept);
+  return ir::map(outputs, [&](PJRT_Buffer* handle) {
     return std::make_shared<const Buffer>(client_, handle);
   });
-  if (ended != nullptr) Event(client_.plugin(), "running a program", ended).record_run(span, name_);
-  return results;
+}
+
+std::vector<Buffers> Executable::run_on_blocks(const Buffers& arguments, std::int64_t devices,
+                                               const std::vector<std::int64_t>& kept) const {
+  const std::size_t own = client_.own_places(devices).size();
+  std::vector<std::vector<PJRT_Buffer*>> inputs(own), outputs(own, std::vector<PJRT_Buffer*>(results_));
+  std::vector<PJRT_Buffer**> input_lists, output_lists;
+  for (std::size_t i = 0; i < own; ++i) {
+    for (const auto& argument : arguments) inputs[i].push_back(argument->spread()->blocks[i]->handle());
+    input_lists.push_back(inputs[i].data());
+    output_lists.push_back(outputs[i].data());
+  }
+  {
+    // Devices that got two programs in different orders would wait for each other for ever.
+    static std::mutex one_at_a_time;
+    const std::scoped_lock lock(one_at_a_time);
+    execute(input_lists.data(), output_lists.data(), own, arguments.size(), kept);
+  }
+  return ir::map(ir::sequence(0, results_), [&](std::int64_t result) {
+    return ir::map(outputs, [&](const std::vector<PJRT_Buffer*>& handles) {
+      return std::make_shared<const Buffer>(client_, handles[result]);
+    });
+  });
 }
 
 }  // namespace systole::detail::pjrt

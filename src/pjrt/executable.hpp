@@ -10,14 +10,12 @@
 
 namespace systole::detail::pjrt {
 
-using Buffers = std::vector<std::shared_ptr<const Buffer>>;
-
 /// What `Code::serialize` gave, with the same plugin and for such a device.
 struct Serialized {
   std::string_view bytes;
 };
 
-/// A compiled StableHLO module on a device. Many threads may run it at once.
+/// A compiled StableHLO module on its devices. Many threads may run it at once.
 class Executable {
  public:
   Executable(const Client& client, const Request& request);
@@ -30,8 +28,17 @@ class Executable {
   /// argument that the module aliases to a result is used up, unless its index is in `kept`.
   Buffers run(const Buffers& arguments, const std::vector<std::int64_t>& kept = {}) const;
 
+  /// The same on a mesh of so many devices. The arguments are spread over it, and each result comes
+  /// as its blocks.
+  std::vector<Buffers> run_on_blocks(const Buffers& arguments, std::int64_t devices,
+                                     const std::vector<std::int64_t>& kept) const;
+
  private:
   Executable(const Client& client, PJRT_LoadedExecutable* handle);
+
+  /// Each of this process's `devices` has a list of `arity` inputs, and one of outputs.
+  void execute(PJRT_Buffer* const* const* inputs, PJRT_Buffer** const* outputs, std::size_t devices,
+               std::size_t arity, const std::vector<std::int64_t>& kept) const;
 
   struct Destroy {
     const Plugin* plugin;
@@ -47,9 +54,9 @@ class Executable {
 };
 
 /// Finds the module among the process's latest programs, or else in the cache on disk, or else
-/// compiles it.
+/// compiles it. `partitions` is the size of its mesh, or 0 if it has none.
 std::shared_ptr<const Executable> compile(const std::string& module, Tuning tuning = {},
-                                          const Client& on = client());
+                                          const Client& on = client(), std::int64_t partitions = 0);
 
 /// How many programs `compile` has not found in memory, and how many of those it had to compile.
 std::size_t program_count();

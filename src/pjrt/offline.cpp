@@ -1,5 +1,6 @@
 // Compiling against a description of the hardware, with no client.
 #include <mutex>
+#include <span>
 
 #include "pjrt/gpu_models.hpp"
 #include "pjrt/loader.hpp"
@@ -42,7 +43,7 @@ const PJRT_TopologyDescription* describe_gpu(const Plugin& plugin, const Target&
   const auto model = models.find(target.chip);
   if (model != models.end()) {
     return create(plugin, target, "",
-                  {text_option("target_config", model->second), text_option("topology", "1x1x1")});
+                  {text_option("target_config", model->second), text_option("topology", target.topology)});
   }
   std::string known;
   for (const auto& [chip, description] : models) known += ' ' + chip;
@@ -73,12 +74,34 @@ const PJRT_TopologyDescription* topology_of(const Plugin& plugin, const Target& 
   return topology;
 }
 
+ir::Dims device_ids(const Plugin& plugin, const PJRT_TopologyDescription* topology) {
+  constexpr std::string_view kDoing = "describing the target's devices";
+  const auto all = plugin.call(kDoing, &PJRT_Api::PJRT_TopologyDescription_GetDeviceDescriptions,
+                               {.topology = topology});
+  ir::Dims ids;
+  for (PJRT_DeviceDescription* device : std::span(all.descriptions, all.num_descriptions)) {
+    ids.push_back(
+        plugin.call(kDoing, &PJRT_Api::PJRT_DeviceDescription_Id, {.device_description = device}).id);
+  }
+  std::ranges::sort(ids);
+  return ids;
+}
+
 }  // namespace
 
-Code compile_offline(const Target& target, std::string_view module) {
+Code compile_offline(const Target& target, std::string_view module, std::int64_t partitions) {
   const Plugin& plugin = plugin_for(target.platform);
-  const PJRT_TopologyDescription* topology = topology_of(plugin, target);
-  const Request request(target.platform, module);
+  Target machine = target;
+  // Slices, hosts in each, and GPUs in each.
+  if (target.platform == Platform::cuda)
+    machine.topology = fmt::format("1x1x{}", std::max<std::int64_t>(partitions, 1));
+  const PJRT_TopologyDescription* topology = topology_of(plugin, machine);
+  const ir::Dims ids = device_ids(plugin, topology);
+  if (partitions > std::ssize(ids)) {
+    fail("the mesh needs {} devices, and {} has {}; give the target a larger topology", partitions,
+         to_string(target), ids.size());
+  }
+  const Request request(target.platform, module, {}, {ir::take(ids, partitions), partitions > 0});
   profile::Span span(profile::Category::compile, "compile");
   span.note("target", to_string(target));
   return {plugin, plugin

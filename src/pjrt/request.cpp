@@ -7,14 +7,26 @@ namespace {
 
 constexpr std::string_view kFormat = "mlir";
 
-std::string compile_options(Platform platform, Tuning tuning) {
+std::string compile_options(Platform platform, Tuning tuning, const Assignment& devices) {
   std::string bytes;
   protozero::pbf_writer options(bytes);
   {
     protozero::pbf_writer build(options, /*executable_build_options*/ 3);
     build.add_int64(/*device_ordinal*/ 1, -1);
     build.add_int64(/*num_replicas*/ 4, 1);
-    build.add_int64(/*num_partitions*/ 5, 1);
+    build.add_int64(/*num_partitions*/ 5, std::max<std::int64_t>(std::ssize(devices.ids), 1));
+    if (devices.is_partitioned) {
+      build.add_bool(/*use_spmd_partitioning*/ 6, true);
+      build.add_bool(/*allow_spmd_sharding_propagation_to_output*/ 12, true);
+      build.add_bool(/*use_shardy_partitioner*/ 19, true);
+    }
+    if (!devices.ids.empty()) {
+      protozero::pbf_writer assignment(build, /*device_assignment*/ 9);
+      assignment.add_int32(/*replica_count*/ 1, 1);
+      assignment.add_int64(/*computation_count*/ 2, std::ssize(devices.ids));
+      for (const std::int64_t id : devices.ids)
+        protozero::pbf_writer(assignment, /*computation_devices*/ 3).add_int64(/*ids*/ 1, id);
+    }
   }
   const auto set_flag = [&]<class T>(const char* name, const T& setting) {
     protozero::pbf_writer entry(options, /*env_option_overrides*/ 7);
@@ -40,11 +52,11 @@ std::string compile_options(Platform platform, Tuning tuning) {
 }  // namespace
 
 // The plugin only reads the code. Its pointer is not const because other calls write there.
-Request::Request(Platform platform, std::string_view module, Tuning tuning)
+Request::Request(Platform platform, std::string_view module, Tuning tuning, const Assignment& devices)
     : program({.code = const_cast<char*>(module.data()),
                .code_size = module.size(),
                .format = kFormat.data(),
                .format_size = kFormat.size()}),
-      options(compile_options(platform, tuning)) {}
+      options(compile_options(platform, tuning, devices)) {}
 
 }  // namespace systole::detail::pjrt

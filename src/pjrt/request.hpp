@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "ir/lists.hpp"
 #include "pjrt/discovery.hpp"
 #include "pjrt/plugin.hpp"
 
@@ -17,9 +18,16 @@ struct Tuning {
   bool older_generator = false;
 };
 
-/// What a plugin needs to compile a module, which must outlive this, for one device.
+/// The ids of the devices that a program is for. With none, it is for the plugin's first.
+struct Assignment {
+  ir::Dims ids = {};
+  /// Whether the module has a mesh, of these devices.
+  bool is_partitioned = false;
+};
+
+/// What a plugin needs to compile a module, which must outlive this.
 struct Request {
-  Request(Platform platform, std::string_view module, Tuning tuning = {});
+  Request(Platform platform, std::string_view module, Tuning tuning = {}, const Assignment& devices = {});
 
   Padded<PJRT_Program> program;
   /// A serialised CompileOptionsProto.

@@ -26,7 +26,8 @@ std::string target_of(const Client& client);
 /// Whether code for one target's device suits the other's.
 bool same_device(std::string_view a, std::string_view b);
 
-/// For one TPU or GPU of the target. It starts no client. This is in offline.cpp.
-Code compile_offline(const Target& target, std::string_view module);
+/// For one TPU or GPU of the target, or for a mesh of so many. It starts no client. This is in
+/// offline.cpp.
+Code compile_offline(const Target& target, std::string_view module, std::int64_t partitions = 0);
 
 }  // namespace systole::detail::pjrt

@@ -20,6 +20,7 @@ using Symbols = std::vector<Symbol>;
 struct Block {
   Region graph;
   Symbols bound = {};
+  std::string_view terminator = "stablehlo.return";
 };
 
 class Emitter {

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "primitives/primitive.hpp"
+#include "primitives/shardy.hpp"
 
 namespace systole::detail::stablehlo {
 namespace {
@@ -32,6 +33,13 @@ std::string names(const Symbols& symbols) {
   return comma_separated(symbols, [](const Symbol& symbol) { return symbol.name; });
 }
 std::string declare(const Symbol& symbol) { return symbol.name + ": " + spell(symbol.type); }
+
+/// Adds an attribute to a parameter or a result.
+void annotate(std::string& value, std::string_view attribute) {
+  const bool has_some = value.ends_with('}');
+  if (has_some) value.pop_back();
+  value += fmt::format("{}{}}}", has_some ? ", " : " {", attribute);
+}
 
 /// Floats are written as their bits, which is exact and covers NaN and the infinities.
 std::string elements(const Literal& literal) {
@@ -102,7 +110,8 @@ class Writer final : public Emitter {
       text_ += fmt::format("    {} = stablehlo.get_tuple_element %all[{}] : (tuple<{}>) -> {}\n",
                            parameters[i].name, i, types, spell(parameters[i].type));
     }
-    finish_function(fmt::format("private {}(%all: tuple<{}>)", function, types), graph, parameters);
+    finish_function(fmt::format("private {}(%all: tuple<{}>) -> ({})", function, types,
+ spell_all(graph.result_types())), graph, parameters);
     text_ = std::move(caller);
     depth_ = depth;
 
@@ -116,23 +125,36 @@ class Writer final : public Emitter {
     return results;
   }
 
-  std::string write_module(const Graph& graph, const std::vector<Alias>& aliases) && {
+  std::string write_module(const Graph& graph, const std::vector<Alias>& aliases,
+                           const Partitioning* partitioning) && {
     const Symbols parameters = fresh(graph.parameter_types());
-    auto declarations = map(parameters, declare);
-    for (const Alias& alias : aliases) {
-      declarations[alias.parameter] +=
-          fmt::format(" {{tf.aliasing_output = {} : i32}}", alias.result);
+    auto inputs = map(parameters, declare);
+    auto outputs = map(graph.result_types(), spell);
+    for (const Alias& alias : aliases)
+      annotate(inputs[alias.parameter], fmt::format("tf.aliasing_output = {} : i32", alias.result));
+    std::string head = "module @systole {\n";
+    if (partitioning != nullptr) {
+      const auto& [mesh, of_parameters, of_results] = *partitioning;
+      const auto place = [](std::string& value, const std::optional<Split>& split) {
+        if (split) annotate(value, "sdy.sharding = #sdy.sharding" + shardy::sharding(*split));
+      };
+      for (std::size_t i = 0; i < inputs.size(); ++i) place(inputs[i], of_parameters[i]);
+      for (std::size_t i = 0; i < outputs.size(); ++i) place(outputs[i], of_results[i]);
+      head = fmt::format(
+          "module @systole attributes {{mhlo.num_partitions = {} : i32, mhlo.num_replicas = 1 : "
+          "i32}} {{\n  {}\n",
+          mesh.size(), shardy::declaration(mesh));
     }
-    finish_function(fmt::format("public @main({})", comma_separated(declarations, std::identity{})),
-                    graph, parameters);
-    return "module @systole {\n" + std::move(functions_) + "}\n";
+    finish_function(
+        fmt::format("public @main({}) -> ({})", fmt::join(inputs, ", "), fmt::join(outputs, ", ")),
+        graph, parameters);
+    return head + std::move(functions_) + "}\n";
   }
 
  private:
   void finish_function(std::string_view head, const Graph& graph, const Symbols& parameters) {
     emit("func.return", emit(graph, parameters), {}, "", {});
-    functions_ += fmt::format("  func.func {} -> ({}) {{\n{}  }}\n", head,
-                              spell_all(graph.result_types()), text_);
+    functions_ += fmt::format("  func.func {} {{\n{}  }}\n", head, text_);
   }
 
   Symbols fresh(const Types& types) {
@@ -149,7 +171,7 @@ class Writer final : public Emitter {
       text_ += fmt::format("^bb0({}):\n", comma_separated(arguments, declare));
     }
     ++depth_;
-    emit("stablehlo.return", emit(*block.graph, join(block.bound, arguments)), {}, "", {});
+    emit(block.terminator, emit(*block.graph, join(block.bound, arguments)), {}, "", {});
     --depth_;
     indent();
     text_ += '}';
@@ -163,9 +185,9 @@ class Writer final : public Emitter {
 
 }  // namespace
 
-std::string emit(const Graph& graph, const std::vector<Alias>& aliases) {
+std::string emit(const Graph& graph, const std::vector<Alias>& aliases, const Partitioning* partitioning) {
   verify(graph);
-  return Writer().write_module(graph, aliases);
+  return Writer().write_module(graph, aliases, partitioning);
 }
 
 }  // namespace systole::detail::stablehlo

@@ -12,7 +12,9 @@ struct Alias {
 };
 
 /// The graph as a module whose entry point is @main. Operations are in MLIR's generic form, which
-/// is the one that changes least between StableHLO versions. Equal graphs give equal text.
-std::string emit(const ir::Graph& graph, const std::vector<Alias>& aliases = {});
+/// is the one that changes least between StableHLO versions. Equal graphs give equal text. A
+/// graph that names a mesh needs a partitioning.
+std::string emit(const ir::Graph& graph, const std::vector<Alias>& aliases = {},
+ const ir::Partitioning* partitioning = nullptr);
 
 }  // namespace systole::detail::stablehlo

@@ -15,12 +15,13 @@ namespace {
 /// leaves).
 struct Compiled {
   Program program;
-  Arrays captured;
+  /// As the function has them, and where the program needs them.
+  Arrays captured, in_place;
   ir::Mask donated;
   std::shared_ptr<const void> prototype;
 };
 
-std::string cache_key(const void* signature, const Flat& arguments) {
+std::string cache_key(const void* signature, const Flat& arguments, const Placements& placements) {
   std::string key = arguments.structure;
   const auto append = [&](const auto* items, std::size_t count) {
     key.append(reinterpret_cast<const char*>(items), count * sizeof *items);
@@ -34,7 +35,26 @@ std::string cache_key(const void* signature, const Flat& arguments) {
     append(&rank, 1);
     append(type.shape.data(), rank);
   }
+  for (std::size_t i = 0; i < placements.size(); ++i) {
+    if (placements[i] == nullptr) continue;
+    const auto& [mesh, split] = *placements[i];
+    key += fmt::format("{}{}{}", i, to_string(mesh), to_string(mesh, split));
+  }
   return key;
+}
+
+Placements input_placements(const Traced& traced, const Flat& arguments) {
+  return placements_of(ir::join(traced.captured, arguments.leaves));
+}
+
+/// Captured arrays go to a mesh once, and not in every call.
+Arrays captured_in_place(const Program& program, Arrays captured) {
+  const auto& partitioning = program.runnable().partitioning;
+  for (std::size_t i = 0; partitioning && i < captured.size(); ++i) {
+    if (mesh_of(captured[i]) == nullptr)
+      captured[i] = placed(captured[i], {partitioning->mesh, partitioning->parameters[i]});
+  }
+  return captured;
 }
 
 Arrays run(const Compiled& compiled, const Arrays& leaves) {
@@ -43,7 +63,7 @@ Arrays run(const Compiled& compiled, const Arrays& leaves) {
       fail("jit: an array that the function captured {}", *why);
   }
   return compiled.program.finish(
-      launch(compiled.program.executable(), ir::join(compiled.captured, leaves), compiled.donated));
+      launch(compiled.program.runnable(), ir::join(compiled.in_place, leaves), compiled.donated));
 }
 
 }  // namespace
@@ -52,10 +72,11 @@ class JitCache {
  public:
   explicit JitCache(JitOptions chosen) : options(std::move(chosen)) {}
 
-  /// Inside another transform, it is for that one to say whether literals are constants.
+  /// Inside another transform, it is for that one to say whether literals are constants. The
+  /// partitioner can do nothing with a kernel.
   Traced trace(const Flat& arguments, FlatFunction f) const {
     return detail::trace("jit", types_of(arguments), f,
-                         {.bake_literals = !is_tracing(), .tuned_kernels = options.tuned_kernels});
+                         {.bake_literals = !is_tracing(), .tuned_kernels = options.tuned_kernels && !any_on_mesh(arguments.leaves)});
   }
 
   JitOptions options;
@@ -77,24 +98,28 @@ JitResult call_jitted(JitCache& cache, const void* signature, const Flat& argume
                        }),
             prototype(traced.result.leaves)};
   }
-  const auto compiled = cache.programs.find_or_make(cache_key(signature, arguments), [&] {
+  const std::string key = cache_key(signature, arguments, placements_of(arguments.leaves));
+  const auto compiled = cache.programs.find_or_make(key, [&] {
     const Traced traced = cache.trace(arguments, f);
     const ir::Mask donated = donated_inputs("jit", cache.options.donate, arguments, traced);
-    return std::make_shared<const Compiled>(
-        Compiled{Program(traced.graph, donated, parameter_names(traced, arguments)),
-                 traced.captured, donated, prototype(traced.result.leaves)});
+    Program program(traced.graph, input_placements(traced, arguments), donated,
+                    parameter_names(traced, arguments));
+    const Arrays in_place = captured_in_place(program, traced.captured);
+    return std::make_shared<const Compiled>(Compiled{std::move(program), traced.captured, in_place,
+                                                     donated, prototype(traced.result.leaves)});
   });
   return {run(*compiled, arguments.leaves), compiled->prototype};
 }
 
 std::string jitted_stablehlo(const JitCache& cache, const Flat& arguments, FlatFunction f) {
   const Traced traced = cache.trace(arguments, f);
-  return Program::text(traced.graph,
+  return Program::text(traced.graph, input_placements(traced, arguments),
                        donated_inputs("jit", cache.options.donate, arguments, traced));
 }
 
 std::string portable_stablehlo(const Flat& arguments, FlatFunction f) {
-  return Program::portable_text(JitCache({.tuned_kernels = false}).trace(arguments, f).graph);
+  const Traced traced = JitCache({.tuned_kernels = false}).trace(arguments, f);
+  return Program::portable_text(traced.graph, input_placements(traced, arguments));
 }
 
 }  // namespace systole::detail
