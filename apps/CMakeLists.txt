@@ -14,7 +14,9 @@ list(FILTER lm_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(systole_lm_parts STATIC ${lm_sources})
 target_include_directories(systole_lm_parts PUBLIC . ../include)
 target_include_directories(systole_lm_parts SYSTEM PRIVATE "${SYSTOLE_UTFCPP_DIR}")
-target_link_libraries(systole_lm_parts PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(systole_lm_parts PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE PkgConfig::SYSTOLE_PCRE2)
+
+target_precompile_headers(systole_lm_parts PRIVATE <fmt/format.h> <systole/systole.hpp>)
 
 add_executable(systole_lm lm/main.cpp)
 target_link_libraries(systole_lm PRIVATE systole_app_support systole_lm_parts systole::systole)

@@ -8,7 +8,7 @@
 namespace {
 
 namespace sy = systole;
-using lm::Model;
+using Model = lm::Lstm;
 using sy::Array;
 
 struct Training {
@@ -48,7 +48,7 @@ int main(int argc, char** argv) try {
   const bool loop_on_device = std::string_view(argv[3]) == "loop";
   const sy::io::SafetensorsFile problem(argv[1]);
   const Array batches = problem.load(Array(), "batches");
-  const Model model = problem.load(Model{{}, {{}, {}}, {{}, Array()}}, "model");
+  const Model model = problem.load(Model{sy::nn::Embedding(), {{}, {}}, {{}, Array()}}, "model");
   Training training{model, adam().init(model), model.zero_state(batches.shape(2)), sy::zeros({})};
   sy::io::save_safetensors(argv[2],
                            sy::jit(sy::grad(loss))(model, training.state, batches[0]).first);

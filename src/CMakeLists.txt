@@ -1,7 +1,7 @@
 # Tests link these objects, to reach what the shared library hides.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-file(GLOB lifter CONFIGURE_DEPENDS lift/*.cpp)
-list(REMOVE_ITEM sources ${lifter})
+file(GLOB optional CONFIGURE_DEPENDS lift/*.cpp mpi/*.cpp)
+list(REMOVE_ITEM sources ${optional})
 add_library(systole_objects OBJECT ${sources})
 target_include_directories(systole_objects PUBLIC . ../include)
 target_include_directories(systole_objects SYSTEM PUBLIC
@@ -33,6 +33,12 @@ target_link_options(systole PRIVATE
 set_target_properties(systole PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI 3 QUIET COMPONENTS CXX)
+if(MPI_FOUND)
+  add_subdirectory(mpi)
+endif()
 
 option(SYSTOLE_BUILD_FUZZERS "Build the file readers' fuzzers, which need Clang" OFF)
 if(SYSTOLE_BUILD_FUZZERS)

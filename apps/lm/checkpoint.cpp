@@ -1,6 +1,6 @@
 #include "lm/checkpoint.hpp"
 
-#include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include "lm/text.hpp"
 
@@ -8,12 +8,70 @@ namespace lm {
 namespace {
 
 constexpr const char* kFormat = "systole-lm";
-constexpr const char* kVersion = "1";
+constexpr const char* kVersion = "2";
 
 struct Tensors {
   Training latest;
   std::optional<Training> before_cooldown;
   SYSTOLE_FIELDS(latest, before_cooldown)
+};
+
+/// A checkpoint's metadata, as the current version has it.
+class Entries {
+ public:
+  Entries(std::filesystem::path path, sy::io::Metadata metadata)
+      : path_(std::move(path)), metadata_(std::move(metadata)) {
+    if (at("content") != kFormat)
+      throw sy::Error(fmt::format("{} is not a checkpoint of systole-lm", quote(path_)));
+    if (at("version") == "1") {
+      metadata_.insert({{"model", "lstm"}, {"heads", "4"}, {"embedding", "64"}, {"schedule", "cooldown"},
+                        {"warmup", "100"}, {"weight-decay", "0.15"}, {"beta2", "0.99"}, {"clip", "1"},
+                        {"dropout", "0.15"}, {"precision", "f32"}});
+    } else if (at("version") != kVersion) {
+      throw sy::Error(fmt::format(
+          "{} has format version {:?}, and this systole-lm reads up to version {}; upgrade Systole",
+          quote(path_), at("version"), kVersion));
+    }
+  }
+
+  const std::string& at(const char* key) const {
+    const auto found = metadata_.find(key);
+    if (found != metadata_.end()) return found->second;
+    throw sy::Error(fmt::format("{} is not a checkpoint of systole-lm: its metadata has no \"{}\"",
+                                quote(path_), key));
+  }
+
+  std::string damaged() const { return fmt::format("{} is damaged: ", quote(path_)); }
+
+  Settings settings() const {
+    Settings stored;
+    for_each_setting([&](const auto& quantity,
+                         auto& value) { value = quantity.parse(at(quantity.name), damaged()); },
+                     stored);
+    if (metadata_.contains(kPositions.name))
+      stored.gpt2_positions = kPositions.parse(at(kPositions.name), damaged());
+    return stored;
+  }
+
+  Tokenizer tokenizer() const try {
+    if (metadata_.contains(kPositions.name)) {
+      const auto list = [&](const char* key) {
+        return nlohmann::json::parse(at(key)).get<std::vector<std::string>>();
+      };
+      return {BytePairs(list("tokens"), list("merges"), damaged())};
+    }
+    const std::u32string characters = from_utf8(at("vocabulary"));
+    const Vocabulary vocabulary(characters);
+    if (characters.empty() || vocabulary.characters() != characters)
+      throw sy::Error(damaged() + "its vocabulary is not valid");
+    return {vocabulary};
+  } catch (const nlohmann::json::exception&) {
+    throw sy::Error(damaged() + "its tokens or merges are not a list of texts");
+  }
+
+ private:
+  std::filesystem::path path_;
+  sy::io::Metadata metadata_;
 };
 
 }  // namespace
@@ -23,13 +81,18 @@ std::filesystem::path checkpoint_path(const std::filesystem::path& folder) {
 }
 
 void save(const std::filesystem::path& folder, const Checkpoint& checkpoint) {
-  sy::io::Metadata metadata{{"content", kFormat},
-                            {"version", kVersion},
-                            {"vocabulary", to_utf8(checkpoint.vocabulary.characters())},
-                            {"text-hash", checkpoint.text_hash}};
+  sy::io::Metadata metadata{{"content", kFormat}, {"version", kVersion}, {"text-hash", checkpoint.text_hash}};
   for_each_setting(
-      [&](const auto& quantity, auto value) { metadata[quantity.name] = fmt::to_string(value); },
+      [&](const auto& quantity, auto value) { metadata[quantity.name] = quantity.show(value); },
       checkpoint.settings);
+  if (const auto positions = checkpoint.settings.gpt2_positions)
+    metadata[kPositions.name] = kPositions.show(*positions);
+  if (const BytePairs* pairs = checkpoint.tokenizer.pairs()) {
+    metadata["tokens"] = nlohmann::json(pairs->tokens()).dump();
+    metadata["merges"] = nlohmann::json(pairs->merges()).dump();
+  } else {
+    metadata["vocabulary"] = to_utf8(checkpoint.tokenizer.characters().characters());
+  }
   sy::io::save_safetensors(checkpoint_path(folder),
                            Tensors{checkpoint.latest, checkpoint.before_cooldown}, metadata);
 }
@@ -42,39 +105,18 @@ Checkpoint load(const std::filesystem::path& folder) {
         quote(folder)));
   }
   const sy::io::SafetensorsFile file(path);
-  const auto entry = [&](const char* key) -> const std::string& {
-    const auto found = file.metadata().find(key);
-    if (found != file.metadata().end()) return found->second;
-    throw sy::Error(fmt::format("{} is not a checkpoint of systole-lm: its metadata has no \"{}\"",
-                                quote(path), key));
-  };
-  if (entry("content") != kFormat)
-    throw sy::Error(fmt::format("{} is not a checkpoint of systole-lm", quote(path)));
-  if (entry("version") != kVersion) {
-    throw sy::Error(fmt::format(
-        "{} has format version {:?}, and this systole-lm reads version {}; upgrade Systole",
-        quote(path), entry("version"), kVersion));
-  }
-
-  Settings settings;
-  const std::string prefix = fmt::format("{} is damaged: ", quote(path));
-  for_each_setting([&](const auto& quantity,
-                       auto& value) { value = quantity.parse(entry(quantity.name), prefix); },
-                   settings);
-  const std::u32string characters = from_utf8(entry("vocabulary"));
-  const Vocabulary vocabulary(characters);
-  if (characters.empty() || vocabulary.characters() != characters)
-    throw sy::Error(prefix + "its vocabulary is not valid");
+  const Entries entries(path, file.metadata());
+  const Settings settings = entries.settings();
+  Tokenizer tokenizer = entries.tokenizer();
 
   // Only the shapes are used, so the weights are never drawn.
-  const Training like = Training::init(settings, vocabulary.size(), 0);
-  Checkpoint checkpoint{settings, vocabulary, entry("text-hash"), file.load(like, "latest")};
-  const std::int64_t step = checkpoint.latest.step();
+  Tensors like{Training::init(settings, init_model(settings, tokenizer.size()), 0), std::nullopt};
+  const auto step = file.load(like.latest.optimiser.step, "latest.optimiser.step").item<std::int64_t>();
   if (step < 0 || step > settings.steps)
-    throw sy::Error(fmt::format("{}it is at step {} of {}", prefix, step, settings.steps));
-  if (step > settings.cooldown_start())
-    checkpoint.before_cooldown = file.load(like, "before_cooldown");
-  return checkpoint;
+    throw sy::Error(fmt::format("{}it is at step {} of {}", entries.damaged(), step, settings.steps));
+  if (step > settings.cooldown_start()) like.before_cooldown = like.latest;
+  const Tensors stored = file.load(like);
+  return {settings, std::move(tokenizer), entries.at("text-hash"), stored.latest, stored.before_cooldown};
 }
 
 }  // namespace lm

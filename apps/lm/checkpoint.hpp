@@ -3,14 +3,14 @@
 
 #include <filesystem>
 
+#include "lm/tokenizer.hpp"
 #include "lm/training.hpp"
-#include "lm/vocabulary.hpp"
 
 namespace lm {
 
 struct Checkpoint {
   Settings settings;
-  Vocabulary vocabulary;
+  Tokenizer tokenizer;
   /// Tells a resumed run whether it has the same text.
   std::string text_hash;
   Training latest;

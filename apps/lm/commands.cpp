@@ -7,8 +7,10 @@
 
 #include "lm/checkpoint.hpp"
 #include "lm/markov.hpp"
+#include "lm/pretrained.hpp"
 #include "lm/progress.hpp"
 #include "lm/text.hpp"
+#include "support/fetch.hpp"
 
 namespace lm {
 namespace {
@@ -18,17 +20,43 @@ void print_text(std::u32string_view text) {
   fmt::print("{}\n", isatty(STDOUT_FILENO) != 0 ? printable(utf8) : utf8);
 }
 
-}  // namespace
+struct Trained {
+  Settings settings;
+  Tokenizer tokenizer;
+  Model model;
+  /// These two are a run's.
+  std::string text_hash = {};
+  std::int64_t step = 0;
+};
 
-void run_sample(const std::filesystem::path& folder, const Sampling& sampling) {
-  const Checkpoint checkpoint = load(folder);
-  print_text(sampling.prompt + sample(checkpoint.latest.model, checkpoint.vocabulary, sampling));
+Trained open(const ModelSource& from) {
+  if (std::error_code ignored; from.folder && (exists(checkpoint_path(*from.folder), ignored) ||
+                                               !is_pretrained(*from.folder))) {
+    Checkpoint run = load(*from.folder);
+    return {run.settings, std::move(run.tokenizer), run.latest.model, run.text_hash, run.latest.step()};
+  }
+  if (!from.folder && !from.pretrained)
+    throw sy::Error("name a run's folder, or a model with --pretrained");
+  Pretrained gpt2 = read_pretrained(from.folder ? *from.folder : find_pretrained(from.pretrained.value_or("")));
+  return {gpt2.settings, std::move(gpt2.tokenizer), gpt2.model};
 }
 
-void run_eval(const std::filesystem::path& folder, const Source& source, bool json) {
-  const Checkpoint checkpoint = load(folder);
-  const Corpus corpus = Corpus::read(source, folder);
-  if (!source.file && corpus.hash() != checkpoint.text_hash) {
+}  // namespace
+
+std::filesystem::path find_pretrained(const std::filesystem::path& folder_or_name) {
+  std::error_code ignored;
+  return exists(folder_or_name, ignored) ? folder_or_name : support::fetch_model(folder_or_name);
+}
+
+void run_sample(const ModelSource& from, const Sampling& sampling) {
+  const Trained trained = open(from);
+  print_text(sampling.prompt + sample(trained.model, trained.tokenizer, sampling));
+}
+
+void run_eval(const ModelSource& from, const Source& source, bool json) {
+  const Trained trained = open(from);
+  const Corpus corpus = Corpus::read(source, from.folder);
+  if (!source.file && !trained.text_hash.empty() && corpus.hash() != trained.text_hash) {
     throw sy::Error(
         fmt::format("the model was not trained on {}; name the text with --data", corpus.name()));
   }
@@ -39,7 +67,7 @@ void run_eval(const std::filesystem::path& folder, const Source& source, bool js
   }
   const std::size_t first = corpus.first_held_out();
   const double model_loss =
-      mean_loss(checkpoint.latest.model, checkpoint.vocabulary, corpus.text, first);
+      mean_loss(trained.model, trained.tokenizer, trained.settings.context, corpus.text, first);
 
   const Vocabulary vocabulary(corpus.text);
   const std::vector<std::int32_t> tokens = vocabulary.encode(corpus.text, "the text");
@@ -49,23 +77,23 @@ void run_eval(const std::filesystem::path& folder, const Source& source, bool js
     const nlohmann::ordered_json report{{"model_loss", model_loss},
                                         {"markov_loss", markov_loss},
                                         {"characters", tokens.size() - first},
-                                        {"step", checkpoint.latest.step()}};
+                                        {"step", trained.step}};
     fmt::print("{}\n", report.dump());
     return;
   }
 
-  const Sampling sampling{.length = 500};
+  constexpr std::int64_t kCharacters = 500;
+  const Sampling sampling{.length = trained.tokenizer.pairs() ? kCharacters / 4 : kCharacters};
   fmt::print("--- The Markov chain writes ---\n");
-  print_text(vocabulary.decode(markov.sample(opening(vocabulary, sampling), sampling.length,
+  print_text(vocabulary.decode(markov.sample(Tokenizer{vocabulary}.opening({}), kCharacters,
                                              sampling.temperature, sampling.seed)));
-  fmt::print("\n--- The LSTM writes ---\n");
-  print_text(sample(checkpoint.latest.model, checkpoint.vocabulary, sampling));
+  fmt::print("\n--- The model writes ---\n");
+  print_text(sample(trained.model, trained.tokenizer, sampling));
   fmt::print(
       "\nNats per character on the last 10% of {} (lower is better):\n"
       "  Markov chain  {:.4f}  (7-grams, Kneser-Ney)\n"
-      "  LSTM          {:.4f}  ({} x {}, {} steps)\n",
-      corpus.name(), markov_loss, model_loss, checkpoint.settings.layers,
-      checkpoint.settings.hidden, checkpoint.latest.step());
+      "  Model         {:.4f}  ({}, {} steps)\n",
+      corpus.name(), markov_loss, model_loss, describe(trained.settings), trained.step);
 }
 
 }  // namespace lm

@@ -1,19 +1,21 @@
 #pragma once
 
-#include <set>
-
 #include "lm/corpus.hpp"
 #include "lm/inference.hpp"
-#include "lm/settings.hpp"
+#include "lm/layout.hpp"
 
 namespace lm {
 
 struct TrainOptions {
   Source source;
   std::filesystem::path folder = "runs/lm";
-  Settings settings;
-  /// The names of the settings that flags gave. A resumed run keeps its own values of the others.
-  std::set<std::string> given;
+  /// A resumed run keeps its own values of the settings that no flag gave.
+  Flags flags;
+  std::optional<Preset> preset;
+  /// A folder, or a model's name on Hugging Face's hub.
+  std::optional<std::filesystem::path> pretrained;
+  /// With 0 devices: one, or all that several processes share.
+  Layout layout{.devices = 0};
   bool resume = false;
   bool overwrite = false;
 };
@@ -21,7 +23,15 @@ struct TrainOptions {
 /// Returns the signal that stopped the run, or 0 if it reached its end.
 int run_train(const TrainOptions& options);
 
-void run_sample(const std::filesystem::path& folder, const Sampling& sampling);
-void run_eval(const std::filesystem::path& folder, const Source& source, bool json);
+/// A run's folder, or else a pretrained model.
+struct ModelSource {
+  std::optional<std::filesystem::path> folder, pretrained;
+};
+
+void run_sample(const ModelSource& from, const Sampling& sampling);
+void run_eval(const ModelSource& from, const Source& source, bool json);
+
+/// The folder itself if it exists; else that of the model with this name, which it may download.
+std::filesystem::path find_pretrained(const std::filesystem::path& folder_or_name);
 
 }  // namespace lm

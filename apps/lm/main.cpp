@@ -7,8 +7,7 @@
 namespace lm {
 namespace {
 
-template <class T>
-CLI::Option* add_quantity(CLI::App& command, const Quantity<T>& quantity, T& value) {
+CLI::Option* add_quantity(CLI::App& command, const auto& quantity, auto& value) {
   const auto store = [quantity, &value](const std::string& text) {
     try {
       value = quantity.parse(text, "--");
@@ -16,10 +15,9 @@ CLI::Option* add_quantity(CLI::App& command, const Quantity<T>& quantity, T& val
       throw CLI::ValidationError(error.what());
     }
   };
-  return command
-      .add_option_function<std::string>(std::string("--") + quantity.name, store, quantity.help)
-      ->type_name(std::is_integral_v<T> ? "N" : "X")
-      ->default_str(fmt::to_string(value));
+  CLI::Option* option = command.add_option_function<std::string>(std::string("--") + quantity.name, store, quantity.help);
+  if constexpr (requires { quantity.show(value); }) option->default_str(quantity.show(value));
+  return option->type_name(quantity.placeholder());
 }
 
 CLI::Option* add_path(CLI::App& command, const std::string& name, const char* type, auto& path,
@@ -39,18 +37,41 @@ void add_source(CLI::App& command, Source& source, const std::string& otherwise)
       ->type_name("NAME");
 }
 
+CLI::Option* add_pretrained(CLI::App& command, std::optional<std::filesystem::path>& pretrained) {
+  return add_path(command, "--pretrained", "NAME|DIR", pretrained,
+                  "GPT-2, such as openai-community/gpt2, or a folder in Hugging Face's format");
+}
+
+void add_model(CLI::App& command, ModelSource& from) {
+  add_path(command, "DIR", "", from.folder, "The run's folder")
+      ->excludes(add_pretrained(command, from.pretrained));
+}
+
+void add_layout(CLI::App& command, Layout& layout) {
+  add_quantity(command, Count{"devices", 1, 65'536, "Devices to train on"}, layout.devices)->default_str("1");
+  add_quantity(command, Choice<Parallel>{"parallel", {"data", "sharded", "tensor"},
+                                "What they divide: the batch, that and the weights, or the layers"},
+               layout.parallel);
+  add_quantity(command, Count{"accumulate", 1, 65'536, "Take a batch in parts, to save memory"},
+               layout.accumulate);
+}
+
 void add_train(CLI::App& command, TrainOptions& options) {
   add_source(command, options.source, "Shakespeare's plays");
   add_path(command, "--out", "DIR", options.folder, "The run's folder")
       ->default_str(options.folder);
+  add_quantity(command, Choice<Preset>{"preset", {"xla-jl", "nanogpt"}, "The settings of a published run"},
+               options.preset)
+      ->excludes(add_pretrained(command, options.pretrained));
   for_each_setting(
       [&](const auto& quantity, auto& value) {
         add_quantity(command, quantity, value)
             ->each([&options, name = quantity.name](const std::string&) {
-              options.given.insert(name);
+              options.flags.given.insert(name);
             });
       },
-      options.settings);
+      options.flags.values);
+  add_layout(command, options.layout);
   CLI::Option* resume =
       command.add_flag("--resume", options.resume, "Go on with the run in the folder");
   command.add_flag("--overwrite", options.overwrite, "Replace the run in the folder")
@@ -60,8 +81,8 @@ void add_train(CLI::App& command, TrainOptions& options) {
   });
 }
 
-void add_sample(CLI::App& command, std::filesystem::path& folder, Sampling& sampling) {
-  add_path(command, "DIR", "", folder, "The run's folder")->required();
+void add_sample(CLI::App& command, ModelSource& from, Sampling& sampling) {
+  add_model(command, from);
   const auto store_prompt = [&](const std::string& text) {
     try {
       sampling.prompt = from_utf8(text);
@@ -70,38 +91,38 @@ void add_sample(CLI::App& command, std::filesystem::path& folder, Sampling& samp
     }
   };
   command.add_option_function<std::string>("--prompt", store_prompt, "The text to continue");
-  add_quantity(command, Count{"length", 1, 1'000'000, "Characters to write"}, sampling.length);
+  add_quantity(command, Count{"length", 1, 1'000'000, "Tokens to write"}, sampling.length)->default_str("1000, or 200 for GPT-2");
   add_quantity(command, Quantity<double>{"temperature", 0, 100, "Lower is more cautious"},
                sampling.temperature);
-  add_quantity(command, Count{"top-k", 1, 1'000'000'000, "Draw from only the likeliest characters"},
+  add_quantity(command, Count{"top-k", 1, 1'000'000'000, "Draw from only the likeliest tokens"},
                sampling.top_k)
       ->default_str("");
   add_quantity(command, kSeed, sampling.seed);
-  command.callback([&] { run_sample(folder, sampling); });
+  command.callback([&] { run_sample(from, sampling); });
 }
 
-void add_eval(CLI::App& command, std::filesystem::path& folder, Source& source, bool& json) {
-  add_path(command, "DIR", "", folder, "The run's folder")->required();
+void add_eval(CLI::App& command, ModelSource& from, Source& source, bool& json) {
+  add_model(command, from);
   add_source(command, source, "the one that the model was trained on");
   command.add_flag("--json", json, "Print the figures as JSON, and no samples");
-  command.callback([&] { run_eval(folder, source, json); });
+  command.callback([&] { run_eval(from, source, json); });
 }
 
 }  // namespace
 }  // namespace lm
 
 int main(int argc, char** argv) try {
-  CLI::App app("An LSTM that learns to write, one character at a time.", "systole-lm");
+  CLI::App app("Language models that learn to write: an LSTM, a GRU, a transformer and GPT-2.", "systole-lm");
   lm::TrainOptions training;
-  std::filesystem::path folder;
+  lm::ModelSource from;
   lm::Sampling sampling;
   lm::Source source;
   bool json = false;
   lm::add_train(*app.add_subcommand("train", "Train a model on a text"), training);
-  lm::add_sample(*app.add_subcommand("sample", "Write new text"), folder, sampling);
+  lm::add_sample(*app.add_subcommand("sample", "Write new text"), from, sampling);
   lm::add_eval(
       *app.add_subcommand("eval", "Compare the model with a Markov chain on a text's last 10%"),
-      folder, source, json);
+      from, source, json);
   return support::run(app, argc, argv);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "systole-lm: %s\n", error.what());

@@ -1,49 +1,22 @@
+// The three kinds of model, as training and scoring see them.
 #pragma once
 
-#include "systole/systole.hpp"
+#include "lm/recurrent.hpp"
+#include "lm/transformer.hpp"
 
 namespace lm {
 
-namespace sy = systole;
+using Lstm = Recurrent<sy::nn::LSTM>;
+using Gru = Recurrent<sy::nn::GRU>;
+using Model = std::variant<Lstm, Gru, Transformer>;
+/// Its arrays have a row for each of the batch.
+using State = std::variant<Lstm::State, Gru::State, Transformer::State>;
 
-/// Predicts each next character: an embedding, a stack of LSTM layers, and a linear read-out.
-struct Model {
-  sy::nn::Embedding embedding;
-  std::vector<sy::nn::LSTM> layers;
-  sy::nn::Linear output;
-  SYSTOLE_FIELDS(embedding, layers, output)
+Model init_model(const Settings& settings, std::int64_t tokens);
+State zero_state(const Model& model, std::int64_t batch);
 
-  using State = std::vector<sy::nn::LSTM::State>;
-  static constexpr std::int64_t kFeatures = 64;
-
-  static Model init(const sy::Array& key, std::int64_t characters, std::int64_t depth,
-                    std::int64_t hidden) {
-    const sy::Array keys = sy::random::split(key, depth + 2);
-    Model model{sy::nn::Embedding::init(keys[-2], characters, kFeatures),
-                {},
-                sy::nn::Linear::init(keys[-1], hidden, characters)};
-    for (std::int64_t i = 0; i < depth; ++i) {
-      model.layers.push_back(sy::nn::LSTM::init(keys[i], i == 0 ? kFeatures : hidden, hidden));
-    }
-    return model;
-  }
-
-  State zero_state(std::int64_t batch) const {
-    return State(layers.size(), layers[0].zero_state(batch));
-  }
-
-  /// tokens [steps, batch] -> the last state, and logits [steps, batch, characters].
-  /// A key turns dropout on.
-  std::pair<State, sy::Array> operator()(State state, const sy::Array& tokens,
-                                         const std::optional<sy::Array>& key = std::nullopt) const {
-    sy::Array x = embedding(tokens);
-    for (std::size_t i = 0; i < layers.size(); ++i) {
-      std::tie(state[i], x) = layers[i](state[i], x);
-      if (key)
-        x = sy::nn::Dropout{i + 1 < layers.size() ? 0.15 : 0.1}(x, sy::random::fold_in(*key, i));
-    }
-    return {state, output(x)};
-  }
-};
+/// tokens [batch, steps] -> the next state, and logits [batch, steps, tokens].
+std::pair<State, sy::Array> predict(const Model& model, const State& state, const sy::Array& tokens,
+                                    const std::optional<sy::Array>& keys = {});
 
 }  // namespace lm

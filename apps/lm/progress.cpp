@@ -79,7 +79,7 @@ std::string printable(std::string_view utf8) {
 Progress::Progress(std::FILE* out, std::int64_t first_step, std::int64_t total_steps,
                    std::int64_t characters_per_step)
     : out_(out),
-      terminal_(is_terminal(out)),
+      terminal_(out != nullptr && is_terminal(out)),
       status_{first_step, total_steps, characters_per_step},
       start_step_(first_step) {}
 
@@ -122,6 +122,7 @@ void Progress::finish() {
 
 /// A failed write is ignored: losing the display is no reason to lose the run.
 void Progress::write(std::string_view text) const {
+  if (out_ == nullptr) return;
   std::fwrite(text.data(), 1, text.size(), out_);
   std::fflush(out_);
 }

@@ -32,6 +32,7 @@ std::string printable(std::string_view utf8);
 class Progress {
  public:
   /// `first_step` is the number of steps already done, which is not 0 in a resumed run.
+  /// With a null `out` it shows nothing.
   Progress(std::FILE* out, std::int64_t first_step, std::int64_t total_steps,
            std::int64_t characters_per_step);
   Progress(const Progress&) = delete;

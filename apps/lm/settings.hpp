@@ -1,68 +1,90 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <optional>
+#include <set>
 
-#include <charconv>
-#include <cstdint>
-#include <limits>
-#include <string_view>
-
-#include "systole/error.hpp"
+#include "lm/quantity.hpp"
 
 namespace lm {
 
-/// All that decides a run's weights, apart from its text.
+enum class Kind : std::uint8_t { lstm, gru, gpt };
+enum class Schedule : std::uint8_t { cooldown, cosine, constant };
+enum class Precision : std::uint8_t { f32, bf16 };
+
+/// All that decides a run's weights, apart from its text and rounding.
 struct Settings {
+  Kind model = Kind::lstm;
   std::int64_t steps = 5000;
   std::int64_t layers = 2;
   std::int64_t hidden = 256;
+  std::int64_t heads = 4;
+  std::int64_t embedding = 64;
   std::int64_t batch = 32;
   std::int64_t context = 50;
   std::uint64_t seed = 0;
   double learning_rate = 4e-3;
+  Schedule schedule = Schedule::cooldown;
+  std::int64_t warmup = 100;
+  double weight_decay = 0.15;
+  double beta2 = 0.99;
+  double clip = 1;
+  double dropout = 0.15;
+  Precision precision = Precision::f32;
+  /// Only a model that began as GPT-2 has this: the longest sequence that it can read.
+  std::optional<std::int64_t> gpt2_positions = std::nullopt;
 
-  /// The step from which the learning rate falls. Until then, `steps` has no effect on the run.
-  std::int64_t cooldown_start() const { return steps * 7 / 10; }
-};
-
-/// A number that a user or a file gives us, with its name and its limits.
-template <class T>
-struct Quantity {
-  const char* name;
-  T least, greatest;
-  const char* help;
-
-  /// Accepts plain decimal notation only. `prefix` goes before the name in an error.
-  T parse(std::string_view text, std::string_view prefix) const {
-    T value{};
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error != std::errc{} || end != text.data() + text.size() ||
-        !(value >= least && value <= greatest)) {
-      throw systole::Error(fmt::format("{}{} must be a {} from {} to {}, got \"{}\"", prefix, name,
-                                       std::is_integral_v<T> ? "whole number" : "number", least,
-                                       greatest, text));
-    }
-    return value;
+  /// Before this step, `steps` has no effect on a run, unless its schedule is a cosine.
+  std::int64_t cooldown_start() const {
+    return schedule == Schedule::cooldown ? steps * 7 / 10 : steps;
   }
 };
 
-using Count = Quantity<std::int64_t>;
-
-inline constexpr Quantity<std::uint64_t> kSeed{"seed", 0, std::numeric_limits<std::uint64_t>::max(),
-                                               "Seed of the random numbers"};
+inline constexpr Count kLayers{"layers", 1, 64, "Layers, or a transformer's blocks"};
+inline constexpr Count kHidden{"hidden", 1, 65'536, "Features in each layer"};
+inline constexpr Count kHeads{"heads", 1, 65'536, "A transformer's attention heads"};
+inline constexpr Count kPositions{"positions", 1, 65'536, ""};
 
 /// Calls `visit(quantity, field...)` for each setting, with that field of each of `settings`. The
 /// names are both the flags and the keys in a checkpoint.
 template <class Visit, class... S>
 void for_each_setting(const Visit& visit, S&... settings) {
+  visit(Choice<Kind>{"model", {"lstm", "gru", "gpt"}, "gpt has other defaults"}, settings.model...);
   visit(Count{"steps", 1, 1'000'000'000, "Training steps in the whole run"}, settings.steps...);
-  visit(Count{"layers", 1, 64, "LSTM layers"}, settings.layers...);
-  visit(Count{"hidden", 1, 65'536, "Units in each layer"}, settings.hidden...);
-  visit(Count{"batch", 1, 65'536, "Sequences in a step"}, settings.batch...);
-  visit(Count{"context", 1, 65'536, "Characters in a sequence"}, settings.context...);
+  visit(kLayers, settings.layers...);
+  visit(kHidden, settings.hidden...);
+  visit(kHeads, settings.heads...);
+  visit(Count{"embedding", 0, 65'536, "Features of an LSTM's or GRU's input; 0 is one-hot"},
+        settings.embedding...);
+  visit(Count{"batch", 1, 65'536, "Sequences in a step, on all devices together"}, settings.batch...);
+  visit(Count{"context", 1, 65'536, "Tokens in a sequence"}, settings.context...);
   visit(kSeed, settings.seed...);
-  visit(Quantity<double>{"learning-rate", 1e-12, 1e12, "Peak learning rate"},
-        settings.learning_rate...);
+  visit(Number{"learning-rate", 1e-12, 1e12, "Peak learning rate"}, settings.learning_rate...);
+  visit(Choice<Schedule>{"schedule", {"cooldown", "cosine", "constant"}, "How the rate falls"},
+        settings.schedule...);
+  visit(Count{"warmup", 0, 1'000'000'000, "Steps over which it rises"}, settings.warmup...);
+  visit(Number{"weight-decay", 0, 1000, "AdamW's"}, settings.weight_decay...);
+  visit(Number{"beta2", 0, 0.999999, "AdamW's"}, settings.beta2...);
+  visit(Number{"clip", 0, 1e12, "The gradient's greatest norm; 0 is no limit"}, settings.clip...);
+  visit(Number{"dropout", 0, 0.99, "The share of features dropped"}, settings.dropout...);
+  visit(Choice<Precision>{"precision", {"f32", "bf16"}, "Of the arithmetic; weights stay f32"},
+        settings.precision...);
 }
+
+/// The settings that flags gave, by name.
+struct Flags {
+  Settings values;
+  std::set<std::string> given;
+
+  /// `base`, with these in place of its own. Throws if they do not suit its model.
+  Settings applied_to(Settings base) const;
+};
+
+enum class Preset : std::uint8_t { xla_jl, nanogpt };
+
+Settings settings_of(Preset preset);
+Settings defaults_for(Kind model);
+
+/// Such as "a 2 x 256 LSTM".
+std::string describe(const Settings& settings);
 
 }  // namespace lm

@@ -2,74 +2,102 @@
 
 #include <unistd.h>
 
+#include "lm/pretrained.hpp"
 #include "lm/text.hpp"
 
 namespace lm {
 namespace {
 
 /// Linux would grant the memory, and kill the process once it was used.
-void require_memory(const Settings& settings, std::int64_t characters) {
+void require_memory(const Settings& settings, const Layout& layout, std::int64_t tokens) {
   if (sy::devices()[0].platform != "cpu") return;
   const auto real = [](std::int64_t count) { return static_cast<double>(count); };
-  const double hidden = real(settings.hidden);
-  const double weights =
-      4 * hidden * (real(Model::kFeatures) + real(2 * settings.layers - 1) * hidden) +
-      real(characters) * (real(Model::kFeatures) + hidden);
+  const double hidden = real(settings.hidden), layers = real(settings.layers);
+  const double inputs = real(settings.embedding > 0 ? settings.embedding : tokens);
+  const bool is_gpt = settings.model == Kind::gpt;
+  const double weights = is_gpt ? hidden * (12 * layers * hidden + real(tokens))
+                                : 4 * hidden * (inputs + (2 * layers - 1) * hidden) + real(tokens) * (inputs + hidden);
+  const double per_layer = is_gpt ? 24 * hidden + real(2 * settings.heads * settings.context) : 8 * hidden;
   // The weights, their gradients and two moments, the same before the cooldown, and packed copies.
-  const double floats =
-      9 * weights + real(settings.batch * settings.context) *
-                        (real(8 * settings.layers) * hidden + real(3 * characters));
+  const double copies = (settings.schedule == Schedule::cooldown ? 9 : 6) *
+                        real(layout.parallel == Parallel::data ? layout.devices : 1);
+  const double floats = copies * weights + real(settings.batch * settings.context) /
+                                               real(layout.accumulate) * (layers * per_layer + real(3 * tokens));
   const double needed = 4 * floats / 0x1p30;
   const double available = real(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 0x1p30;
   if (needed > available) {
     throw sy::Error(fmt::format(
         "this run needs about {:.0f} GiB of memory, and the machine has {:.0f}; lower --hidden, "
-        "--layers, --batch or --context",
+        "--layers, --batch or --context, or raise --accumulate",
         needed, available));
   }
 }
 
+Checkpoint start_with(const Settings& settings, Tokenizer tokenizer, std::optional<Model> model,
+                      const Layout& layout, const Corpus& corpus) {
+  const std::int64_t size = std::ssize(training_tokens(tokenizer, corpus));
+  if (size <= settings.batch * settings.context) {
+    throw sy::Error(fmt::format(
+        "{} is too short: its first 90% has {} tokens, and a batch of {} x {} needs more than {}; use "
+        "more text, or a smaller --batch or --context",
+        corpus.name(), size, settings.batch, settings.context, settings.batch * settings.context));
+  }
+  require_memory(settings, layout, tokenizer.size());
+  if (!model) model = init_model(settings, tokenizer.size());
+  return {settings, std::move(tokenizer), corpus.hash(), Training::init(settings, *model, size)};
+}
+
 }  // namespace
 
-Checkpoint start_new(const Settings& settings, const Corpus& corpus) {
-  const auto size = static_cast<std::int64_t>(corpus.first_held_out());
-  if (const std::int64_t batch = settings.batch * settings.context; size <= batch) {
-    throw sy::Error(fmt::format(
-        "{} is too short: it has {} characters, and a batch of {} x {} needs {}; use more text, "
-        "or a smaller --batch or --context",
-        corpus.name(), corpus.text.size(), settings.batch, settings.context,
-        ((batch + 1) * 10 + 8) / 9));
+std::vector<std::int32_t> training_tokens(const Tokenizer& tokenizer, const Corpus& corpus) {
+  return tokenizer.encode(std::u32string_view(corpus.text).substr(0, corpus.first_held_out()), "the text");
+}
+
+Checkpoint start_new(const TrainOptions& options, const Corpus& corpus) {
+  const Flags& flags = options.flags;
+  if (!options.pretrained) {
+    const Settings base = options.preset ? settings_of(*options.preset) : defaults_for(flags.values.model);
+    return start_with(flags.applied_to(base), {Vocabulary(corpus.text)}, std::nullopt, options.layout, corpus);
   }
-  const Vocabulary vocabulary(corpus.text);
-  require_memory(settings, vocabulary.size());
-  return {settings, vocabulary, corpus.hash(), Training::init(settings, vocabulary.size(), size)};
+  Pretrained gpt2 = read_pretrained(find_pretrained(*options.pretrained));
+  const Settings settings = flags.applied_to(gpt2.settings);
+  gpt2.model.dropout = settings.dropout;
+  return start_with(settings, std::move(gpt2.tokenizer), gpt2.model, options.layout, corpus);
 }
 
 Checkpoint start_resumed(Checkpoint checkpoint, const TrainOptions& options, const Corpus& corpus) {
   const std::string run = "the run in " + quote(options.folder);
+  const Flags& flags = options.flags;
   if (corpus.hash() != checkpoint.text_hash) {
     throw sy::Error(fmt::format("{} was not trained on {}; resume it with the same --data", run,
                                 corpus.name()));
   }
-  if (options.given.contains("steps") && options.settings.steps != checkpoint.settings.steps) {
+  Settings& settings = checkpoint.settings;
+  if (options.pretrained && !settings.gpt2_positions)
+    throw sy::Error(run + " did not begin with --pretrained; leave the flag out, or start a new run");
+  if (flags.given.contains("steps") && flags.values.steps != settings.steps) {
+    if (settings.schedule == Schedule::cosine) {
+      throw sy::Error(fmt::format("{} follows a cosine to step {}, so its length is fixed; leave --steps out",
+                                  run, settings.steps));
+    }
     if (auto earlier = std::exchange(checkpoint.before_cooldown, std::nullopt))
       checkpoint.latest = *std::move(earlier);
-    if (checkpoint.latest.step() > options.settings.cooldown_start()) {
+    settings.steps = flags.values.steps;
+    if (checkpoint.latest.step() > settings.cooldown_start()) {
       throw sy::Error(
           fmt::format("{} has gone too far to end at step {}; raise --steps, or leave it out", run,
-                      options.settings.steps));
+                      settings.steps));
     }
-    checkpoint.settings.steps = options.settings.steps;
   }
   for_each_setting(
       [&](const auto& quantity, auto own, auto asked) {
-        if (!options.given.contains(quantity.name) || own == asked) return;
+        if (!flags.given.contains(quantity.name) || own == asked) return;
         throw sy::Error(
             fmt::format("{} has --{} {}, not {}; leave the flag out, or start a new run", run,
-                        quantity.name, own, asked));
+                        quantity.name, quantity.show(own), quantity.show(asked)));
       },
-      checkpoint.settings, options.settings);
-  require_memory(checkpoint.settings, checkpoint.vocabulary.size());
+      settings, flags.values);
+  require_memory(settings, options.layout, checkpoint.tokenizer.size());
   return checkpoint;
 }
 

@@ -8,6 +8,7 @@
 #include "lm/progress.hpp"
 #include "lm/run_folder.hpp"
 #include "lm/start.hpp"
+#include "lm/team.hpp"
 #include "lm/text.hpp"
 
 namespace lm {
@@ -17,7 +18,8 @@ using Clock = std::chrono::steady_clock;
 
 /// Long enough that launching costs nothing, and short enough for a live bar and a prompt Ctrl-C.
 constexpr double kSecondsPerLaunch = 0.5;
-constexpr double kSecondsPerCheckpoint = 15;
+/// A large model is saved less often, so that saving takes a small share of the time.
+constexpr double kSecondsPerCheckpoint = 15, kSavesPerCheckpoint = 20;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -38,23 +40,28 @@ void catch_signals() {
 std::string introduction(const Checkpoint& run, const Corpus& corpus) {
   std::int64_t weights = 0;
   for (const sy::Array& leaf : sy::tree::leaves(run.latest.model)) weights += leaf.size();
-  return fmt::format("Training a {} x {} LSTM ({} weights) on {}: {} characters, {} distinct",
-                     run.settings.layers, run.settings.hidden, weights, corpus.name(),
-                     corpus.text.size(), run.vocabulary.size());
+  return fmt::format("Training {} ({} weights) on {}: {} characters, {} distinct{}",
+                     describe(run.settings), weights, corpus.name(), corpus.text.size(),
+                     run.tokenizer.size(), run.tokenizer.pairs() ? " tokens in its vocabulary" : "");
+}
+
+void show_sample(const Team& team, const Checkpoint& run, std::int64_t step, Progress& progress) {
+  const Model model = sy::unshard(run.latest.model);
+  if (!team.leads()) return;
+  const std::u32string text = sample(model, run.tokenizer,
+             {.length = run.tokenizer.pairs() ? 50 : 200, .seed = static_cast<std::uint64_t>(step)});
+  progress.print(fmt::format("--- Sample at step {} ---\n{}\n---", step, printable(to_utf8(text))));
 }
 
 /// Trains until the last step or a signal. Either way the run is saved, unless this throws.
-void train(Checkpoint& run, const Corpus& corpus, const std::filesystem::path& folder,
-           Progress& progress) {
+void train(const Team& team, Checkpoint& run, const Trainer& trainer,
+           const std::filesystem::path& folder, Progress& progress) {
   const Settings& settings = run.settings;
-  const Trainer trainer(
-      settings,
-      run.vocabulary.encode(std::u32string_view(corpus.text).substr(0, corpus.first_held_out()),
-                            "the text"));
   const std::int64_t steps_per_sample = std::max<std::int64_t>(settings.steps / 8, 100);
   std::int64_t step = run.latest.step();
   std::int64_t steps_per_launch = 1;
   auto saved_at = Clock::now();
+  double patience = kSecondsPerCheckpoint;
   const auto require_finite = [&](bool finite) {
     if (finite) return;
     throw sy::Error(fmt::format(
@@ -71,73 +78,80 @@ void train(Checkpoint& run, const Corpus& corpus, const std::filesystem::path& f
         std::min({steps_per_launch, phase_end - step, steps_per_sample - step % steps_per_sample});
     const auto launched_at = Clock::now();
     const double loss = trainer.advance(run.latest, count);
-    steps_per_launch = std::max(
-        std::llround(kSecondsPerLaunch * static_cast<double>(count) / seconds_since(launched_at)),
-        1LL);
+    // What depends on clocks and signals must come out the same in all processes.
+    const std::vector<std::int64_t> agreed = team.greatest(
+        {std::llround(kSecondsPerLaunch * static_cast<double>(count) / seconds_since(launched_at)),
+         stop_signal, team.leads() && seconds_since(saved_at) > patience ? 1 : 0});
+    steps_per_launch = std::max<std::int64_t>(agreed[0], 1);
     step += count;
     require_finite(std::isfinite(loss));
     progress.update(step, loss);
 
-    last = step == settings.steps || stop_signal != 0;
+    if (agreed[1] != 0) stop_signal = static_cast<int>(agreed[1]);
+    last = step == settings.steps || agreed[1] != 0;
     const bool show = step % steps_per_sample == 0 || step == settings.steps;
-    if (last || show || seconds_since(saved_at) > kSecondsPerCheckpoint) {
+    if (last || show || agreed[2] != 0) {
       require_finite(run.latest.is_finite());
-      save(folder, run);
+      const auto start = Clock::now();
+      team.save(folder, run);
+      patience = std::max(kSecondsPerCheckpoint, kSavesPerCheckpoint * seconds_since(start));
       saved_at = Clock::now();
     }
-    if (show) {
-      const std::u32string text = sample(run.latest.model, run.vocabulary,
-                                         {.length = 200, .seed = static_cast<std::uint64_t>(step)});
-      progress.print(
-          fmt::format("--- Sample at step {} ---\n{}\n---", step, printable(to_utf8(text))));
-    }
+    if (show) show_sample(team, run, step, progress);
   }
 }
 
 }  // namespace
 
-int run_train(const TrainOptions& options) {
+int run_train(const TrainOptions& asked) {
+  const Team team(asked.layout);
+  TrainOptions options = asked;
+  options.layout = team.layout();
   const std::filesystem::path& folder = options.folder;
   // A resumed run is locked before it is read; a new one leaves no folder behind if it is refused.
   std::optional<RunFolder> lock;
-  std::error_code ignored;
-  if (is_directory(folder, ignored)) lock.emplace(folder);
-  const auto require_vacancy = [&] {
+  const auto claim_folder = [&](bool create) {
+    std::error_code ignored;
+    if (!team.leads() || !(create || is_directory(folder, ignored))) return;
+    if (!lock) lock.emplace(folder);
     if (options.resume || options.overwrite || !exists(checkpoint_path(folder), ignored)) return;
     throw sy::Error(fmt::format(
         "{} already holds a run; go on with --resume, replace it with --overwrite, or choose "
         "another folder with --out",
         quote(folder)));
   };
-  require_vacancy();
-  const std::optional<Checkpoint> stored =
-      options.resume ? std::optional(load(folder)) : std::nullopt;
+  claim_folder(false);
+  team.wait_for_all();
+  std::optional<Checkpoint> stored = options.resume ? std::optional(load(folder)) : std::nullopt;
   const Corpus corpus = Corpus::read(options.source, stored ? std::optional(folder) : std::nullopt);
   Checkpoint run =
-      stored ? start_resumed(*stored, options, corpus) : start_new(options.settings, corpus);
-  if (!lock) lock.emplace(folder);
-  require_vacancy();
+      stored ? start_resumed(*std::move(stored), options, corpus) : start_new(options, corpus);
+  team.take_up(run);
+  claim_folder(true);
 
   catch_signals();
-  if (!stored) save(folder, run);
-  corpus.remember_in(folder);
-  Progress progress(stdout, run.latest.step(), run.settings.steps,
-                    run.settings.batch * run.settings.context);
+  if (!options.resume) team.save(folder, run);
+  if (team.leads()) corpus.remember_in(folder);
+  const Settings& settings = run.settings;
+  const std::vector<std::int32_t> tokens = training_tokens(run.tokenizer, corpus);
+  Progress progress(team.leads() ? stdout : nullptr, run.latest.step(), settings.steps,
+                    settings.batch * settings.context * static_cast<std::int64_t>(corpus.first_held_out()) / std::ssize(tokens));
   progress.print(introduction(run, corpus));
-  if (stored)
-    progress.print(
-        fmt::format("Resuming from step {} of {}", run.latest.step(), run.settings.steps));
-  train(run, corpus, folder, progress);
+  if (const std::string where = team.describe(run.latest); !where.empty()) progress.print(where);
+  if (options.resume)
+    progress.print(fmt::format("Resuming from step {} of {}", run.latest.step(), settings.steps));
+  train(team, run, Trainer(settings, team.layout(), tokens, team.apart()), folder, progress);
   progress.finish();
 
-  if (run.latest.step() < run.settings.steps) {
+  if (run.latest.step() < settings.steps) {
     progress.print(fmt::format("Stopped at step {} and saved in {}; go on with --resume",
                                run.latest.step(), quote(folder)));
     return stop_signal;
   }
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_DFL);
-  const double loss =
-      mean_loss(run.latest.model, run.vocabulary, corpus.text, corpus.first_held_out());
+  const Model model = sy::unshard(run.latest.model);
+  if (!team.leads()) return 0;
+  const double loss = mean_loss(model, run.tokenizer, settings.context, corpus.text, corpus.first_held_out());
   progress.print(
       fmt::format("Validation loss {:.4f} nats per character; saved in {}", loss, quote(folder)));
   return 0;

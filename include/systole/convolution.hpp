@@ -13,6 +13,7 @@ struct ConvOptions {
   Shape dilation = {1};
   /// The channels form this many groups, each with its own share of the outputs.
   std::int64_t groups = 1;
+  SYSTOLE_FIELDS(stride, padding, dilation, groups)
 };
 
 /// A neural network's convolution, which does not mirror the kernel. With a kernel
@@ -27,6 +28,7 @@ struct PoolOptions {
   /// By default, the window.
   Shape stride = {};
   Padding padding = 0;
+  SYSTOLE_FIELDS(stride, padding)
 };
 
 /// `window` has an entry for each spatial axis, or one for all. The padding never counts.

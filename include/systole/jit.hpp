@@ -15,6 +15,9 @@ struct JitOptions {
   /// Whether tuned CPU kernels may stand in for layers, and `vmap` may run loops a tile at a time.
   /// They change results only by rounding.
   bool tuned_kernels = true;
+  /// Lets a TPU round the operands of f32 matrix products and convolutions to bf16, and a GPU to
+  /// tf32, which is several times as fast. It changes nothing on a CPU.
+  bool coarse_products = false;
 };
 
 namespace detail {

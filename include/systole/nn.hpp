@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "systole/convolution.hpp"
 #include "systole/tree.hpp"
 
 namespace systole::nn {
@@ -40,6 +41,21 @@ struct Linear {
   Array operator()(const Array& x) const;
 };
 
+/// `conv` and a bias. Pooling has no weights: see `max_pool` and `avg_pool`.
+struct Conv {
+  Array weight;               // [window..., inputs / groups, outputs]
+  std::optional<Array> bias;  // [outputs]
+  ConvOptions options = {};
+  SYSTOLE_FIELDS(weight, bias, options)
+
+  /// `window` has an entry for each spatial axis.
+  static Conv init(const Array& key, std::int64_t inputs, std::int64_t outputs, const Shape& window,
+                   const ConvOptions& options = {}, DType dtype = f32);
+
+  /// [batch, spatial..., inputs] -> [batch, spatial..., outputs]
+  Array operator()(const Array& x) const;
+};
+
 struct Embedding {
   Array weight;  // [entries, features]
   SYSTOLE_FIELDS(weight)
@@ -60,6 +76,54 @@ struct Dropout {
   Array operator()(const Array& x, const std::optional<Array>& key) const;
 };
 
+// The next three take [..., features], and work out their statistics in at least f32.
+
+/// Gives each row a mean of 0 and a variance of 1, then scales and shifts each feature.
+struct LayerNorm {
+  Array weight;  // [features], like the bias
+  std::optional<Array> bias;
+  double epsilon = 1e-5;
+  SYSTOLE_FIELDS(weight, bias, epsilon)
+
+  static LayerNorm init(std::int64_t features, DType dtype = f32);
+  Array operator()(const Array& x) const;
+};
+
+/// Gives each row a mean square of 1, then scales each feature.
+struct RMSNorm {
+  Array weight;  // [features]
+  double epsilon = 1e-6;
+  SYSTOLE_FIELDS(weight, epsilon)
+
+  static RMSNorm init(std::int64_t features, DType dtype = f32);
+  Array operator()(const Array& x) const;
+};
+
+/// Gives each feature a mean of 0 and a variance of 1 over all the other axes, also where the batch
+/// is sharded; then scales and shifts it.
+struct BatchNorm {
+  Array weight, bias;  // [features]
+  double epsilon = 1e-5;
+  /// The share of one batch in the running averages.
+  double momentum = 0.1;
+  SYSTOLE_FIELDS(weight, bias, epsilon, momentum)
+
+  /// Running averages. They are not trained, so they are kept beside the model.
+  struct State {
+    Array mean, variance;  // [features]
+    SYSTOLE_FIELDS(mean, variance)
+  };
+
+  static BatchNorm init(std::int64_t features, DType dtype = f32);
+  /// Means of 0 and variances of 1.
+  State initial_state() const;
+
+  /// For training: it uses the statistics of `x`, and blends them into the state.
+  std::pair<State, Array> operator()(const State& state, const Array& x) const;
+  /// For inference: it uses the state's.
+  Array evaluate(const State& state, const Array& x) const;
+};
+
 /// The columns of the weights are four blocks: the input, forget, cell and output gates.
 struct LSTM {
   Array input_weight;   // [inputs, 4 * hidden]
@@ -78,6 +142,24 @@ struct LSTM {
 
   /// As in `scan`: a state and xs [steps, batch, inputs] give the last state and the hidden values
   /// [steps, batch, hidden].
+  std::pair<State, Array> operator()(const State& state, const Array& xs) const;
+};
+
+/// The columns of the weights are three blocks: the reset gate, the update gate and the candidate.
+/// As in PyTorch, the reset gate applies after the hidden weight and its bias.
+struct GRU {
+  Array input_weight;             // [inputs, 3 * hidden]
+  Array hidden_weight;            // [hidden, 3 * hidden]
+  Array input_bias, hidden_bias;  // [3 * hidden]
+  SYSTOLE_FIELDS(input_weight, hidden_weight, input_bias, hidden_bias)
+
+  using State = Array;  // [batch, hidden]
+
+  static GRU init(const Array& key, std::int64_t inputs, std::int64_t hidden, DType dtype = f32);
+
+  State zero_state(std::int64_t batch) const;
+
+  /// As for `LSTM`.
   std::pair<State, Array> operator()(const State& state, const Array& xs) const;
 };
 

@@ -133,6 +133,8 @@ struct AdamW {
   double beta2 = 0.999;
   double epsilon = 1e-8;
   double weight_decay = 0.01;
+  /// Which parameters shrink, by their paths and shapes. By default, all.
+  std::function<bool(const std::string&, const Shape&)> decays = {};
 
   template <class Tree>
   struct State {

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "systole/array.hpp"
+#include "systole/tree.hpp"
 
 namespace systole {
 
@@ -27,6 +27,8 @@ class Padding {
 
   const Widths& widths() const { return widths_; }
   bool is_same() const { return is_same_; }
+
+  SYSTOLE_FIELDS(widths_, is_same_)
 
  private:
   Widths widths_;

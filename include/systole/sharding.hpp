@@ -105,6 +105,7 @@ std::vector<Shard> shards(const Array& x);
 
 namespace detail {
 Arrays shard(const Flat& tree, const Mesh& mesh, const Partition& partition);
+Arrays unshard(const Flat& tree);
 Arrays shard_map(const Flat& arguments, const Mesh& mesh, const std::vector<Partition>& in,
                  const std::vector<Partition>& out, FlatFunction f);
 Arrays psum(const Flat& tree, const MeshAxes& axes, bool mean);
@@ -116,6 +117,12 @@ Arrays psum(const Flat& tree, const MeshAxes& axes, bool mean);
 template <class Tree>
 Tree shard(const Tree& tree, const Mesh& mesh, const Partition& partition = {}) {
   return detail::refill(tree, detail::shard(detail::flatten(tree), mesh, partition));
+}
+
+/// The tree, whole, on this process's first device. If the mesh spans processes, all must call it.
+template <class Tree>
+Tree unshard(const Tree& tree) {
+  return detail::refill(tree, detail::unshard(detail::flatten(tree)));
 }
 
 /// Runs `f` on every device, with that device's blocks of the arguments, and puts its results

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "systole/array.hpp"
+#include "systole/attention.hpp"
 #include "systole/autodiff.hpp"
 #include "systole/contraction.hpp"
 #include "systole/control_flow.hpp"
@@ -34,5 +35,6 @@
 #include "systole/sharding.hpp"
 #include "systole/sorting.hpp"
 #include "systole/span.hpp"
+#include "systole/training.hpp"
 #include "systole/tree.hpp"
 #include "systole/vmap.hpp"

@@ -10,7 +10,8 @@ namespace systole::detail {
 namespace {
 
 bool has_text(Token token) {
-  return token == Token::fixed || token == Token::record || token == Token::key;
+  return token == Token::fixed || token == Token::record || token == Token::key ||
+ token == Token::choice;
 }
 bool has_children(Token token) {
   return token == Token::record || token == Token::sequence || token == Token::map;
@@ -49,7 +50,8 @@ struct Tip {
 void read_tips(std::string_view& rest, const std::string& path, std::vector<Tip>& tips) {
   auto [token, text] = next(rest);
   if (!has_children(token)) {
-    tips.push_back({path, token, text});
+    tips.push_back({path, token == Token::choice ? Token::fixed : token, text});
+    if (token == Token::choice) read_tips(rest, path, tips);
     return;
   }
   for (std::size_t index = 0; !at_end(rest); ++index) {

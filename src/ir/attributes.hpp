@@ -65,6 +65,8 @@ struct Windows {
 /// dot: the result's axes are [batch..., lhs free..., rhs free...].
 struct Contraction {
   Dims lhs_contracted, rhs_contracted, lhs_batch, rhs_batch;
+  /// Whether the device may round the operands.
+  bool coarse = false;
 };
 
 /// convolution: a cross-correlation in independent groups, with one entry here per spatial axis.
@@ -74,6 +76,7 @@ struct Contraction {
 /// The input is dilated and then padded, by amounts that may be negative.
 struct Convolution {
   Dims stride, low, high, input_dilation, kernel_dilation;
+  bool coarse = false;
 };
 
 /// fft: along the last axis. `length` is that of the signal; a real one has half a spectrum.

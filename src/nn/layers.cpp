@@ -69,6 +69,32 @@ Array Linear::operator()(const Array& x) const {
                  ir::join(leading, Shape{outputs}));
 }
 
+Conv Conv::init(const Array& key, std::int64_t inputs, std::int64_t outputs, const Shape& window,
+                const ConvOptions& options, DType dtype) {
+  const std::int64_t groups = options.groups;
+  if (window.empty() || std::ranges::min(ir::join(window, Shape{inputs, outputs, groups})) <= 0) {
+    fail("Conv: needs positive sizes, got {} inputs, {} outputs, {} groups and the window {}", inputs,
+         outputs, groups, ir::to_string(window));
+  }
+  if (inputs % groups != 0 || outputs % groups != 0)
+    fail("Conv: {} inputs and {} outputs do not divide into {} groups", inputs, outputs, groups);
+  const Shape shape = ir::join(window, Shape{inputs / groups, outputs});
+  ir::check_shape("Conv", shape);
+  const double bound = 1 / std::sqrt(ir::Type{f32, shape}.size() / outputs);
+  const auto [for_weight, for_bias] = random::split(key);
+  return {random::uniform(for_weight, shape, dtype, -bound, bound),
+          random::uniform(for_bias, {outputs}, dtype, -bound, bound), options};
+}
+
+Array Conv::operator()(const Array& x) const {
+  const Array y = conv(x, weight, options);
+  if (bias && bias->shape() != Shape{weight.shape(-1)}) {
+    fail("Conv: the bias must match the last axis of the weight {}, got {}", type_of(weight),
+         type_of(*bias));
+  }
+  return bias ? y + *bias : y;
+}
+
 Embedding Embedding::init(const Array& key, std::int64_t entries, std::int64_t features,
                           DType dtype) {
   if (entries <= 0 || features <= 0)

@@ -14,6 +14,9 @@ inline Arrays as_common_floats(const Arrays& arrays) {
   return ir::map(arrays, [&](const Array& array) { return astype(array, ir::float_of(dtype)); });
 }
 
+/// Sums of many 16-bit floats lose too much.
+inline Array widened(const Array& x) { return astype(x, result_type(x.dtype(), f32)); }
+
 /// Integers as an i32 vector. One that is too large for that stays out of every range.
 inline Array as_index_list(const Array& indices) {
   const Array flat = reshape(indices, {indices.size()});

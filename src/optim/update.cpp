@@ -17,6 +17,7 @@ struct Step {
   /// How many steps there have been, with this one, as a float.
   Array count;
   Arrays moments;
+  std::string path;
 };
 
 /// Applies a rule to each parameter. The state is the step, followed by trees like the parameters.
@@ -40,18 +41,20 @@ Arrays update_each(std::string_view name, const optim::Schedule& learning_rate,
   const std::size_t size = parameters.leaves.size();
   Arrays out = ir::join(parameters.leaves, parts[2].leaves);
   out[size] = step + 1;
+  const std::vector<std::string> names = paths(parameters);
   std::map<DType, Step> shared;
   for (std::size_t i = 0; i < size; ++i) {
     const DType stored = out[i].dtype();
     if (!ir::is_float(stored)) {
       fail("{}: {} is {}, and only floats can be trained", name,
-           describe("the model", paths(parameters)[i]), type_of(out[i]));
+           describe("the model", names[i]), type_of(out[i]));
     }
     // In 16 bits, epsilon would be zero.
     const DType dtype = at_least_f32(out[i]);
     if (!shared.contains(dtype))
       shared[dtype] = {.rate = learning_rate(step, dtype), .count = astype(out[size], dtype)};
     Step one = shared[dtype];
+    one.path = names[i];
     one.parameter = astype(out[i], dtype);
     one.gradient = astype(parts[1].leaves[i], dtype);
     for (std::size_t k = 0; k < moments; ++k)
@@ -104,7 +107,8 @@ Arrays update(const optim::AdamW& settings, const Flat& arguments) {
     const Array mean_square = step.moments[1] =
         blend(step.moments[1], square(step.gradient), settings.beta2);
     const Array deviation = sqrt(mean_square) * rsqrt(total_weight(settings.beta2, step.count));
-    if (settings.weight_decay != 0) step.parameter *= 1 - step.rate * settings.weight_decay;
+    const bool decays = !settings.decays || settings.decays(step.path, step.parameter.shape());
+    if (decays && settings.weight_decay != 0) step.parameter *= 1 - step.rate * settings.weight_decay;
     step.parameter -= step.rate / total_weight(settings.beta1, step.count) * mean /
                       (deviation + settings.epsilon);
   });

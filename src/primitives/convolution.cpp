@@ -110,7 +110,7 @@ Symbols lower_convolution(const LowerCall& call) {
       "padding = dense<[{2}]> : tensor<{3}x2xi64>, lhs_dilation = {4}, rhs_dilation = {5}, "
       "feature_group_count = {6} : i64, batch_group_count = 1 : i64, {7}",
       spatial, dense_array(c.stride), padding, c.stride.size(), dense_array(c.input_dilation),
-      dense_array(c.kernel_dilation), groups, kFullPrecision);
+      dense_array(c.kernel_dilation), groups, precision(c.coarse));
   const Region ungroup = make_region({merged}, [&](Builder&, const Values& v) {
     return Values{split_from(v[0], features, groups, result.shape.back())};
   });

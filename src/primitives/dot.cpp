@@ -97,7 +97,7 @@ Primitive dot_primitive() {
                             "rhs_contracting_dimensions = {}>, {}",
                             to_string(c.lhs_batch), to_string(c.rhs_batch),
                             to_string(c.lhs_contracted), to_string(c.rhs_contracted),
-                            kFullPrecision));
+                            precision(c.coarse)));
           },
   };
 }

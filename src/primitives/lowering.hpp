@@ -66,9 +66,11 @@ struct LowerCall {
   }
 };
 
-/// It keeps a product of f32 from becoming bf16 on a TPU, or tf32 on a GPU.
-constexpr std::string_view kFullPrecision =
-    "precision_config = [#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]";
+/// By default, a product of f32 becomes one of bf16 on a TPU, and of tf32 on a GPU.
+inline std::string precision(bool coarse) {
+  return fmt::format("precision_config = [#stablehlo<precision {0}>, #stablehlo<precision {0}>]",
+                     coarse ? "DEFAULT" : "HIGHEST");
+}
 
 /// "[1,2]" for the fields of structured attributes is `to_string`; this is "array<i64: 1,2>".
 inline std::string dense_array(const Dims& dims) {

@@ -27,6 +27,17 @@ Arrays detail::shard(const Flat& tree, const Mesh& mesh, const Partition& partit
   });
 }
 
+Arrays detail::unshard(const Flat& tree) {
+  require_concrete("unshard", tree);
+  evaluate(tree.leaves);
+  return ir::map(tree.leaves, [](const Array& leaf) {
+    if (mesh_of(leaf) == nullptr) return leaf;
+    std::vector<std::byte> bytes(type_of(leaf).bytes());
+    copy_to_host(leaf, bytes.data());
+    return from_bytes(type_of(leaf), bytes.data());
+  });
+}
+
 std::optional<Sharding> sharding_of(const Array& x) {
   require_concrete("sharding_of", flatten(x));
   const ir::Placement* placement = placements_of({x})[0];

@@ -6,6 +6,7 @@
 #include "array/program.hpp"
 #include "array/structure.hpp"
 #include "array/trace.hpp"
+#include "passes/coarsen_products.hpp"
 #include "pjrt/lru_cache.hpp"
 
 namespace systole::detail {
@@ -75,8 +76,10 @@ class JitCache {
   /// Inside another transform, it is for that one to say whether literals are constants. The
   /// partitioner can do nothing with a kernel.
   Traced trace(const Flat& arguments, FlatFunction f) const {
-    return detail::trace("jit", types_of(arguments), f,
+    Traced traced = detail::trace("jit", types_of(arguments), f,
                          {.bake_literals = !is_tracing(), .tuned_kernels = options.tuned_kernels && !any_on_mesh(arguments.leaves)});
+    if (options.coarse_products) traced.graph = passes::coarsen_products(traced.graph);
+    return traced;
   }
 
   JitOptions options;

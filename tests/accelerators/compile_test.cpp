@@ -81,7 +81,7 @@ TEST(Accelerators, TrainingStepCompilesForTheTarget) {
   constexpr std::int64_t kCharacters = 65, kText = 1 << 20;
   const Executable step =
       compile(lm::training_steps(settings), {test_target(), {0}},
-              lm::Training::init(settings, kCharacters, kText), zeros({kText}, i32), array(1));
+              lm::Training::init(settings, lm::init_model(settings, kCharacters), kText), zeros({kText}, i32), array(1));
   // The weights are updated in place.
   EXPECT_GT(step.memory().reused, 3 * 4 * 4 * settings.hidden * settings.hidden);
 

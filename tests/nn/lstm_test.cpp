@@ -9,10 +9,10 @@ using nn::LSTM;
 
 TEST(Lstm, TheLossAndEveryGradientArePyTorchs) {
   const io::SafetensorsFile file = goldens("lstm");
-  const lm::Model blank{{}, {{}, {}}, {{}, Array()}};
-  const auto loss = [&](const lm::Model& model) {
+  const lm::Lstm blank{nn::Embedding(), {{}, {}}, {{}, Array()}};
+  const auto loss = [&](const lm::Lstm& model) {
     const Array logits =
-        model(file.load(lm::Model::State(2), "state"), file.load(Array(), "tokens")).second;
+        model(file.load(lm::Lstm::State(2), "state"), file.load(Array(), "tokens")).second;
     return mean(nn::cross_entropy(logits, file.load(Array(), "labels")));
   };
   for (const bool tuned : {true, false}) {

@@ -10,14 +10,16 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "systole/array.hpp"
 
 namespace systole::detail {
 
-/// The tokens of a structure. A record, sequence or map is followed by its children and `end`.
-enum class Token : char { leaf, fixed, none, record, sequence, map, key, end };
+/// The tokens of a structure. A record, sequence or map is followed by its children and `end`, and
+/// a variant's `choice` by the tree that it holds.
+enum class Token : char { leaf, fixed, none, record, sequence, map, key, end, choice };
 
 struct Flat {
   Arrays leaves;
@@ -127,6 +129,9 @@ void walk(Tree& tree, Visitor& visitor) {
     visitor.token(Token::end);
   } else if constexpr (is_instance<T, std::optional>) {
     tree ? detail::walk(*tree, visitor) : visitor.token(Token::none);
+  } else if constexpr (is_instance<T, std::variant>) {
+    visitor.token(Token::choice, std::to_string(tree.index()));
+    std::visit([&](auto& held) { detail::walk(held, visitor); }, tree);
   } else if constexpr (Element<T> || std::is_enum_v<T>) {
     visitor.token(Token::fixed, {reinterpret_cast<const char*>(&tree), sizeof tree});
   } else if constexpr (std::is_convertible_v<const T&, std::string_view>) {

@@ -1,0 +1,77 @@
+#include "lm/team.hpp"
+
+#include <cstdlib>
+
+#include "support/figures.hpp"
+
+namespace lm {
+namespace {
+
+/// It comes before the group, since the environment must not change once there are threads.
+sy::ProcessGroupOptions prepare(const Layout& asked) {
+  if (asked.devices > 1) setenv("SYSTOLE_CPU_DEVICES", std::to_string(asked.devices).c_str(), 0);
+  return {.on_loss = [](const std::string& cause) {
+    fmt::print(stderr, "systole-lm: {}; go on from the last checkpoint with --resume\n", cause);
+    std::_Exit(1);
+  }};
+}
+
+std::int64_t bytes_on_one_device(const sy::Array& x) {
+  auto bytes = x.size() * static_cast<std::int64_t>(sy::itemsize(x.dtype()));
+  if (const auto sharding = sy::sharding_of(x)) {
+    for (const sy::MeshAxes& axes : sharding->spec) {
+      for (const std::string& axis : axes.names) bytes /= sharding->mesh.size(axis);
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Team::Team(const Layout& asked) : group_(prepare(asked)), layout_(asked) {
+  const std::vector<sy::Device> devices = sy::devices();
+  shares_devices_ = std::ranges::count(devices, group_.index(), &sy::Device::process) < std::ssize(devices);
+  if (layout_.devices == 0) layout_.devices = shares_devices_ ? std::ssize(devices) : 1;
+  if (shares_devices_ ? layout_.devices != std::ssize(devices) : layout_.devices > std::ssize(devices)) {
+    throw sy::Error(fmt::format("--devices must be {}{} here, got {}", shares_devices_ ? "" : "at most ",
+                                devices.size(), layout_.devices));
+  }
+}
+
+void Team::take_up(Checkpoint& run) const {
+  layout_.require_divides(run.settings.batch, apart() != nullptr ? group_.size() : 1);
+  if (group_.size() > 1) {
+    std::string all = fmt::format("{} {}", run.text_hash, run.latest.step());
+    for_each_setting([&](const auto& quantity, auto value) { all += ' ' + quantity.show(value); }, run.settings);
+    const auto hash = static_cast<std::int64_t>(std::hash<std::string>()(all) >> 1);
+    if (const auto most = greatest({hash, -hash}); most[0] != -most[1])
+      throw sy::Error("the processes do not all have the same flags, text and checkpoint");
+  }
+  run.latest = run.latest.placed(layout_);
+}
+
+std::string Team::describe(const Training& training) const {
+  std::string text = group_.size() > 1 ? fmt::format("In {} processes", group_.size()) : "";
+  if (layout_.devices == 1) return text;
+  std::int64_t bytes = 0;
+  for (const sy::Array& x : sy::tree::leaves(std::pair(training.model, training.optimiser)))
+    bytes += bytes_on_one_device(x);
+  return fmt::format("{}{} {} devices, each with {} of weights and moments", text,
+                     text.empty() ? "On" : shares_devices_ ? ", on" : ", each on", layout_.devices, support::in_bytes(bytes));
+}
+
+std::vector<std::int64_t> Team::greatest(std::vector<std::int64_t> numbers) const {
+  if (group_.size() == 1) return numbers;
+  const auto all = group_.gather(sy::array(numbers)).to_vector<std::int64_t>();
+  for (std::size_t i = 0; i < all.size(); ++i)
+    numbers[i % numbers.size()] = std::max(numbers[i % numbers.size()], all[i]);
+  return numbers;
+}
+
+void Team::save(const std::filesystem::path& folder, const Checkpoint& run) const {
+  if (!shares_devices_) return leads() ? lm::save(folder, run) : void();
+  const auto [latest, earlier] = sy::unshard(std::pair(run.latest, run.before_cooldown));
+  if (leads()) lm::save(folder, {run.settings, run.tokenizer, run.text_hash, latest, earlier});
+}
+
+}  // namespace lm

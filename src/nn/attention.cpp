@@ -1,0 +1,109 @@
+#include "nn/attention.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "array/arguments.hpp"
+#include "nn/operands.hpp"
+#include "systole/contraction.hpp"
+#include "systole/creation.hpp"
+#include "systole/indexing.hpp"
+#include "systole/linalg.hpp"
+#include "systole/reduction.hpp"
+
+namespace systole {
+namespace {
+
+using namespace detail;
+
+constexpr double kNever = -std::numeric_limits<double>::infinity();
+
+Shape with_last(const Shape& shape, std::size_t replaced, const Shape& last) {
+  return ir::join(ir::take(shape, shape.size() - replaced), last);
+}
+
+bool broadcasts_to(const Shape& shape, const Shape& whole) {
+  const auto fits = [](std::int64_t own, std::int64_t wanted) { return own == 1 || own == wanted; };
+  return shape.size() <= whole.size() && std::equal(shape.rbegin(), shape.rend(), whole.rbegin(), fits);
+}
+
+}  // namespace
+
+Array detail::attend_by_head(const Array& queries, const Array& keys, const Array& values,
+                             const nn::AttentionOptions& options, std::optional<Array> visible) {
+  const Arrays v = as_common_floats({queries, keys, values});
+  require_real("attention", v[0].dtype());
+  const std::int64_t heads = queries.shape(-3), rows = queries.shape(-2), columns = keys.shape(-2);
+  // The heads that share their keys are taken as one, with more queries.
+  const auto regrouped = [&](const Array& x, std::int64_t groups) {
+    return reshape(x, with_last(x.shape(), 3, {groups, heads / groups * rows, x.shape(-1)}));
+  };
+  const Array products = einsum("...qd,...kd->...qk", regrouped(v[0], keys.shape(-3)), v[1]);
+  Array scores = widened(regrouped(products, heads)) *
+                 options.scale.value_or(1 / std::sqrt(std::max<std::int64_t>(queries.shape(-1), 1)));
+
+  const auto hide_all_but = [&](const Array& seen) { visible = visible ? *visible & seen : seen; };
+  if (options.causal) hide_all_but(arange(columns) <= expand_dims(arange(rows), 1) + (columns - rows));
+  if (const auto& mask = options.mask) {
+    if (!broadcasts_to(mask->shape(), scores.shape()) ||
+        (mask->dtype() != boolean && !ir::is_float(mask->dtype()))) {
+      fail("attention: the mask must be booleans or floats that broadcast to {}, got {}",
+           ir::to_string(scores.shape()), type_of(*mask));
+    }
+    if (mask->dtype() == boolean) {
+      hide_all_but(*mask);
+    } else {
+      scores += *mask;
+    }
+  }
+  if (visible) scores = where(*visible, scores, kNever);
+
+  Array weights;
+  if (columns > 0 && (options.mask || (options.causal && rows > columns))) {
+    const Array blind = all(scores == kNever, -1, true);
+    weights = where(blind, 0, nn::softmax(where(blind, 0, scores)));
+  } else {
+    weights = nn::softmax(scores);
+  }
+  return regrouped(matmul(regrouped(astype(weights, v[2].dtype()), keys.shape(-3)), v[2]), heads);
+}
+
+Array nn::attention(const Array& queries, const Array& keys, const Array& values,
+                    const AttentionOptions& options) {
+  const auto batch = [](const Array& x) { return with_last(x.shape(), 3, {}); };
+  if (queries.ndim() < 3 || keys.ndim() < 3 || values.ndim() < 3 || batch(queries) != batch(keys) ||
+      with_last(keys.shape(), 1, {}) != with_last(values.shape(), 1, {}) ||
+      queries.shape(-1) != keys.shape(-1)) {
+    fail(
+        "attention: needs queries and keys [batch...,length,heads,depth] of one batch and depth, and "
+        "a value for each key; got {}, {} and {}",
+        type_of(queries), type_of(keys), type_of(values));
+  }
+  if (queries.shape(-2) == 0 || keys.shape(-2) == 0 || queries.shape(-2) % keys.shape(-2) != 0) {
+    fail("attention: the queries' {} heads must be a positive multiple of the keys' {}",
+         queries.shape(-2), keys.shape(-2));
+  }
+  const auto turned = [](const Array& x) { return swapaxes(x, -3, -2); };
+  return turned(attend_by_head(turned(queries), turned(keys), turned(values), options));
+}
+
+Array nn::Rotary::operator()(const Array& x, const Array& positions) const {
+  if (x.ndim() < 3 || x.shape(-1) % 2 != 0 || !ir::is_float(x.dtype()))
+    fail("Rotary: needs floats [batch...,length,heads,depth] of an even depth, got {}", type_of(x));
+  if (!broadcasts_to(positions.shape(), with_last(x.shape(), 2, {})))
+    fail("Rotary: needs a position for each place of {}, got {}", type_of(x), type_of(positions));
+  if (!(base > 0)) fail("Rotary: the base must be positive, got {}", base);
+  const std::int64_t pairs = x.shape(-1) / 2;
+  const Array wide = widened(x);
+  const Array rates = pow(base, -arange(pairs, wide.dtype()) / pairs);
+  const Array angles = astype(positions, wide.dtype())[{ellipsis, newaxis, newaxis}] * rates;
+  const int axis = interleaved ? -1 : -2;
+  const Arrays parts = unstack(
+      reshape(wide, with_last(x.shape(), 1, interleaved ? Shape{pairs, 2} : Shape{2, pairs})), axis);
+  const Array cosine = cos(angles), sine = sin(angles);
+  const Array turned =
+      stack({parts[0] * cosine - parts[1] * sine, parts[0] * sine + parts[1] * cosine}, axis);
+  return astype(reshape(turned, x.shape()), x.dtype());
+}
+
+}  // namespace systole

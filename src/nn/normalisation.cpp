@@ -1,0 +1,92 @@
+#include <numeric>
+
+#include "array/arguments.hpp"
+#include "nn/operands.hpp"
+#include "systole/creation.hpp"
+#include "systole/nn.hpp"
+#include "systole/reduction.hpp"
+
+namespace systole::nn {
+namespace {
+
+using namespace detail;
+
+Array unit_weight(std::string_view layer, std::int64_t features, DType dtype) {
+  if (features <= 0) fail("{}: needs a positive size, got {}", layer, features);
+  return ones({features}, dtype);
+}
+
+/// `x` in the dtype of the statistics. Each of the vectors must have an entry for each feature.
+Array checked(std::string_view layer, const Array& x, const Arrays& vectors, double epsilon) {
+  require_real(layer, x.dtype());
+  if (!(epsilon >= 0)) fail("{}: epsilon cannot be negative, got {}", layer, epsilon);
+  for (const Array& vector : vectors) {
+    if (x.ndim() == 0 || vector.shape() != Shape{x.shape(-1)})
+      fail("{}: the input's last axis must match {}, got {}", layer, type_of(vector), type_of(x));
+  }
+  return widened(x);
+}
+
+Array in_dtype_of(const Array& y, const Array& x, const Array& weight) {
+  return astype(y, ir::float_of(result_type(x.dtype(), weight.dtype())));
+}
+
+}  // namespace
+
+LayerNorm LayerNorm::init(std::int64_t features, DType dtype) {
+  return {unit_weight("LayerNorm", features, dtype), zeros({features}, dtype)};
+}
+
+Array LayerNorm::operator()(const Array& x) const {
+  const Array wide = checked("LayerNorm", x, {weight, bias.value_or(weight)}, epsilon);
+  const Array centred = wide - mean(wide, -1, true);
+  const Array y = centred * rsqrt(mean(square(centred), -1, true) + epsilon) * weight;
+  return in_dtype_of(bias ? y + *bias : y, x, weight);
+}
+
+RMSNorm RMSNorm::init(std::int64_t features, DType dtype) {
+  return {unit_weight("RMSNorm", features, dtype)};
+}
+
+Array RMSNorm::operator()(const Array& x) const {
+  const Array wide = checked("RMSNorm", x, {weight}, epsilon);
+  return in_dtype_of(wide * rsqrt(mean(square(wide), -1, true) + epsilon) * weight, x, weight);
+}
+
+BatchNorm BatchNorm::init(std::int64_t features, DType dtype) {
+  return {unit_weight("BatchNorm", features, dtype), zeros({features}, dtype)};
+}
+
+BatchNorm::State BatchNorm::initial_state() const {
+  const Array wide = widened(weight);
+  return {zeros_like(wide), ones_like(wide)};
+}
+
+Array BatchNorm::evaluate(const State& state, const Array& x) const {
+  const Array wide = checked("BatchNorm", x, {weight, bias, state.mean, state.variance}, epsilon);
+  const Array scale = rsqrt(widened(state.variance) + epsilon) * weight;
+  return in_dtype_of((wide - state.mean) * scale + bias, x, weight);
+}
+
+std::pair<BatchNorm::State, Array> BatchNorm::operator()(const State& state, const Array& x) const {
+  const Array wide = checked("BatchNorm", x, {weight, state.mean, state.variance}, epsilon);
+  if (!(momentum >= 0 && momentum <= 1))
+    fail("BatchNorm: the momentum must be from 0 to 1, got {}", momentum);
+  if (x.size() <= x.shape(-1)) {
+    fail("BatchNorm: training needs two or more values of each feature, got {}; use `evaluate`",
+         type_of(x));
+  }
+  std::vector<int> others(x.ndim() - 1);
+  std::iota(others.begin(), others.end(), 0);
+  const State own{mean(wide, others), var(wide, others)};
+  const auto blend = [&](const Array& average, const Array& sample) {
+    return astype((1 - momentum) * average + momentum * stop_gradient(sample), average.dtype());
+  };
+  // The running variance is the unbiased one.
+  const std::int64_t count = x.size() / x.shape(-1);
+  const double correction = static_cast<double>(count) / static_cast<double>(count - 1);
+  return {{blend(state.mean, own.mean), blend(state.variance, correction * own.variance)},
+          evaluate(own, x)};
+}
+
+}  // namespace systole::nn
