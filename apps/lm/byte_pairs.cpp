@@ -31,7 +31,8 @@ const std::u32string& stand_ins() {
 }
 
 std::uint64_t pair_of(std::int32_t first, std::int32_t second) {
-  return std::uint64_t{static_cast<std::uint32_t>(first)} << 32 | static_cast<std::uint32_t>(second);
+  return std::uint64_t{static_cast<std::uint32_t>(first)} << 32 |
+         static_cast<std::uint32_t>(second);
 }
 
 /// A word is an English ending; a run of letters, of digits or of other marks, with one space
@@ -95,7 +96,8 @@ void BytePairs::encode_word(std::string_view word, std::vector<std::int32_t>& ou
   const auto size = static_cast<std::int32_t>(word.size());
   std::vector<Piece> pieces(size);
   for (std::int32_t i = 0; i < size; ++i)
-    pieces[i] = {of_byte_[static_cast<unsigned char>(word[i])], i - 1, i + 1 < size ? i + 1 : kNone};
+    pieces[i] = {of_byte_[static_cast<unsigned char>(word[i])], i - 1,
+                 i + 1 < size ? i + 1 : kNone};
   const auto merge_at = [&](std::int32_t i) -> const Merge* {
     if (i == kNone || pieces[i].after == kNone) return nullptr;
     const auto found = merge_of_.find(pair_of(pieces[i].token, pieces[pieces[i].after].token));
@@ -139,7 +141,8 @@ std::u32string BytePairs::decode(std::span<const std::int32_t> tokens) const {
   for (const std::int32_t token : tokens) {
     for (const char32_t character : from_utf8(tokens_.at(token))) {
       const std::size_t byte = stand_ins().find(character);
-      bytes += byte == std::u32string::npos ? to_utf8({&character, 1}) : std::string(1, static_cast<char>(byte));
+      bytes += byte == std::u32string::npos ? to_utf8({&character, 1})
+                                            : std::string(1, static_cast<char>(byte));
     }
   }
   // The space ends a cut-off last character, on which the library would throw.

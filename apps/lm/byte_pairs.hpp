@@ -15,7 +15,8 @@ class BytePairs {
   /// As in its files, where a printable character stands for each byte: the tokens by number, and
   /// the merges in order, each two tokens with a space between. Throws if they do not fit together,
   /// with `prefix` before the cause.
-  BytePairs(std::vector<std::string> tokens, std::vector<std::string> merges, std::string_view prefix);
+  BytePairs(std::vector<std::string> tokens, std::vector<std::string> merges,
+            std::string_view prefix);
 
   const std::vector<std::string>& tokens() const { return tokens_; }
   const std::vector<std::string>& merges() const { return merges_; }

@@ -24,9 +24,16 @@ class Entries {
     if (at("content") != kFormat)
       throw sy::Error(fmt::format("{} is not a checkpoint of systole-lm", quote(path_)));
     if (at("version") == "1") {
-      metadata_.insert({{"model", "lstm"}, {"heads", "4"}, {"embedding", "64"}, {"schedule", "cooldown"},
-                        {"warmup", "100"}, {"weight-decay", "0.15"}, {"beta2", "0.99"}, {"clip", "1"},
-                        {"dropout", "0.15"}, {"precision", "f32"}});
+      metadata_.insert({{"model", "lstm"},
+                        {"heads", "4"},
+                        {"embedding", "64"},
+                        {"schedule", "cooldown"},
+                        {"warmup", "100"},
+                        {"weight-decay", "0.15"},
+                        {"beta2", "0.99"},
+                        {"clip", "1"},
+                        {"dropout", "0.15"},
+                        {"precision", "f32"}});
     } else if (at("version") != kVersion) {
       throw sy::Error(fmt::format(
           "{} has format version {:?}, and this systole-lm reads up to version {}; upgrade Systole",
@@ -81,7 +88,8 @@ std::filesystem::path checkpoint_path(const std::filesystem::path& folder) {
 }
 
 void save(const std::filesystem::path& folder, const Checkpoint& checkpoint) {
-  sy::io::Metadata metadata{{"content", kFormat}, {"version", kVersion}, {"text-hash", checkpoint.text_hash}};
+  sy::io::Metadata metadata{
+      {"content", kFormat}, {"version", kVersion}, {"text-hash", checkpoint.text_hash}};
   for_each_setting(
       [&](const auto& quantity, auto value) { metadata[quantity.name] = quantity.show(value); },
       checkpoint.settings);
@@ -111,12 +119,15 @@ Checkpoint load(const std::filesystem::path& folder) {
 
   // Only the shapes are used, so the weights are never drawn.
   Tensors like{Training::init(settings, init_model(settings, tokenizer.size()), 0), std::nullopt};
-  const auto step = file.load(like.latest.optimiser.step, "latest.optimiser.step").item<std::int64_t>();
+  const auto step =
+      file.load(like.latest.optimiser.step, "latest.optimiser.step").item<std::int64_t>();
   if (step < 0 || step > settings.steps)
-    throw sy::Error(fmt::format("{}it is at step {} of {}", entries.damaged(), step, settings.steps));
+    throw sy::Error(
+        fmt::format("{}it is at step {} of {}", entries.damaged(), step, settings.steps));
   if (step > settings.cooldown_start()) like.before_cooldown = like.latest;
   const Tensors stored = file.load(like);
-  return {settings, std::move(tokenizer), entries.at("text-hash"), stored.latest, stored.before_cooldown};
+  return {settings, std::move(tokenizer), entries.at("text-hash"), stored.latest,
+          stored.before_cooldown};
 }
 
 }  // namespace lm

@@ -33,11 +33,13 @@ Trained open(const ModelSource& from) {
   if (std::error_code ignored; from.folder && (exists(checkpoint_path(*from.folder), ignored) ||
                                                !is_pretrained(*from.folder))) {
     Checkpoint run = load(*from.folder);
-    return {run.settings, std::move(run.tokenizer), run.latest.model, run.text_hash, run.latest.step()};
+    return {run.settings, std::move(run.tokenizer), run.latest.model, run.text_hash,
+            run.latest.step()};
   }
   if (!from.folder && !from.pretrained)
     throw sy::Error("name a run's folder, or a model with --pretrained");
-  Pretrained gpt2 = read_pretrained(from.folder ? *from.folder : find_pretrained(from.pretrained.value_or("")));
+  Pretrained gpt2 =
+      read_pretrained(from.folder ? *from.folder : find_pretrained(from.pretrained.value_or("")));
   return {gpt2.settings, std::move(gpt2.tokenizer), gpt2.model};
 }
 

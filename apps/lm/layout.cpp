@@ -21,9 +21,10 @@ sy::PartitionSpec tensor_spec(const char* axis, const std::string& path, const s
 Model Layout::place_weights(const Model& weights) const {
   if (devices == 1) return weights;
   return sy::shard(weights, mesh(),
-                   parallel == Parallel::data      ? sy::Partition()
-                   : parallel == Parallel::sharded ? sy::Partition::by_size(mesh(), kAxis)
-                                                   : sy::Partition::by_rule(std::bind_front(tensor_spec, kAxis)));
+                   parallel == Parallel::data ? sy::Partition()
+                   : parallel == Parallel::sharded
+                       ? sy::Partition::by_size(mesh(), kAxis)
+                       : sy::Partition::by_rule(std::bind_front(tensor_spec, kAxis)));
 }
 
 void Layout::require_divides(std::int64_t batch, std::int64_t processes) const {
@@ -33,8 +34,9 @@ void Layout::require_divides(std::int64_t batch, std::int64_t processes) const {
   if (processes > 1) among.push_back(fmt::format("{} processes", processes));
   if (sharing > 1) among.push_back(fmt::format("{} devices", sharing));
   if (accumulate > 1) among.push_back(fmt::format("{} parts", accumulate));
-  throw sy::Error(fmt::format("the batch of {} does not divide over {}; make --batch a multiple of {}",
-                              batch, fmt::join(among, " x "), processes * sharing * accumulate));
+  throw sy::Error(
+      fmt::format("the batch of {} does not divide over {}; make --batch a multiple of {}", batch,
+                  fmt::join(among, " x "), processes * sharing * accumulate));
 }
 
 }  // namespace lm

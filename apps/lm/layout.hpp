@@ -19,10 +19,13 @@ struct Layout {
   template <class Tree>
   Tree place_rows(const Tree& rows) const {
     if (devices == 1) return rows;
-    return sy::shard(rows, mesh(), parallel == Parallel::tensor ? sy::Partition() : sy::Partition{kAxis});
+    return sy::shard(rows, mesh(),
+                     parallel == Parallel::tensor ? sy::Partition() : sy::Partition{kAxis});
   }
 
-  sy::Array copy_to_all(const sy::Array& x) const { return devices == 1 ? x : sy::shard(x, mesh()); }
+  sy::Array copy_to_all(const sy::Array& x) const {
+    return devices == 1 ? x : sy::shard(x, mesh());
+  }
 
   /// Throws unless the batch divides over the devices and parts of so many processes.
   void require_divides(std::int64_t batch, std::int64_t processes) const;

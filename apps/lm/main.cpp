@@ -15,7 +15,8 @@ CLI::Option* add_quantity(CLI::App& command, const auto& quantity, auto& value) 
       throw CLI::ValidationError(error.what());
     }
   };
-  CLI::Option* option = command.add_option_function<std::string>(std::string("--") + quantity.name, store, quantity.help);
+  CLI::Option* option = command.add_option_function<std::string>(std::string("--") + quantity.name,
+                                                                 store, quantity.help);
   if constexpr (requires { quantity.show(value); }) option->default_str(quantity.show(value));
   return option->type_name(quantity.placeholder());
 }
@@ -48,8 +49,11 @@ void add_model(CLI::App& command, ModelSource& from) {
 }
 
 void add_layout(CLI::App& command, Layout& layout) {
-  add_quantity(command, Count{"devices", 1, 65'536, "Devices to train on"}, layout.devices)->default_str("1");
-  add_quantity(command, Choice<Parallel>{"parallel", {"data", "sharded", "tensor"},
+  add_quantity(command, Count{"devices", 1, 65'536, "Devices to train on"}, layout.devices)
+      ->default_str("1");
+  add_quantity(command,
+               Choice<Parallel>{"parallel",
+                                {"data", "sharded", "tensor"},
                                 "What they divide: the batch, that and the weights, or the layers"},
                layout.parallel);
   add_quantity(command, Count{"accumulate", 1, 65'536, "Take a batch in parts, to save memory"},
@@ -60,7 +64,8 @@ void add_train(CLI::App& command, TrainOptions& options) {
   add_source(command, options.source, "Shakespeare's plays");
   add_path(command, "--out", "DIR", options.folder, "The run's folder")
       ->default_str(options.folder);
-  add_quantity(command, Choice<Preset>{"preset", {"xla-jl", "nanogpt"}, "The settings of a published run"},
+  add_quantity(command,
+               Choice<Preset>{"preset", {"xla-jl", "nanogpt"}, "The settings of a published run"},
                options.preset)
       ->excludes(add_pretrained(command, options.pretrained));
   for_each_setting(
@@ -91,7 +96,8 @@ void add_sample(CLI::App& command, ModelSource& from, Sampling& sampling) {
     }
   };
   command.add_option_function<std::string>("--prompt", store_prompt, "The text to continue");
-  add_quantity(command, Count{"length", 1, 1'000'000, "Tokens to write"}, sampling.length)->default_str("1000, or 200 for GPT-2");
+  add_quantity(command, Count{"length", 1, 1'000'000, "Tokens to write"}, sampling.length)
+      ->default_str("1000, or 200 for GPT-2");
   add_quantity(command, Quantity<double>{"temperature", 0, 100, "Lower is more cautious"},
                sampling.temperature);
   add_quantity(command, Count{"top-k", 1, 1'000'000'000, "Draw from only the likeliest tokens"},
@@ -112,7 +118,8 @@ void add_eval(CLI::App& command, ModelSource& from, Source& source, bool& json) 
 }  // namespace lm
 
 int main(int argc, char** argv) try {
-  CLI::App app("Language models that learn to write: an LSTM, a GRU, a transformer and GPT-2.", "systole-lm");
+  CLI::App app("Language models that learn to write: an LSTM, a GRU, a transformer and GPT-2.",
+               "systole-lm");
   lm::TrainOptions training;
   lm::ModelSource from;
   lm::Sampling sampling;

@@ -21,7 +21,8 @@ std::pair<State, Array> predict(const Model& model, const State& state, const Ar
     if constexpr (std::is_same_v<Own, Transformer>) {
       return {state, own(tokens, keys)};
     } else {
-      const auto [next, logits] = own(std::get<typename Own::State>(state), sy::transpose(tokens), keys);
+      const auto [next, logits] =
+          own(std::get<typename Own::State>(state), sy::transpose(tokens), keys);
       return {next, sy::swapaxes(logits, 0, 1)};
     }
   };

@@ -18,7 +18,8 @@ auto read_json(const fs::path& path, const Use& use) try {
   return use(json::parse(to_utf8(read_text(path))));
 } catch (const json::exception& error) {
   const std::string_view cause = error.what();
-  throw sy::Error(fmt::format("{} is damaged: {}", quote(path), cause.substr(cause.find(' ') + 1, 200)));
+  throw sy::Error(
+      fmt::format("{} is damaged: {}", quote(path), cause.substr(cause.find(' ') + 1, 200)));
 }
 
 /// With the size of the vocabulary.
@@ -32,15 +33,25 @@ std::pair<Settings, std::int64_t> read_config(const fs::path& path) {
     const auto require = [&](const char* key, const json& wanted) {
       const auto found = config.find(key);
       if (found == config.end() || found->is_null() || *found == wanted) return;
-      throw sy::Error(fmt::format("{} has {} = {}, and systole-lm runs only GPT-2, with {}", quote(path),
-                                  key, found->is_primitive() ? found->dump() : "a list", wanted.dump()));
+      throw sy::Error(fmt::format("{} has {} = {}, and systole-lm runs only GPT-2, with {}",
+                                  quote(path), key,
+                                  found->is_primitive() ? found->dump() : "a list", wanted.dump()));
     };
     require("model_type", "gpt2");
     const std::int64_t positions = size("n_positions", kPositions);
-    const Settings settings{.model = Kind::gpt, .steps = 200, .layers = size("n_layer", kLayers),
-        .hidden = size("n_embd", kHidden), .heads = size("n_head", kHeads), .batch = 4,
-        .context = std::min<std::int64_t>(positions, 128), .learning_rate = 1e-4, .schedule = Schedule::cosine,
-        .warmup = 20, .weight_decay = 0.1, .dropout = 0, .gpt2_positions = positions};
+    const Settings settings{.model = Kind::gpt,
+                            .steps = 200,
+                            .layers = size("n_layer", kLayers),
+                            .hidden = size("n_embd", kHidden),
+                            .heads = size("n_head", kHeads),
+                            .batch = 4,
+                            .context = std::min<std::int64_t>(positions, 128),
+                            .learning_rate = 1e-4,
+                            .schedule = Schedule::cosine,
+                            .warmup = 20,
+                            .weight_decay = 0.1,
+                            .dropout = 0,
+                            .gpt2_positions = positions};
     if (settings.hidden % settings.heads != 0)
       throw sy::Error(fmt::format("{}: n_embd does not divide into n_head heads", quote(path)));
     require("activation_function", "gelu_new");
@@ -62,7 +73,8 @@ BytePairs read_tokenizer(const fs::path& folder, std::int64_t size) {
       tokens[place] = token;
       return;
     }
-    throw sy::Error(fmt::format("{}{:?} is token {}, and the model has {}", prefix, token, number.dump(), size));
+    throw sy::Error(fmt::format("{}{:?} is token {}, and the model has {}", prefix, token,
+                                number.dump(), size));
   };
   const auto add_tokens = [&](const json& vocabulary) {
     for (const auto& entry : vocabulary.items()) add_token(entry.key(), entry.value());
@@ -76,10 +88,12 @@ BytePairs read_tokenizer(const fs::path& folder, std::int64_t size) {
   } else {
     read_json(folder / "tokenizer.json", [&](const json& all) {
       add_tokens(all.at("model").at("vocab"));
-      for (const json& added : all.at("added_tokens")) add_token(added.at("content"), added.at("id"));
+      for (const json& added : all.at("added_tokens"))
+        add_token(added.at("content"), added.at("id"));
       for (const json& merge : all.at("model").at("merges")) {
         merges.push_back(merge.is_string() ? merge.get<std::string>()
-                                           : merge.at(0).get<std::string>() + ' ' + merge.at(1).get<std::string>());
+                                           : merge.at(0).get<std::string>() + ' ' +
+                                                 merge.at(1).get<std::string>());
       }
     });
   }
@@ -99,7 +113,8 @@ class Weights {
     const Array& x = found.mapped();
     if (x.shape() != shape || !sy::isdtype(x.dtype(), "real floating")) {
       throw sy::Error(fmt::format("{} has {:?} as {}, but config.json makes it {}", quote(path_),
-          found.key(), to_string(sy::ArrayType{x.dtype(), x.shape()}), to_string(sy::ArrayType{sy::f32, shape})));
+                                  found.key(), to_string(sy::ArrayType{x.dtype(), x.shape()}),
+                                  to_string(sy::ArrayType{sy::f32, shape})));
     }
     return sy::astype(x, sy::f32);
   }
@@ -114,8 +129,12 @@ class Weights {
   /// Some files also hold the causal mask, and a copy of the embedding.
   void require_all_taken() const {
     for (const auto& [name, tensor] : left_) {
-      if (name.ends_with(".attn.bias") || name.ends_with(".attn.masked_bias") || name == "lm_head.weight") continue;
-      throw sy::Error(fmt::format("{} has a tensor {:?}, for which the model of config.json has no place", quote(path_), name));
+      if (name.ends_with(".attn.bias") || name.ends_with(".attn.masked_bias") ||
+          name == "lm_head.weight")
+        continue;
+      throw sy::Error(
+          fmt::format("{} has a tensor {:?}, for which the model of config.json has no place",
+                      quote(path_), name));
     }
   }
 
@@ -128,19 +147,26 @@ class Weights {
 Transformer read_model(const fs::path& path, const Settings& settings, std::int64_t tokens) {
   Weights weights(path);
   const std::int64_t width = settings.hidden;
-  Transformer model{.embedding = {weights.take("wte.weight", {tokens, width})},
-                    .positions = {weights.take("wpe.weight", {settings.gpt2_positions.value_or(0), width})},
-                    .norm = weights.norm("ln_f", width), .approximate_gelu = true};
+  Transformer model{
+      .embedding = {weights.take("wte.weight", {tokens, width})},
+      .positions = {weights.take("wpe.weight", {settings.gpt2_positions.value_or(0), width})},
+      .norm = weights.norm("ln_f", width),
+      .approximate_gelu = true};
   for (std::int64_t i = 0; i < settings.layers; ++i) {
     const std::string block = fmt::format("h.{}.", i);
-    const auto matrices = sy::split(weights.take(block + "attn.c_attn.weight", {width, 3 * width}), 3, 1);
+    const auto matrices =
+        sy::split(weights.take(block + "attn.c_attn.weight", {width, 3 * width}), 3, 1);
     const auto biases = sy::split(weights.take(block + "attn.c_attn.bias", {3 * width}), 3);
-    model.blocks.push_back(
-        {weights.norm(block + "ln_1", width),
-         {{matrices[0], biases[0]}, {matrices[1], biases[1]}, {matrices[2], biases[2]},
-          weights.linear(block + "attn.c_proj", width, width), settings.heads, /*causal=*/true},
-         weights.norm(block + "ln_2", width), weights.linear(block + "mlp.c_fc", width, 4 * width),
-         weights.linear(block + "mlp.c_proj", 4 * width, width)});
+    model.blocks.push_back({weights.norm(block + "ln_1", width),
+                            {{matrices[0], biases[0]},
+                             {matrices[1], biases[1]},
+                             {matrices[2], biases[2]},
+                             weights.linear(block + "attn.c_proj", width, width),
+                             settings.heads,
+                             /*causal=*/true},
+                            weights.norm(block + "ln_2", width),
+                            weights.linear(block + "mlp.c_fc", width, 4 * width),
+                            weights.linear(block + "mlp.c_proj", 4 * width, width)});
     sy::block_until_ready(model.blocks.back());
   }
   weights.require_all_taken();
@@ -156,7 +182,9 @@ bool is_pretrained(const fs::path& folder) {
 
 Pretrained read_pretrained(const fs::path& folder) {
   const auto [settings, tokens] = read_config(folder / "config.json");
-  return {settings, {read_tokenizer(folder, tokens)}, read_model(folder / "model.safetensors", settings, tokens)};
+  return {settings,
+          {read_tokenizer(folder, tokens)},
+          read_model(folder / "model.safetensors", settings, tokens)};
 }
 
 }  // namespace lm

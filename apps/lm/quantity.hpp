@@ -50,8 +50,8 @@ struct Choice {
   Enum parse(std::string_view text, std::string_view prefix) const {
     const auto found = std::ranges::find(words, text);
     if (found != words.end()) return static_cast<Enum>(found - words.begin());
-    throw systole::Error(
-        fmt::format("{}{} must be one of {}, got {:?}", prefix, name, fmt::join(words, ", "), text));
+    throw systole::Error(fmt::format("{}{} must be one of {}, got {:?}", prefix, name,
+                                     fmt::join(words, ", "), text));
   }
 
   std::string show(Enum value) const { return std::string(words[static_cast<std::size_t>(value)]); }

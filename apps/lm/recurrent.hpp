@@ -20,12 +20,14 @@ struct Recurrent {
 
   static Recurrent init(const sy::Array& key, std::int64_t tokens, const Settings& settings) {
     const sy::Array keys = sy::random::split(key, settings.layers + 2);
-    Recurrent model{{}, {}, sy::nn::Linear::init(keys[-1], settings.hidden, tokens), settings.dropout};
+    Recurrent model{
+        {}, {}, sy::nn::Linear::init(keys[-1], settings.hidden, tokens), settings.dropout};
     if (settings.embedding > 0)
       model.embedding = sy::nn::Embedding::init(keys[-2], tokens, settings.embedding);
     const std::int64_t inputs = model.embedding ? settings.embedding : tokens;
     for (std::int64_t i = 0; i < settings.layers; ++i)
-      model.layers.push_back(Layer::init(keys[i], i == 0 ? inputs : settings.hidden, settings.hidden));
+      model.layers.push_back(
+          Layer::init(keys[i], i == 0 ? inputs : settings.hidden, settings.hidden));
     return model;
   }
 

@@ -32,7 +32,8 @@ struct Dice {
 template <class Layer>
 Tokens continued(const Recurrent<Layer>& weights, const Tokens& opening, const Dice& rolls,
                  std::int64_t length) {
-  const auto write = [length](const Recurrent<Layer>& model, const Array& prompt, const Dice& dice) {
+  const auto write = [length](const Recurrent<Layer>& model, const Array& prompt,
+                              const Dice& dice) {
     using Carry = std::pair<typename Recurrent<Layer>::State, Array>;  // With the token to read.
     const auto step = [&](const Carry& carry, const Array& place) {
       const auto [state, logits] = model(carry.first, sy::reshape(carry.second, {1, 1}));
@@ -47,7 +48,8 @@ Tokens continued(const Recurrent<Layer>& weights, const Tokens& opening, const D
 }
 
 /// A token for each of the places, which must fit into the model's reach with the prompt.
-Array fill_cache(const Transformer& model, const Array& prompt, const Dice& dice, const Array& places) {
+Array fill_cache(const Transformer& model, const Array& prompt, const Dice& dice,
+                 const Array& places) {
   using Carry = std::pair<Transformer::Cache, Array>;  // With the token to read.
   const auto step = [&](const Carry& carry, const Array& place) {
     const auto [cache, logits] = model.read(carry.first, sy::reshape(carry.second, {1, 1}));
@@ -64,9 +66,11 @@ Array fill_cache(const Transformer& model, const Array& prompt, const Dice& dice
 Tokens continued(const Transformer& model, Tokens all, const Dice& dice, std::int64_t length) {
   const auto fill = sy::jit(fill_cache);
   for (std::int64_t done = 0; done < length;) {
-    const std::int64_t read = done == 0 ? std::min(std::ssize(all), model.reach()) : (model.reach() + 1) / 2;
+    const std::int64_t read =
+        done == 0 ? std::min(std::ssize(all), model.reach()) : (model.reach() + 1) / 2;
     const std::int64_t count = std::min(length - done, model.reach() + 1 - read);
-    const Tokens more = fill(model, sy::array(std::span(all).last(read)), dice, sy::arange(count) + done)
+    const Tokens more =
+        fill(model, sy::array(std::span(all).last(read)), dice, sy::arange(count) + done)
             .to_vector<std::int32_t>();
     all.insert(all.end(), more.begin(), more.end());
     done += count;

@@ -11,7 +11,8 @@ using sy::Array;
 std::pair<State, Array> score(const Model& model, const State& state, const Array& window,
                               const Array& scored) {
   const auto [next, logits] = predict(model, state, sy::slice_in_dim(window, 0, -1, 1));
-  const Array losses = sy::nn::cross_entropy(logits, sy::slice_in_dim(window, 1, window.shape(1), 1));
+  const Array losses =
+      sy::nn::cross_entropy(logits, sy::slice_in_dim(window, 1, window.shape(1), 1));
   return {next, sy::sum(sy::where(scored, losses, 0))};
 }
 
@@ -58,8 +59,10 @@ double mean_loss(const Model& model, const Tokenizer& tokenizer, std::int64_t co
 
   const std::int64_t chunk = has_state ? 50 : context;
   const std::int64_t streams = has_state ? 32 : divide_up(1024, chunk);
-  const std::int64_t share = has_state ? divide_up(count, streams) : chunk * divide_up(count, streams * chunk);
-  return total_loss(model, tokens, lead, streams, share, chunk) / static_cast<double>(text.size() - first);
+  const std::int64_t share =
+      has_state ? divide_up(count, streams) : chunk * divide_up(count, streams * chunk);
+  return total_loss(model, tokens, lead, streams, share, chunk) /
+         static_cast<double>(text.size() - first);
 }
 
 }  // namespace lm

@@ -33,12 +33,27 @@ Settings Flags::applied_to(Settings base) const {
 
 Settings settings_of(Preset preset) {
   if (preset == Preset::xla_jl) {
-    return {.hidden = 512, .embedding = 0, .batch = 512, .learning_rate = 1e-3,
-            .schedule = Schedule::constant, .warmup = 0, .weight_decay = 0, .beta2 = 0.999,
-            .clip = 0, .dropout = 0};
+    return {.hidden = 512,
+            .embedding = 0,
+            .batch = 512,
+            .learning_rate = 1e-3,
+            .schedule = Schedule::constant,
+            .warmup = 0,
+            .weight_decay = 0,
+            .beta2 = 0.999,
+            .clip = 0,
+            .dropout = 0};
   }
-  return {.model = Kind::gpt, .steps = 2000, .layers = 4, .hidden = 128, .batch = 12, .context = 64,
-          .learning_rate = 1e-3, .schedule = Schedule::cosine, .weight_decay = 0.1, .dropout = 0};
+  return {.model = Kind::gpt,
+          .steps = 2000,
+          .layers = 4,
+          .hidden = 128,
+          .batch = 12,
+          .context = 64,
+          .learning_rate = 1e-3,
+          .schedule = Schedule::cosine,
+          .weight_decay = 0.1,
+          .dropout = 0};
 }
 
 Settings defaults_for(Kind model) {

@@ -55,7 +55,8 @@ void for_each_setting(const Visit& visit, S&... settings) {
   visit(kHeads, settings.heads...);
   visit(Count{"embedding", 0, 65'536, "Features of an LSTM's or GRU's input; 0 is one-hot"},
         settings.embedding...);
-  visit(Count{"batch", 1, 65'536, "Sequences in a step, on all devices together"}, settings.batch...);
+  visit(Count{"batch", 1, 65'536, "Sequences in a step, on all devices together"},
+        settings.batch...);
   visit(Count{"context", 1, 65'536, "Tokens in a sequence"}, settings.context...);
   visit(kSeed, settings.seed...);
   visit(Number{"learning-rate", 1e-12, 1e12, "Peak learning rate"}, settings.learning_rate...);

@@ -15,14 +15,17 @@ void require_memory(const Settings& settings, const Layout& layout, std::int64_t
   const double hidden = real(settings.hidden), layers = real(settings.layers);
   const double inputs = real(settings.embedding > 0 ? settings.embedding : tokens);
   const bool is_gpt = settings.model == Kind::gpt;
-  const double weights = is_gpt ? hidden * (12 * layers * hidden + real(tokens))
-                                : 4 * hidden * (inputs + (2 * layers - 1) * hidden) + real(tokens) * (inputs + hidden);
-  const double per_layer = is_gpt ? 24 * hidden + real(2 * settings.heads * settings.context) : 8 * hidden;
+  const double weights =
+      is_gpt ? hidden * (12 * layers * hidden + real(tokens))
+             : 4 * hidden * (inputs + (2 * layers - 1) * hidden) + real(tokens) * (inputs + hidden);
+  const double per_layer =
+      is_gpt ? 24 * hidden + real(2 * settings.heads * settings.context) : 8 * hidden;
   // The weights, their gradients and two moments, the same before the cooldown, and packed copies.
   const double copies = (settings.schedule == Schedule::cooldown ? 9 : 6) *
                         real(layout.parallel == Parallel::data ? layout.devices : 1);
   const double floats = copies * weights + real(settings.batch * settings.context) /
-                                               real(layout.accumulate) * (layers * per_layer + real(3 * tokens));
+                                               real(layout.accumulate) *
+                                               (layers * per_layer + real(3 * tokens));
   const double needed = 4 * floats / 0x1p30;
   const double available = real(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / 0x1p30;
   if (needed > available) {
@@ -38,7 +41,8 @@ Checkpoint start_with(const Settings& settings, Tokenizer tokenizer, std::option
   const std::int64_t size = std::ssize(training_tokens(tokenizer, corpus));
   if (size <= settings.batch * settings.context) {
     throw sy::Error(fmt::format(
-        "{} is too short: its first 90% has {} tokens, and a batch of {} x {} needs more than {}; use "
+        "{} is too short: its first 90% has {} tokens, and a batch of {} x {} needs more than {}; "
+        "use "
         "more text, or a smaller --batch or --context",
         corpus.name(), size, settings.batch, settings.context, settings.batch * settings.context));
   }
@@ -50,14 +54,17 @@ Checkpoint start_with(const Settings& settings, Tokenizer tokenizer, std::option
 }  // namespace
 
 std::vector<std::int32_t> training_tokens(const Tokenizer& tokenizer, const Corpus& corpus) {
-  return tokenizer.encode(std::u32string_view(corpus.text).substr(0, corpus.first_held_out()), "the text");
+  return tokenizer.encode(std::u32string_view(corpus.text).substr(0, corpus.first_held_out()),
+                          "the text");
 }
 
 Checkpoint start_new(const TrainOptions& options, const Corpus& corpus) {
   const Flags& flags = options.flags;
   if (!options.pretrained) {
-    const Settings base = options.preset ? settings_of(*options.preset) : defaults_for(flags.values.model);
-    return start_with(flags.applied_to(base), {Vocabulary(corpus.text)}, std::nullopt, options.layout, corpus);
+    const Settings base =
+        options.preset ? settings_of(*options.preset) : defaults_for(flags.values.model);
+    return start_with(flags.applied_to(base), {Vocabulary(corpus.text)}, std::nullopt,
+                      options.layout, corpus);
   }
   Pretrained gpt2 = read_pretrained(find_pretrained(*options.pretrained));
   const Settings settings = flags.applied_to(gpt2.settings);
@@ -74,11 +81,13 @@ Checkpoint start_resumed(Checkpoint checkpoint, const TrainOptions& options, con
   }
   Settings& settings = checkpoint.settings;
   if (options.pretrained && !settings.gpt2_positions)
-    throw sy::Error(run + " did not begin with --pretrained; leave the flag out, or start a new run");
+    throw sy::Error(run +
+                    " did not begin with --pretrained; leave the flag out, or start a new run");
   if (flags.given.contains("steps") && flags.values.steps != settings.steps) {
     if (settings.schedule == Schedule::cosine) {
-      throw sy::Error(fmt::format("{} follows a cosine to step {}, so its length is fixed; leave --steps out",
-                                  run, settings.steps));
+      throw sy::Error(
+          fmt::format("{} follows a cosine to step {}, so its length is fixed; leave --steps out",
+                      run, settings.steps));
     }
     if (auto earlier = std::exchange(checkpoint.before_cooldown, std::nullopt))
       checkpoint.latest = *std::move(earlier);

@@ -30,11 +30,14 @@ std::int64_t bytes_on_one_device(const sy::Array& x) {
 
 Team::Team(const Layout& asked) : group_(prepare(asked)), layout_(asked) {
   const std::vector<sy::Device> devices = sy::devices();
-  shares_devices_ = std::ranges::count(devices, group_.index(), &sy::Device::process) < std::ssize(devices);
+  shares_devices_ =
+      std::ranges::count(devices, group_.index(), &sy::Device::process) < std::ssize(devices);
   if (layout_.devices == 0) layout_.devices = shares_devices_ ? std::ssize(devices) : 1;
-  if (shares_devices_ ? layout_.devices != std::ssize(devices) : layout_.devices > std::ssize(devices)) {
-    throw sy::Error(fmt::format("--devices must be {}{} here, got {}", shares_devices_ ? "" : "at most ",
-                                devices.size(), layout_.devices));
+  if (shares_devices_ ? layout_.devices != std::ssize(devices)
+                      : layout_.devices > std::ssize(devices)) {
+    throw sy::Error(fmt::format("--devices must be {}{} here, got {}",
+                                shares_devices_ ? "" : "at most ", devices.size(),
+                                layout_.devices));
   }
 }
 
@@ -42,7 +45,8 @@ void Team::take_up(Checkpoint& run) const {
   layout_.require_divides(run.settings.batch, apart() != nullptr ? group_.size() : 1);
   if (group_.size() > 1) {
     std::string all = fmt::format("{} {}", run.text_hash, run.latest.step());
-    for_each_setting([&](const auto& quantity, auto value) { all += ' ' + quantity.show(value); }, run.settings);
+    for_each_setting([&](const auto& quantity, auto value) { all += ' ' + quantity.show(value); },
+                     run.settings);
     const auto hash = static_cast<std::int64_t>(std::hash<std::string>()(all) >> 1);
     if (const auto most = greatest({hash, -hash}); most[0] != -most[1])
       throw sy::Error("the processes do not all have the same flags, text and checkpoint");
@@ -57,7 +61,10 @@ std::string Team::describe(const Training& training) const {
   for (const sy::Array& x : sy::tree::leaves(std::pair(training.model, training.optimiser)))
     bytes += bytes_on_one_device(x);
   return fmt::format("{}{} {} devices, each with {} of weights and moments", text,
-                     text.empty() ? "On" : shares_devices_ ? ", on" : ", each on", layout_.devices, support::in_bytes(bytes));
+                     text.empty()      ? "On"
+                     : shares_devices_ ? ", on"
+                                       : ", each on",
+                     layout_.devices, support::in_bytes(bytes));
 }
 
 std::vector<std::int64_t> Team::greatest(std::vector<std::int64_t> numbers) const {

@@ -17,9 +17,12 @@ class Team {
   /// With the number of devices settled.
   const Layout& layout() const { return layout_; }
   /// As `Trainer` takes it.
-  const sy::ProcessGroup* apart() const { return group_.size() > 1 && !shares_devices_ ? &group_ : nullptr; }
+  const sy::ProcessGroup* apart() const {
+    return group_.size() > 1 && !shares_devices_ ? &group_ : nullptr;
+  }
 
-  /// Puts the run on the devices. Throws if it does not divide, or is not the same in all processes.
+  /// Puts the run on the devices. Throws if it does not divide, or is not the same in all
+  /// processes.
   void take_up(Checkpoint& run) const;
 
   /// Such as "on 8 cpu devices, each with 1.2 MB of weights and moments"; or nothing.

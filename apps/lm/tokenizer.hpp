@@ -14,7 +14,9 @@ struct Tokenizer {
   const BytePairs* pairs() const { return std::get_if<BytePairs>(&kind); }
   const Vocabulary& characters() const { return std::get<Vocabulary>(kind); }
 
-  std::int64_t size() const { return pairs() ? std::ssize(pairs()->tokens()) : characters().size(); }
+  std::int64_t size() const {
+    return pairs() ? std::ssize(pairs()->tokens()) : characters().size();
+  }
 
   /// Throws if `text` has unknown characters, calling it `what`.
   std::vector<std::int32_t> encode(std::u32string_view text, std::string_view what) const {

@@ -42,14 +42,16 @@ std::string introduction(const Checkpoint& run, const Corpus& corpus) {
   for (const sy::Array& leaf : sy::tree::leaves(run.latest.model)) weights += leaf.size();
   return fmt::format("Training {} ({} weights) on {}: {} characters, {} distinct{}",
                      describe(run.settings), weights, corpus.name(), corpus.text.size(),
-                     run.tokenizer.size(), run.tokenizer.pairs() ? " tokens in its vocabulary" : "");
+                     run.tokenizer.size(),
+                     run.tokenizer.pairs() ? " tokens in its vocabulary" : "");
 }
 
 void show_sample(const Team& team, const Checkpoint& run, std::int64_t step, Progress& progress) {
   const Model model = sy::unshard(run.latest.model);
   if (!team.leads()) return;
-  const std::u32string text = sample(model, run.tokenizer,
-             {.length = run.tokenizer.pairs() ? 50 : 200, .seed = static_cast<std::uint64_t>(step)});
+  const std::u32string text = sample(
+      model, run.tokenizer,
+      {.length = run.tokenizer.pairs() ? 50 : 200, .seed = static_cast<std::uint64_t>(step)});
   progress.print(fmt::format("--- Sample at step {} ---\n{}\n---", step, printable(to_utf8(text))));
 }
 
@@ -135,7 +137,8 @@ int run_train(const TrainOptions& asked) {
   const Settings& settings = run.settings;
   const std::vector<std::int32_t> tokens = training_tokens(run.tokenizer, corpus);
   Progress progress(team.leads() ? stdout : nullptr, run.latest.step(), settings.steps,
-                    settings.batch * settings.context * static_cast<std::int64_t>(corpus.first_held_out()) / std::ssize(tokens));
+                    settings.batch * settings.context *
+                        static_cast<std::int64_t>(corpus.first_held_out()) / std::ssize(tokens));
   progress.print(introduction(run, corpus));
   if (const std::string where = team.describe(run.latest); !where.empty()) progress.print(where);
   if (options.resume)
@@ -151,7 +154,8 @@ int run_train(const TrainOptions& asked) {
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_DFL);
   const Model model = sy::unshard(run.latest.model);
   if (!team.leads()) return 0;
-  const double loss = mean_loss(model, run.tokenizer, settings.context, corpus.text, corpus.first_held_out());
+  const double loss =
+      mean_loss(model, run.tokenizer, settings.context, corpus.text, corpus.first_held_out());
   progress.print(
       fmt::format("Validation loss {:.4f} nats per character; saved in {}", loss, quote(folder)));
   return 0;

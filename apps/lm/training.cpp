@@ -12,13 +12,17 @@ sy::optim::AdamW optimiser_for(const Settings& settings) {
     if (settings.schedule == Schedule::cooldown)
       share *= sy::where(step < start, 1, (settings.steps - step) / (settings.steps - start));
     if (settings.schedule == Schedule::cosine && settings.steps > warmup)
-      share *= sy::optim::cosine_decay(1, settings.steps - warmup, 0.1)(sy::maximum(step - warmup, 0));
+      share *=
+          sy::optim::cosine_decay(1, settings.steps - warmup, 0.1)(sy::maximum(step - warmup, 0));
     return settings.learning_rate * share;
   };
   const auto decays = [kind = settings.model](const std::string&, const sy::Shape& shape) {
     return kind != Kind::gpt || shape.size() == 2;
   };
-  return {.learning_rate = rate, .beta2 = settings.beta2, .weight_decay = settings.weight_decay, .decays = decays};
+  return {.learning_rate = rate,
+          .beta2 = settings.beta2,
+          .weight_decay = settings.weight_decay,
+          .decays = decays};
 }
 
 /// Stream 0 is that of the first weights.
@@ -57,7 +61,8 @@ struct Lesson {
   SYSTOLE_FIELDS(loss, gradient, state)
 };
 
-Lesson learn_from(const Settings& settings, const Layout& layout, const Model& model, const Rows& rows) {
+Lesson learn_from(const Settings& settings, const Layout& layout, const Model& model,
+                  const Rows& rows) {
   const auto loss = [&](const Model& weights, const Rows& own) {
     const Array inputs = sy::slice_in_dim(own.window, 0, -1, 1);
     const auto [state, logits] =
@@ -80,8 +85,8 @@ Lesson learn_from(const Settings& settings, const Layout& layout, const Model& m
 Training updated(const Settings& settings, const Layout& layout, Training training,
                  const Lesson& lesson, std::int64_t text_size) {
   training.cursors = settings.model == Kind::gpt
-                         ? sy::random::randint(key_for(places, settings, training), {settings.batch},
-                                               0, text_size - settings.context)
+                         ? sy::random::randint(key_for(places, settings, training),
+                                               {settings.batch}, 0, text_size - settings.context)
                          : (training.cursors + settings.context) % text_size;
   training.state = lesson.state;
   Model gradient = layout.place_weights(lesson.gradient);
@@ -136,8 +141,10 @@ Training Training::copy() const {
 
 Training Training::placed(const Layout& layout) const {
   return {layout.place_weights(model),
-          {layout.copy_to_all(optimiser.step), layout.place_weights(optimiser.mean), layout.place_weights(optimiser.mean_square)},
-          layout.place_rows(state), layout.place_rows(cursors)};
+          {layout.copy_to_all(optimiser.step), layout.place_weights(optimiser.mean),
+           layout.place_weights(optimiser.mean_square)},
+          layout.place_rows(state),
+          layout.place_rows(cursors)};
 }
 
 Steps training_steps(const Settings& settings, const Layout& layout) {
@@ -145,7 +152,8 @@ Steps training_steps(const Settings& settings, const Layout& layout) {
     using Carry = std::pair<Training, Array>;
     const auto step = [&](const Carry& carry) {
       const auto& [training, total] = carry;
-      const Lesson lesson = learn_from(settings, layout, training.model, next_rows(settings, training, text));
+      const Lesson lesson =
+          learn_from(settings, layout, training.model, next_rows(settings, training, text));
       return Carry(updated(settings, layout, training, lesson, text.size()), total + lesson.loss);
     };
     const Array stop = start.optimiser.step + count;

@@ -36,14 +36,20 @@ Transformer Transformer::init(const Array& key, std::int64_t tokens, const Setti
   const Array up = draw({settings.layers, width, 4 * width}, kDeviation);
   const Array down = draw({settings.layers, 4 * width, width}, small);
 
-  const auto linear = [&](const Array& weight) { return sy::nn::Linear{weight, bias(weight.shape(1))}; };
+  const auto linear = [&](const Array& weight) {
+    return sy::nn::Linear{weight, bias(weight.shape(1))};
+  };
   const auto norm = [&] { return sy::nn::LayerNorm{sy::ones({width}), bias(width)}; };
   Transformer model{{draw({tokens, width}, kDeviation)},
                     {draw({settings.gpt2_positions.value_or(settings.context), width}, kDeviation)},
-                    {}, norm(), settings.dropout, is_gpt2};
+                    {},
+                    norm(),
+                    settings.dropout,
+                    is_gpt2};
   for (std::int64_t i = 0; i < settings.layers; ++i) {
     const sy::nn::MultiHeadAttention attention{linear(inward[{i, 0}]), linear(inward[{i, 1}]),
-        linear(inward[{i, 2}]), linear(outward[i]), settings.heads, /*causal=*/true};
+                                               linear(inward[{i, 2}]), linear(outward[i]),
+                                               settings.heads,         /*causal=*/true};
     model.blocks.push_back({norm(), attention, norm(), linear(up[i]), linear(down[i])});
   }
   return model;

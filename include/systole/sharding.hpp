@@ -49,7 +49,8 @@ struct MeshAxes {
 };
 
 /// What each of an array's leading axes is cut along. Along a mesh's other axes there are copies.
-/// `{}` copies the array to every device, `{"data"}` cuts its rows, and `{{}, "model"}` its columns.
+/// `{}` copies the array to every device, `{"data"}` cuts its rows, and `{{}, "model"}` its
+/// columns.
 using PartitionSpec = std::vector<MeshAxes>;
 
 /// A `PartitionSpec` for each array of a tree: the same for all, or by a rule.
@@ -112,8 +113,8 @@ Arrays psum(const Flat& tree, const MeshAxes& axes, bool mean);
 }  // namespace detail
 
 /// The tree, laid out on the mesh. Outside a transform the arrays move there at once, and what is
-/// computed from them stays on the mesh. Inside, it fixes the layout of an argument, an intermediate
-/// value or a result, and of its gradient.
+/// computed from them stays on the mesh. Inside, it fixes the layout of an argument, an
+/// intermediate value or a result, and of its gradient.
 template <class Tree>
 Tree shard(const Tree& tree, const Mesh& mesh, const Partition& partition = {}) {
   return detail::refill(tree, detail::shard(detail::flatten(tree), mesh, partition));

@@ -1,6 +1,6 @@
 // A tree is an Array, or a std::vector, array, tuple, pair, map, optional or variant of trees, or
-// a struct of trees with SYSTOLE_FIELDS. Numbers, enums and strings may stand in a tree too. They are fixed:
-// transforms pass them through, and `jit` compiles once for each of their values.
+// a struct of trees with SYSTOLE_FIELDS. Numbers, enums and strings may stand in a tree too. They
+// are fixed: transforms pass them through, and `jit` compiles once for each of their values.
 #pragma once
 
 #include <string>

@@ -27,10 +27,12 @@ Arrays record(std::string_view operation, const Arrays& operands, ir::Body body)
     const auto own = mesh_of(operand);
     if (mesh == nullptr) mesh = own;
     if (own != nullptr && *own != *mesh)
-      require_same_mesh(*mesh, *own, fmt::format("an operand of {} ({})", operation, type_of(operand)));
+      require_same_mesh(*mesh, *own,
+                        fmt::format("an operand of {} ({})", operation, type_of(operand)));
   }
   // Effects happen now, whether or not a result is ever read.
-  if (ir::has_effects(*graph)) return Program(graph, placements_of(operands)).run(buffers_of(operands));
+  if (ir::has_effects(*graph))
+    return Program(graph, placements_of(operands)).run(buffers_of(operands));
   const auto node = std::make_shared<Node>(graph, ir::map(operands, Access::cell));
   node->mesh = mesh;
   const std::size_t own = ir::instruction_count(*node->graph) + 1;

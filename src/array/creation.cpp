@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "array/arguments.hpp"
-#include "array/partition.hpp"
 #include "array/elementwise.hpp"
+#include "array/partition.hpp"
 #include "systole/indexing.hpp"
 #include "systole/manipulation.hpp"
 

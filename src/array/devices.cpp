@@ -16,7 +16,7 @@ std::vector<Device> devices() {
     const bool is_own = std::ranges::count(client.devices(), device) > 0;
     const pjrt::Memory memory = is_own ? client.memory_of(device) : pjrt::Memory();
     return Device{client.platform_name(), client.id_of(device), client.kind_of(device),
-                  memory.total, memory.in_use, client.process_of(device)};
+                  memory.total,           memory.in_use,        client.process_of(device)};
   });
 }
 

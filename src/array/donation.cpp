@@ -48,8 +48,8 @@ ir::Mask donated_inputs(std::string_view operation, const std::vector<int>& posi
   return donated;
 }
 
-pjrt::Buffers launch(const Runnable& runnable, const Arrays& inputs,
-                     const ir::Mask& donated, bool foreign) {
+pjrt::Buffers launch(const Runnable& runnable, const Arrays& inputs, const ir::Mask& donated,
+                     bool foreign) {
   const pjrt::Buffers arguments = buffers_of(inputs);
   pjrt::Buffers outputs = runnable.run(arguments, still_needed(inputs, donated, foreign));
   for (const Array& input : ir::pick(inputs, donated)) {

@@ -16,7 +16,7 @@ ir::Mask donated_inputs(std::string_view operation, const std::vector<int>& posi
 
 /// Queues a run. The `donated` inputs throw from then on. If the module may alias others too, it
 /// is `foreign`, and they are shielded.
-pjrt::Buffers launch(const Runnable& runnable, const Arrays& inputs,
-                     const ir::Mask& donated, bool foreign = false);
+pjrt::Buffers launch(const Runnable& runnable, const Arrays& inputs, const ir::Mask& donated,
+                     bool foreign = false);
 
 }  // namespace systole::detail

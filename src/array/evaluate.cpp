@@ -85,7 +85,7 @@ void run(const Nodes& nodes, const Arrays& wanted, bool is_last) {
       // in it is no fault until it is read.
       const auto is_this = [&](const Array& array) { return Access::cell(array) == cell; };
       if (checks_all_nans() && is_last ? std::any_of(wanted.begin(), wanted.end(), is_this)
-                            : cell.use_count() > inner_uses[cell.get()] + 1) {
+                                       : cell.use_count() > inner_uses[cell.get()] + 1) {
         outputs.push_back(cell);
         results.push_back(computed[i]);
       }
@@ -111,7 +111,8 @@ void evaluate(const Arrays& arrays) {
   };
   if (std::none_of(arrays.begin(), arrays.end(), is_pending)) return;
   const std::scoped_lock lock(evaluation);
-  // Those for one device come first, since they need none of the others. Then each mesh has its turn.
+  // Those for one device come first, since they need none of the others. Then each mesh has its
+  // turn.
   Nodes nodes = schedule(arrays);
   for (std::shared_ptr<const ir::Mesh> mesh; !nodes.empty();) {
     const auto rest = std::stable_partition(nodes.begin(), nodes.end(), [&](const auto& node) {
@@ -135,7 +136,8 @@ void copy_to_host(const Array& array, void* bytes) {
   } else if (const auto buffer = buffers_of({array})[0]; pjrt::has_all_blocks(*buffer)) {
     buffer->copy_to_host(cell.type, bytes);
   } else {
-    copy_to_host(placed(array, {buffer->spread()->placement.mesh, ir::Split(cell.type.rank())}), bytes);
+    copy_to_host(placed(array, {buffer->spread()->placement.mesh, ir::Split(cell.type.rank())}),
+                 bytes);
   }
 }
 

@@ -33,8 +33,7 @@ bool any_on_mesh(const Arrays& arrays) {
 }
 
 Placements placements_of(const Arrays& arrays) {
-  if (!any_on_mesh(arrays))
-    return Placements(arrays.size());
+  if (!any_on_mesh(arrays)) return Placements(arrays.size());
   evaluate(arrays);
   return ir::map(arrays, [](const Array& array) -> const ir::Placement* {
     Cell& cell = *Access::cell(array);

@@ -102,7 +102,8 @@ passes::Recorded run_passes(const ir::Region& graph, pjrt::Platform platform,
   return passes::record_watches(ready);
 }
 
-std::string emit_with_aliases(const ir::Graph& graph, const ir::Mask& donated, ir::Partitioning* partitioning) {
+std::string emit_with_aliases(const ir::Graph& graph, const ir::Mask& donated,
+                              ir::Partitioning* partitioning) {
   const profile::Span span(profile::Category::compile, "emit");
   std::unordered_map<std::string, std::deque<std::size_t>> available;
   for (std::size_t i = 0; i < donated.size(); ++i) {
@@ -158,13 +159,15 @@ Program::Program(const ir::Region& graph, const Placements& inputs, const ir::Ma
                                        [&] { return emit_with_aliases(*ready.graph, donated); });
 }
 
-std::string Program::text(const ir::Region& graph, const Placements& inputs, const ir::Mask& donated) {
+std::string Program::text(const ir::Region& graph, const Placements& inputs,
+                          const ir::Mask& donated) {
   const pjrt::Platform platform = pjrt::client().platform();
   const std::vector<std::string> names;
   const ir::Region ready = run_passes(graph, platform, &names).graph;
   auto partitioning = plan_partitioning(*ready, inputs);
   if (!partitioning) return tuned_module(ready, donated, platform).text;
-  return emit_with_aliases(*passes::inline_kernels(ready), donated_on_mesh(donated, inputs), &*partitioning);
+  return emit_with_aliases(*passes::inline_kernels(ready), donated_on_mesh(donated, inputs),
+                           &*partitioning);
 }
 
 std::string Program::portable_text(const ir::Region& graph, const Placements& inputs) {

@@ -45,7 +45,8 @@ class Program {
           const std::vector<std::string>& names = {});
 
   /// What the constructor compiles, and the same without its effects.
-  static std::string text(const ir::Region& graph, const Placements& inputs, const ir::Mask& donated);
+  static std::string text(const ir::Region& graph, const Placements& inputs,
+                          const ir::Mask& donated);
   static std::string portable_text(const ir::Region& graph, const Placements& inputs);
 
   const Runnable& runnable() const { return runnable_; }

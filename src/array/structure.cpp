@@ -11,7 +11,7 @@ namespace {
 
 bool has_text(Token token) {
   return token == Token::fixed || token == Token::record || token == Token::key ||
- token == Token::choice;
+         token == Token::choice;
 }
 bool has_children(Token token) {
   return token == Token::record || token == Token::sequence || token == Token::map;

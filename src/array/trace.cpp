@@ -18,7 +18,7 @@ struct Trace {
         options{own.bake_literals || trace_options().bake_literals,
                 own.tuned_kernels && trace_options().tuned_kernels,
                 own.derivatives + trace_options().derivatives,
- own.blocks_of != nullptr ? own.blocks_of : trace_options().blocks_of},
+                own.blocks_of != nullptr ? own.blocks_of : trace_options().blocks_of},
         outer(std::exchange(innermost, this)) {}
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;

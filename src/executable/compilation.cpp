@@ -63,10 +63,10 @@ Executable Compilation::finish(Contents contents, const Destination& destination
                                const std::vector<int>* donate) {
   if (made == nullptr && destination.client != nullptr)
     made = pjrt::compile(contents.module, {}, *destination.client, contents.partitions());
-  const pjrt::Code code =
-      made != nullptr
-          ? made->code()
-          : pjrt::compile_offline(pjrt::parse_target(destination.target), contents.module, contents.partitions());
+  const pjrt::Code code = made != nullptr
+                              ? made->code()
+                              : pjrt::compile_offline(pjrt::parse_target(destination.target),
+                                                      contents.module, contents.partitions());
   if (donate != nullptr) {
     pjrt::Signature signature = code.signature();
     contents.parameters = std::move(signature.parameters);
@@ -113,7 +113,8 @@ const Compilation::Loaded& Compilation::loaded() const {
   for (const io::HostArray& stored : contents_.captured) {
     const Array x = from_bytes(stored.type, stored.bytes.data());
     captured.push_back(
-        partitioning ? placed(x, {partitioning->mesh, partitioning->parameters[captured.size()]}) : x);
+        partitioning ? placed(x, {partitioning->mesh, partitioning->parameters[captured.size()]})
+                     : x);
   }
   return loaded_.emplace(
       Loaded{{executable, partitioning, contents_.inputs(), contents_.outputs()}, captured});

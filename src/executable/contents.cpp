@@ -44,10 +44,11 @@ ir::Types types_in(const Json& list) {
 Json to_json(const std::optional<ir::Partitioning>& partitioning) {
   if (!partitioning) return nullptr;
   const auto& [mesh, parameters, results] = *partitioning;
-  return {{"names", mesh.names},
-          {"sizes", mesh.sizes},
-          {"inputs", parameters},
-          {"outputs", ir::map(results, [](const auto& split) { return split.value_or(ir::Split()); })}};
+  return {
+      {"names", mesh.names},
+      {"sizes", mesh.sizes},
+      {"inputs", parameters},
+      {"outputs", ir::map(results, [](const auto& split) { return split.value_or(ir::Split()); })}};
 }
 
 ir::Partitioning partitioning_in(const Json& entry, const Contents& contents) {
@@ -126,7 +127,9 @@ ir::Types Contents::inputs() const {
   return ir::join(ir::map(captured, [](const io::HostArray& x) { return x.type; }), parameters);
 }
 
-ir::Types Contents::outputs() const { return ir::join(results, ir::Types(failures.size(), {i32, {1}})); }
+ir::Types Contents::outputs() const {
+  return ir::join(results, ir::Types(failures.size(), {i32, {1}}));
+}
 
 void write_contents(const std::filesystem::path& path, const Contents& contents,
                     std::string_view code) {

@@ -75,7 +75,8 @@ Executable compile_function(const Flat& arguments, FlatFunction f, const Compile
   const Destination destination(options.target);
   const Traced traced =
       trace("compile", types_of(arguments), f,
-            {.bake_literals = true, .tuned_kernels = destination.is_here && !any_on_mesh(arguments.leaves)});
+            {.bake_literals = true,
+             .tuned_kernels = destination.is_here && !any_on_mesh(arguments.leaves)});
   const ir::Mask donated = donated_inputs("compile", options.donate, arguments, traced);
   Contents contents{.parameters = types_of(arguments),
                     .results = traced.graph->result_types(),
@@ -83,8 +84,9 @@ Executable compile_function(const Flat& arguments, FlatFunction f, const Compile
                     .captured = ir::map(traced.captured, on_host)};
   const ir::Region ready =
       with_failure_codes(run_passes(traced.graph, destination.platform), contents);
-  contents.partitioning = plan_partitioning(
-      *ready, placements_of(ir::join(traced.captured, arguments.leaves)), parameter_names(traced, arguments));
+  contents.partitioning =
+      plan_partitioning(*ready, placements_of(ir::join(traced.captured, arguments.leaves)),
+                        parameter_names(traced, arguments));
   contents.module = portable_module(*passes::inline_kernels(ready), donated, contents.partitioning);
 
   std::shared_ptr<const pjrt::Executable> made;

@@ -171,9 +171,9 @@ struct Collective {
 };
 
 /// `Dims` is a shape for reshape, a permutation for transpose, and a list of axes elsewhere.
-using Attributes = std::variant<std::monostate, DType, Dims, Literal, Iota, Comparison, Selection,
-                                Broadcast, Slice, Padding, Windows, Contraction, Convolution,
-                                Fourier, Triangle, Scan, While, Checkpoint, Custom, Watch, Fusion,
- Constraint, Blocks, Collective>;
+using Attributes =
+    std::variant<std::monostate, DType, Dims, Literal, Iota, Comparison, Selection, Broadcast,
+                 Slice, Padding, Windows, Contraction, Convolution, Fourier, Triangle, Scan, While,
+                 Checkpoint, Custom, Watch, Fusion, Constraint, Blocks, Collective>;
 
 }  // namespace systole::detail::ir

@@ -1,5 +1,5 @@
-// Devices in a grid, and arrays that are cut into a block for each. Devices are numbered through the
-// grid in row-major order.
+// Devices in a grid, and arrays that are cut into a block for each. Devices are numbered through
+// the grid in row-major order.
 #pragma once
 
 #include <optional>
@@ -25,8 +25,8 @@ struct Mesh {
   bool operator==(const Mesh&) const = default;
 };
 
-/// For each axis of an array, the axes of a mesh that it is cut along. Along the others, the devices
-/// hold copies.
+/// For each axis of an array, the axes of a mesh that it is cut along. Along the others, the
+/// devices hold copies.
 using Split = std::vector<Dims>;
 using Splits = std::vector<Split>;
 

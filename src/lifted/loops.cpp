@@ -333,7 +333,8 @@ std::optional<Executor::Arrivals> Executor::unroll(Frame& frame, std::uint32_t h
     last_sum = sum;
     if (cost() > cost_then) ++costly;
     // One iteration cannot show whether it walks.
-    const std::int64_t accesses = walks || iterations == 1 ? memory_.footprint().count - accesses_before : 0;
+    const std::int64_t accesses =
+        walks || iterations == 1 ? memory_.footprint().count - accesses_before : 0;
     const std::int64_t budget = std::min(kPlainBudget + kBudgetOfAccess * accesses, kLargestBudget);
     if (context_.initializers == 0 &&
         (iterations > kMostFreeIterations || costly > kMostIterations || cost() - before > budget))

@@ -24,7 +24,8 @@ Shape with_last(const Shape& shape, std::size_t replaced, const Shape& last) {
 
 bool broadcasts_to(const Shape& shape, const Shape& whole) {
   const auto fits = [](std::int64_t own, std::int64_t wanted) { return own == 1 || own == wanted; };
-  return shape.size() <= whole.size() && std::equal(shape.rbegin(), shape.rend(), whole.rbegin(), fits);
+  return shape.size() <= whole.size() &&
+         std::equal(shape.rbegin(), shape.rend(), whole.rbegin(), fits);
 }
 
 }  // namespace
@@ -39,11 +40,13 @@ Array detail::attend_by_head(const Array& queries, const Array& keys, const Arra
     return reshape(x, with_last(x.shape(), 3, {groups, heads / groups * rows, x.shape(-1)}));
   };
   const Array products = einsum("...qd,...kd->...qk", regrouped(v[0], keys.shape(-3)), v[1]);
-  Array scores = widened(regrouped(products, heads)) *
-                 options.scale.value_or(1 / std::sqrt(std::max<std::int64_t>(queries.shape(-1), 1)));
+  Array scores =
+      widened(regrouped(products, heads)) *
+      options.scale.value_or(1 / std::sqrt(std::max<std::int64_t>(queries.shape(-1), 1)));
 
   const auto hide_all_but = [&](const Array& seen) { visible = visible ? *visible & seen : seen; };
-  if (options.causal) hide_all_but(arange(columns) <= expand_dims(arange(rows), 1) + (columns - rows));
+  if (options.causal)
+    hide_all_but(arange(columns) <= expand_dims(arange(rows), 1) + (columns - rows));
   if (const auto& mask = options.mask) {
     if (!broadcasts_to(mask->shape(), scores.shape()) ||
         (mask->dtype() != boolean && !ir::is_float(mask->dtype()))) {
@@ -75,7 +78,8 @@ Array nn::attention(const Array& queries, const Array& keys, const Array& values
       with_last(keys.shape(), 1, {}) != with_last(values.shape(), 1, {}) ||
       queries.shape(-1) != keys.shape(-1)) {
     fail(
-        "attention: needs queries and keys [batch...,length,heads,depth] of one batch and depth, and "
+        "attention: needs queries and keys [batch...,length,heads,depth] of one batch and depth, "
+        "and "
         "a value for each key; got {}, {} and {}",
         type_of(queries), type_of(keys), type_of(values));
   }
@@ -99,7 +103,8 @@ Array nn::Rotary::operator()(const Array& x, const Array& positions) const {
   const Array angles = astype(positions, wide.dtype())[{ellipsis, newaxis, newaxis}] * rates;
   const int axis = interleaved ? -1 : -2;
   const Arrays parts = unstack(
-      reshape(wide, with_last(x.shape(), 1, interleaved ? Shape{pairs, 2} : Shape{2, pairs})), axis);
+      reshape(wide, with_last(x.shape(), 1, interleaved ? Shape{pairs, 2} : Shape{2, pairs})),
+      axis);
   const Array cosine = cos(angles), sine = sin(angles);
   const Array turned =
       stack({parts[0] * cosine - parts[1] * sine, parts[0] * sine + parts[1] * cosine}, axis);

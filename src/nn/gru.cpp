@@ -18,9 +18,11 @@ void check_weights(const GRU& layer) {
   if (input_weight.ndim() != 2 || hidden_weight.ndim() != 2 ||
       hidden_weight.shape(1) != 3 * hidden_weight.shape(0) ||
       input_weight.shape(1) != hidden_weight.shape(1) ||
-      input_bias.shape() != Shape{hidden_weight.shape(1)} || hidden_bias.shape() != input_bias.shape()) {
+      input_bias.shape() != Shape{hidden_weight.shape(1)} ||
+      hidden_bias.shape() != input_bias.shape()) {
     fail(
-        "GRU: the weights must be [inputs,3*hidden], [hidden,3*hidden] and twice [3*hidden], got {}, "
+        "GRU: the weights must be [inputs,3*hidden], [hidden,3*hidden] and twice [3*hidden], got "
+        "{}, "
         "{}, {} and {}",
         type_of(input_weight), type_of(hidden_weight), type_of(input_bias), type_of(hidden_bias));
   }
@@ -52,7 +54,8 @@ std::pair<GRU::State, Array> GRU::operator()(const State& state, const Array& xs
     fail("GRU: for the input {} the state must be {}, got {}; start from zero_state({})",
          type_of(xs), ir::to_string(wanted), type_of(state), xs.shape(1));
   }
-  const Arrays v = as_common_floats({xs, state, input_weight, input_bias, hidden_weight, hidden_bias});
+  const Arrays v =
+      as_common_floats({xs, state, input_weight, input_bias, hidden_weight, hidden_bias});
   const auto step = [&](const Array& hidden, const Array& from_input) {
     const Arrays x = split(from_input, 3, -1);
     const Arrays h = split(matmul(hidden, v[4]) + v[5], 3, -1);

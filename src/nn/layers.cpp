@@ -73,8 +73,8 @@ Conv Conv::init(const Array& key, std::int64_t inputs, std::int64_t outputs, con
                 const ConvOptions& options, DType dtype) {
   const std::int64_t groups = options.groups;
   if (window.empty() || std::ranges::min(ir::join(window, Shape{inputs, outputs, groups})) <= 0) {
-    fail("Conv: needs positive sizes, got {} inputs, {} outputs, {} groups and the window {}", inputs,
-         outputs, groups, ir::to_string(window));
+    fail("Conv: needs positive sizes, got {} inputs, {} outputs, {} groups and the window {}",
+         inputs, outputs, groups, ir::to_string(window));
   }
   if (inputs % groups != 0 || outputs % groups != 0)
     fail("Conv: {} inputs and {} outputs do not divide into {} groups", inputs, outputs, groups);

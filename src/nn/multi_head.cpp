@@ -27,7 +27,8 @@ struct Sizes {
     if (shared_heads == 0 || columns(layer.key) % depth != 0 || layer.heads % shared_heads != 0 ||
         columns(layer.value) != columns(layer.key)) {
       fail(
-          "MultiHeadAttention: the key and value weights must have the same number of heads of depth "
+          "MultiHeadAttention: the key and value weights must have the same number of heads of "
+          "depth "
           "{}, which divides {}; got {} and {}",
           depth, layer.heads, type_of(layer.key.weight), type_of(layer.value.weight));
     }
@@ -44,7 +45,8 @@ Array by_head(const MultiHeadAttention& layer, const Linear& projection, const A
     fail("MultiHeadAttention: the input must be [batch...,length,features], got {}", type_of(x));
   const std::int64_t depth = Sizes(layer).depth;
   const Array y = projection(x);
-  Array heads = reshape(y, ir::join(ir::take(y.shape(), y.ndim() - 1), Shape{y.shape(-1) / depth, depth}));
+  Array heads =
+      reshape(y, ir::join(ir::take(y.shape(), y.ndim() - 1), Shape{y.shape(-1) / depth, depth}));
   if (layer.rotary && first) heads = (*layer.rotary)(heads, arange(x.shape(-2)) + *first);
   return swapaxes(heads, -3, -2);
 }
@@ -92,7 +94,8 @@ std::pair<MultiHeadAttention::Cache, Array> MultiHeadAttention::operator()(
     const Cache& cache, const Array& x, const std::optional<Array>& mask) const {
   const Sizes sizes(*this);
   if (x.ndim() != 3 || cache.keys.ndim() != 4 || cache.values.shape() != cache.keys.shape() ||
-      cache.keys.shape() != Shape{x.shape(0), sizes.shared_heads, cache.keys.shape(2), sizes.depth} ||
+      cache.keys.shape() !=
+          Shape{x.shape(0), sizes.shared_heads, cache.keys.shape(2), sizes.depth} ||
       x.shape(1) > cache.keys.shape(2)) {
     fail(
         "MultiHeadAttention: needs an input [batch,length,features] and a cache from "
@@ -106,8 +109,8 @@ std::pair<MultiHeadAttention::Cache, Array> MultiHeadAttention::operator()(
                    extended(cache.values, by_head(*this, value, x, std::nullopt)),
                    cache.length + x.shape(1)};
   const Array places = arange(cache.keys.shape(2));
-  const Array visible = causal ? places <= expand_dims(arange(x.shape(1)) + cache.length, 1)
-                               : places < next.length;
+  const Array visible =
+      causal ? places <= expand_dims(arange(x.shape(1)) + cache.length, 1) : places < next.length;
   const Array heads = attend_by_head(by_head(*this, query, x, cache.length), next.keys, next.values,
                                      {.mask = mask}, visible);
   return {next, merged(*this, where(next.length <= places.size(), heads,

@@ -46,8 +46,8 @@ Arrays update_each(std::string_view name, const optim::Schedule& learning_rate,
   for (std::size_t i = 0; i < size; ++i) {
     const DType stored = out[i].dtype();
     if (!ir::is_float(stored)) {
-      fail("{}: {} is {}, and only floats can be trained", name,
-           describe("the model", names[i]), type_of(out[i]));
+      fail("{}: {} is {}, and only floats can be trained", name, describe("the model", names[i]),
+           type_of(out[i]));
     }
     // In 16 bits, epsilon would be zero.
     const DType dtype = at_least_f32(out[i]);
@@ -108,7 +108,8 @@ Arrays update(const optim::AdamW& settings, const Flat& arguments) {
         blend(step.moments[1], square(step.gradient), settings.beta2);
     const Array deviation = sqrt(mean_square) * rsqrt(total_weight(settings.beta2, step.count));
     const bool decays = !settings.decays || settings.decays(step.path, step.parameter.shape());
-    if (decays && settings.weight_decay != 0) step.parameter *= 1 - step.rate * settings.weight_decay;
+    if (decays && settings.weight_decay != 0)
+      step.parameter *= 1 - step.rate * settings.weight_decay;
     step.parameter -= step.rate / total_weight(settings.beta1, step.count) * mean /
                       (deviation + settings.epsilon);
   });

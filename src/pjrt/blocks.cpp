@@ -46,7 +46,8 @@ std::shared_ptr<const Buffer> scatter_blocks(const Client& client, const ir::Typ
     if (block != type) {
       for_each_run(type, block, block_index(placement.mesh, placement.split, place),
                    [&](std::size_t in_array, std::size_t in_block, std::size_t size) {
-                     std::memcpy(&bytes[in_block], static_cast<const char*>(elements) + in_array, size);
+                     std::memcpy(&bytes[in_block], static_cast<const char*>(elements) + in_array,
+                                 size);
                    });
     }
     return std::make_shared<const Buffer>(client, block, block == type ? elements : bytes.data(),

@@ -43,7 +43,9 @@ class Countdown {
 
 }  // namespace
 
-Buffer::Buffer(const Client& client, const ir::Type& type, const void* elements, PJRT_Device* device) : client_(client) {
+Buffer::Buffer(const Client& client, const ir::Type& type, const void* elements,
+               PJRT_Device* device)
+    : client_(client) {
   profile::Span span(profile::Category::transfer, "to device");
   describe(span, type);
   const auto made = client.plugin().call(
@@ -64,9 +66,9 @@ Buffer::~Buffer() {
 }
 
 std::shared_ptr<const Buffer> Buffer::copy_to(PJRT_Device* device) const {
-  const auto made =
-      client_.plugin().call("copying an array to another device", &PJRT_Api::PJRT_Buffer_CopyToDevice,
-                            {.buffer = handle_, .dst_device = device});
+  const auto made = client_.plugin().call("copying an array to another device",
+                                          &PJRT_Api::PJRT_Buffer_CopyToDevice,
+                                          {.buffer = handle_, .dst_device = device});
   return std::make_shared<const Buffer>(client_, made.dst_buffer);
 }
 

@@ -27,7 +27,8 @@ class Buffer {
   Buffer(const Client& client, PJRT_Buffer* handle) : client_(client), handle_(handle) {}
   /// Copies row-major elements from the host, which may free them as soon as this returns. The
   /// device is by default the first.
-  Buffer(const Client& client, const ir::Type& type, const void* elements, PJRT_Device* device = nullptr);
+  Buffer(const Client& client, const ir::Type& type, const void* elements,
+         PJRT_Device* device = nullptr);
   Buffer(const Client& client, Spread spread)
       : client_(client), spread_(std::make_unique<const Spread>(std::move(spread))) {}
   Buffer(const Buffer&) = delete;

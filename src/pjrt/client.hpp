@@ -29,7 +29,8 @@ class Client {
   const std::vector<PJRT_Device*>& devices() const { return devices_; }
   /// With those of the other processes that the plugin reaches, in the same order in each.
   const std::vector<PJRT_Device*>& all_devices() const { return all_devices_; }
-  /// The places of this process's among the first `count` of all. Throws unless those can be a mesh.
+  /// The places of this process's among the first `count` of all. Throws unless those can be a
+  /// mesh.
   ir::Dims own_places(std::int64_t count) const;
   int process_of(PJRT_Device* device) const;
   int id_of(PJRT_Device* device) const;

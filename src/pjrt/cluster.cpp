@@ -29,7 +29,9 @@ PJRT_Error* get(Args& args, std::chrono::milliseconds patience, PJRT_Error_Code 
   if (!value) return refuse(args, if_absent, fmt::format("no process has put the key {:?}", key));
   args.value = new char[value->size() + 1];
   args.value_size = value->copy(args.value, value->size());
-  args.value_deleter_callback = [](char* bytes) { delete[] bytes; };  // NOLINT(*-non-const-parameter)
+  args.value_deleter_callback = [](char* bytes) {
+    delete[] bytes;
+  };  // NOLINT(*-non-const-parameter)
   return nullptr;
 } catch (const std::exception& error) {
   return refuse(args, PJRT_Error_Code_UNAVAILABLE, error.what());

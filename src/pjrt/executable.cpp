@@ -98,10 +98,12 @@ Buffers Executable::run(const Buffers& arguments, const std::vector<std::int64_t
 std::vector<Buffers> Executable::run_on_blocks(const Buffers& arguments, std::int64_t devices,
                                                const std::vector<std::int64_t>& kept) const {
   const std::size_t own = client_.own_places(devices).size();
-  std::vector<std::vector<PJRT_Buffer*>> inputs(own), outputs(own, std::vector<PJRT_Buffer*>(results_));
+  std::vector<std::vector<PJRT_Buffer*>> inputs(own),
+      outputs(own, std::vector<PJRT_Buffer*>(results_));
   std::vector<PJRT_Buffer**> input_lists, output_lists;
   for (std::size_t i = 0; i < own; ++i) {
-    for (const auto& argument : arguments) inputs[i].push_back(argument->spread()->blocks[i]->handle());
+    for (const auto& argument : arguments)
+      inputs[i].push_back(argument->spread()->blocks[i]->handle());
     input_lists.push_back(inputs[i].data());
     output_lists.push_back(outputs[i].data());
   }

@@ -42,8 +42,9 @@ const PJRT_TopologyDescription* describe_gpu(const Plugin& plugin, const Target&
   const auto models = gpu_models(plugin.path());
   const auto model = models.find(target.chip);
   if (model != models.end()) {
-    return create(plugin, target, "",
-                  {text_option("target_config", model->second), text_option("topology", target.topology)});
+    return create(
+        plugin, target, "",
+        {text_option("target_config", model->second), text_option("topology", target.topology)});
   }
   std::string known;
   for (const auto& [chip, description] : models) known += ' ' + chip;
@@ -81,7 +82,8 @@ ir::Dims device_ids(const Plugin& plugin, const PJRT_TopologyDescription* topolo
   ir::Dims ids;
   for (PJRT_DeviceDescription* device : std::span(all.descriptions, all.num_descriptions)) {
     ids.push_back(
-        plugin.call(kDoing, &PJRT_Api::PJRT_DeviceDescription_Id, {.device_description = device}).id);
+        plugin.call(kDoing, &PJRT_Api::PJRT_DeviceDescription_Id, {.device_description = device})
+            .id);
   }
   std::ranges::sort(ids);
   return ids;

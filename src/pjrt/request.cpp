@@ -52,7 +52,8 @@ std::string compile_options(Platform platform, Tuning tuning, const Assignment& 
 }  // namespace
 
 // The plugin only reads the code. Its pointer is not const because other calls write there.
-Request::Request(Platform platform, std::string_view module, Tuning tuning, const Assignment& devices)
+Request::Request(Platform platform, std::string_view module, Tuning tuning,
+                 const Assignment& devices)
     : program({.code = const_cast<char*>(module.data()),
                .code_size = module.size(),
                .format = kFormat.data(),

@@ -27,7 +27,8 @@ struct Assignment {
 
 /// What a plugin needs to compile a module, which must outlive this.
 struct Request {
-  Request(Platform platform, std::string_view module, Tuning tuning = {}, const Assignment& devices = {});
+  Request(Platform platform, std::string_view module, Tuning tuning = {},
+          const Assignment& devices = {});
 
   Padded<PJRT_Program> program;
   /// A serialised CompileOptionsProto.

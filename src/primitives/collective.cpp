@@ -25,7 +25,8 @@ auto lower_in_groups(const char* name, const char* dimension, bool adds) {
     const auto& exchange = call.operation.get<Collective>();
     std::string attributes = fmt::format("{}, replica_groups = {}, use_global_device_ids", kChannel,
                                          matrix(exchange.mesh.groups(exchange.axes)));
-    if (dimension != nullptr) attributes += fmt::format(", {} = {} : i64", dimension, exchange.axis);
+    if (dimension != nullptr)
+      attributes += fmt::format(", {} = {} : i64", dimension, exchange.axis);
     const Type scalar{call.results[0].dtype, {}};
     std::vector<Block> blocks;
     if (adds) {
@@ -120,11 +121,10 @@ Primitive permute_primitive() {
 
 Primitive axis_index_primitive() {
   return {
-      .shape =
-          [](const ShapeCall& call) -> Types {
-            call.require_arity(0);
-            return {{i32, {}}};
-          },
+      .shape = [](const ShapeCall& call) -> Types {
+        call.require_arity(0);
+        return {{i32, {}}};
+      },
       .jvp = zero_derivative,
       .transpose = not_linear,
       .batch = batch_elementwise,

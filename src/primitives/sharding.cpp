@@ -1,8 +1,8 @@
 // Where values lie on a mesh: `shard` tells the partitioner, and `shard_map` does without it, by
 // running its region on each device's blocks.
 //
-// A result of `shard_map` with copies along an axis counts as their mean. So each copy gets an equal
-// share of the cotangent, and an operand's copies add theirs up.
+// A result of `shard_map` with copies along an axis counts as their mean. So each copy gets an
+// equal share of the cotangent, and an operand's copies add theirs up.
 #include "primitives/loop.hpp"
 #include "primitives/shardy.hpp"
 
@@ -10,7 +10,8 @@ namespace systole::detail::ir {
 namespace {
 
 bool fits(const Mesh& mesh, const Split& split, const Type& type) {
-  return split.size() == type.rank() && whole_type(mesh, split, block_type(mesh, split, type)) == type;
+  return split.size() == type.rank() &&
+         whole_type(mesh, split, block_type(mesh, split, type)) == type;
 }
 
 Split stacked(const Split& split, const Dims& axes = {}) { return join(Split{axes}, split); }
@@ -37,7 +38,8 @@ Types map_shape(const ShapeCall& call) {
 /// The marked ones twice in a row, as for `interleave`.
 Splits doubled(const Splits& splits, const Mask& marked) {
   Splits out;
-  for (std::size_t i = 0; i < splits.size(); ++i) out.insert(out.end(), marked[i] ? 2 : 1, splits[i]);
+  for (std::size_t i = 0; i < splits.size(); ++i)
+    out.insert(out.end(), marked[i] ? 2 : 1, splits[i]);
   return out;
 }
 
@@ -61,13 +63,13 @@ Dual linearize_map(const JvpCall& call, const Marks& perturbed) {
       passed.push_back(parameter - primal.parameters.begin());
     }
   }
-  const Values out =
-      make_map(call.primal_builder, {blocks.mesh, blocks.operands, join(blocks.results, rows)},
-               call.primals, [&](Builder& inner, const Values& v) {
-                 const Values all = inner.inline_graph(primal, v);
-                 return join(take(all, visible), map(pick(drop(all, visible), made),
-                                                     [](Value x) { return repeat(x, 1); }));
-               });
+  const Values out = make_map(
+      call.primal_builder, {blocks.mesh, blocks.operands, join(blocks.results, rows)}, call.primals,
+      [&](Builder& inner, const Values& v) {
+        const Values all = inner.inline_graph(primal, v);
+        return join(take(all, visible),
+                    map(pick(drop(all, visible), made), [](Value x) { return repeat(x, 1); }));
+      });
   const Values tangents = make_map(
       call.tangent_builder,
       {blocks.mesh,
@@ -160,7 +162,8 @@ Primitive shard_primitive() {
             return call.operands;
           },
       .jvp = linear,
-      .transpose = [](const TransposeCall& call) { return append(call.operation, call.cotangents); },
+      .transpose =
+          [](const TransposeCall& call) { return append(call.operation, call.cotangents); },
       .batch =
           [](const BatchCall& call) {
             Constraint wider = call.operation.get<Constraint>();

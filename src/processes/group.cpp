@@ -29,7 +29,8 @@ std::chrono::milliseconds timeout_of(const ProcessGroupOptions& options) {
   char* end = nullptr;
   const double seconds = std::strtod(variable, &end);
   if (*end != 0 || !(seconds >= 0.1 && seconds <= 1e6))
-    fail("SYSTOLE_PROCESS_TIMEOUT must be from 0.1 to 1000000 seconds, got {:?}", std::string_view(variable));
+    fail("SYSTOLE_PROCESS_TIMEOUT must be from 0.1 to 1000000 seconds, got {:?}",
+         std::string_view(variable));
   return std::chrono::milliseconds(std::llround(1000 * seconds));
 }
 
@@ -51,7 +52,8 @@ void require_same_call(Peers& peers, std::string_view operation, const Flat& tre
   const std::vector<std::string> names = paths(tree);
   std::vector<std::string> items{std::string(operation)};
   for (std::size_t i = 0; i < names.size(); ++i)
-    items.push_back(fmt::format("{} as {}", describe("the tree", names[i]), type_of(tree.leaves[i])));
+    items.push_back(
+        fmt::format("{} as {}", describe("the tree", names[i]), type_of(tree.leaves[i])));
   // Where all can see a difference, all stop at the same point.
   const auto first_other = [&](const std::string& text) {
     const std::string digest = pjrt::digest({text});
@@ -67,7 +69,8 @@ void require_same_call(Peers& peers, std::string_view operation, const Flat& tre
     const int other = first_other(item);
     if (other < 0) continue;
     if (i == 0) fail("{}: process {} is in another call", operation, other);
-    fail("{}: process {} has {}, and process {} does not", operation, peers.link().index, item, other);
+    fail("{}: process {} has {}, and process {} does not", operation, peers.link().index, item,
+         other);
   }
 }
 
@@ -86,7 +89,8 @@ Arrays unpacked(const char* bytes, const Arrays& like) {
   });
 }
 
-/// Calls `begin(start, size)` for each stretch of the arrays' bytes, and gives them as they then are.
+/// Calls `begin(start, size)` for each stretch of the arrays' bytes, and gives them as they then
+/// are.
 Arrays exchanged(Peers& peers, std::string_view operation, const Arrays& arrays,
                  const std::function<Link::Begun(char*, int)>& begin) {
   const auto bytes = std::make_shared<Bytes>(packed(arrays));
@@ -133,7 +137,9 @@ ProcessGroup::~ProcessGroup() {
 int ProcessGroup::index() const { return peers_ ? peers_->link().index : 0; }
 int ProcessGroup::size() const { return peers_ ? peers_->link().size : 1; }
 
-void ProcessGroup::barrier() const { prepare(peers_.get(), "ProcessGroup::barrier", flatten(std::tuple())); }
+void ProcessGroup::barrier() const {
+  prepare(peers_.get(), "ProcessGroup::barrier", flatten(std::tuple()));
+}
 
 Arrays ProcessGroup::add(const Flat& tree, bool mean) const {
   const std::string_view name = mean ? "ProcessGroup::mean" : "ProcessGroup::sum";
@@ -165,8 +171,9 @@ Arrays ProcessGroup::copy(const Flat& tree, int from) const {
     fail("ProcessGroup::broadcast: the processes are 0 to {}, got {}", size() - 1, from);
   const std::string name = fmt::format("ProcessGroup::broadcast from {}", from);
   if (!prepare(peers_.get(), name, tree)) return tree.leaves;
-  return exchanged(*peers_, name, tree.leaves,
-                   [&](char* bytes, int size) { return peers_->link().broadcast(bytes, size, from); });
+  return exchanged(*peers_, name, tree.leaves, [&](char* bytes, int size) {
+    return peers_->link().broadcast(bytes, size, from);
+  });
 }
 
 Arrays ProcessGroup::stack(const Flat& tree) const {

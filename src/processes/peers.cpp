@@ -137,7 +137,8 @@ void Peers::leave(bool failed) {
       tell_all(Kind::lost, fmt::format("process {} stopped with an error", link_->index));
     } else if (loss_.empty()) {
       tell_all(Kind::left, std::to_string(exchanges_));
-      changed_.wait(lock, [&] { return std::ssize(left_after_) + 1 == link_->size || !loss_.empty(); });
+      changed_.wait(lock,
+                    [&] { return std::ssize(left_after_) + 1 == link_->size || !loss_.empty(); });
     }
     failed = failed || !loss_.empty();
   } catch (const std::exception&) {

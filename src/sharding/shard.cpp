@@ -21,7 +21,8 @@ Arrays detail::shard(const Flat& tree, const Mesh& mesh, const Partition& partit
   return ir::map(ir::sequence(0, splits.size()), [&](std::int64_t i) {
     const Array& leaf = tree.leaves[i];
     const ir::Placement wanted{grid, splits[i]};
-    if (is_tracing()) return apply_operation("shard", {ir::Op::shard, ir::Constraint{wanted}}, {leaf})[0];
+    if (is_tracing())
+      return apply_operation("shard", {ir::Op::shard, ir::Constraint{wanted}}, {leaf})[0];
     const ir::Placement* now = placements_of({leaf})[0];
     return now != nullptr && *now == wanted ? leaf : placed(leaf, wanted);
   });
@@ -44,7 +45,8 @@ std::optional<Sharding> sharding_of(const Array& x) {
   if (placement == nullptr) return std::nullopt;
   const ir::Mesh& mesh = placement->mesh;
   PartitionSpec spec(placement->split.size());
-  for (std::size_t i = 0; i < spec.size(); ++i) spec[i].names = ir::at(mesh.names, placement->split[i]);
+  for (std::size_t i = 0; i < spec.size(); ++i)
+    spec[i].names = ir::at(mesh.names, placement->split[i]);
   while (!spec.empty() && spec.back().names.empty()) spec.pop_back();
   const auto axis = [&](std::int64_t i) { return Mesh::Axis{mesh.names[i], mesh.sizes[i]}; };
   return Sharding{Mesh(ir::map(mesh.all_axes(), axis)), spec};

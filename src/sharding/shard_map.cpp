@@ -79,7 +79,8 @@ Arrays detail::shard_map(const Flat& arguments, const Mesh& mesh, const std::vec
   const bool in_parts = out.size() != 1 && traced.result.structure.size() > 1;
   const ir::Blocks blocks{
       grid,
-      ir::join(ir::map(traced.captured, [](const Array& x) { return ir::Split(x.ndim()); }), splits),
+      ir::join(ir::map(traced.captured, [](const Array& x) { return ir::Split(x.ndim()); }),
+               splits),
       resolve_parts(grid, out, in_parts ? children(traced.result) : std::vector{traced.result},
                     "result", true)};
   require_equal_copies(traced, blocks);
@@ -115,7 +116,8 @@ Array reduce_scatter(const Array& x, const MeshAxes& axes, int axis) {
   ir::Collective exchange = among("reduce_scatter", axes);
   exchange.axis = resolve_axis("reduce_scatter", axis, x);
   if (const std::int64_t devices = axis_size(axes); x.shape(axis) % devices != 0) {
-    fail("reduce_scatter: axis {} of {} does not divide over {} devices", axis, type_of(x), devices);
+    fail("reduce_scatter: axis {} of {} does not divide over {} devices", axis, type_of(x),
+         devices);
   }
   return apply_operation("reduce_scatter", {ir::Op::reduce_scatter, exchange}, {summable(x)})[0];
 }
@@ -129,7 +131,8 @@ Array ppermute(const Array& x, const MeshAxes& axes,
     if (std::min(source, target) < 0 || std::max(source, target) >= devices)
       fail("ppermute: the places go from 0 to {}, got ({}, {})", devices - 1, source, target);
     if (!sources.insert(source).second || !targets.insert(target).second)
-      fail("ppermute: a device can send once and receive once; ({}, {}) is a second", source, target);
+      fail("ppermute: a device can send once and receive once; ({}, {}) is a second", source,
+           target);
     exchange.sources.push_back(source);
     exchange.targets.push_back(target);
   }

@@ -29,8 +29,10 @@ Mesh::Mesh(std::vector<Axis> axes) : axes_(std::move(axes)) {
     if (axis.size == -1 && open == nullptr) {
       open = &axis;
     } else if (axis.size < 1 || axis.size > kMostDevices / given) {
-      fail("Mesh: the sizes must be positive, but for one -1, and make at most {} devices; `{}` has {}",
-           kMostDevices, axis.name, axis.size);
+      fail(
+          "Mesh: the sizes must be positive, but for one -1, and make at most {} devices; `{}` has "
+          "{}",
+          kMostDevices, axis.name, axis.size);
     } else {
       given *= axis.size;
     }
@@ -81,7 +83,8 @@ Partition Partition::by_size(const Mesh& mesh, const MeshAxes& axes) {
 std::vector<PartitionSpec> Partition::operator()(const std::vector<std::string>& paths,
                                                  const std::vector<Shape>& shapes) const {
   for (const std::string& pattern : patterns_) {
-    if (std::ranges::any_of(paths, [&](const auto& path) { return matches(pattern, path); })) continue;
+    if (std::ranges::any_of(paths, [&](const auto& path) { return matches(pattern, path); }))
+      continue;
     fail("Partition: the pattern {:?} matches no array of the tree{}", pattern,
          paths.empty() ? "" : fmt::format(", whose paths are like {:?}", paths.back()));
   }
@@ -116,7 +119,8 @@ ir::Splits resolve(std::string_view operation, const ir::Mesh& mesh, const Parti
   return ir::map(ir::sequence(0, specs.size()), [&](std::int64_t leaf) {
     const PartitionSpec& spec = specs[leaf];
     const ir::Type& type = type_of(tree.leaves[leaf]);
-    const std::string array = fmt::format("{}: {} ({})", operation, describe(what, names[leaf]), type);
+    const std::string array =
+        fmt::format("{}: {} ({})", operation, describe(what, names[leaf]), type);
     if (spec.size() > type.rank())
       fail("{} has fewer axes than the {} of its partition", array, spec.size());
     MeshAxes all;

@@ -111,7 +111,8 @@ class Writer final : public Emitter {
                            parameters[i].name, i, types, spell(parameters[i].type));
     }
     finish_function(fmt::format("private {}(%all: tuple<{}>) -> ({})", function, types,
- spell_all(graph.result_types())), graph, parameters);
+                                spell_all(graph.result_types())),
+                    graph, parameters);
     text_ = std::move(caller);
     depth_ = depth;
 
@@ -185,7 +186,8 @@ class Writer final : public Emitter {
 
 }  // namespace
 
-std::string emit(const Graph& graph, const std::vector<Alias>& aliases, const Partitioning* partitioning) {
+std::string emit(const Graph& graph, const std::vector<Alias>& aliases,
+                 const Partitioning* partitioning) {
   verify(graph);
   return Writer().write_module(graph, aliases, partitioning);
 }

@@ -15,6 +15,6 @@ struct Alias {
 /// is the one that changes least between StableHLO versions. Equal graphs give equal text. A
 /// graph that names a mesh needs a partitioning.
 std::string emit(const ir::Graph& graph, const std::vector<Alias>& aliases = {},
- const ir::Partitioning* partitioning = nullptr);
+                 const ir::Partitioning* partitioning = nullptr);
 
 }  // namespace systole::detail::stablehlo

@@ -76,8 +76,10 @@ class JitCache {
   /// Inside another transform, it is for that one to say whether literals are constants. The
   /// partitioner can do nothing with a kernel.
   Traced trace(const Flat& arguments, FlatFunction f) const {
-    Traced traced = detail::trace("jit", types_of(arguments), f,
-                         {.bake_literals = !is_tracing(), .tuned_kernels = options.tuned_kernels && !any_on_mesh(arguments.leaves)});
+    Traced traced =
+        detail::trace("jit", types_of(arguments), f,
+                      {.bake_literals = !is_tracing(),
+                       .tuned_kernels = options.tuned_kernels && !any_on_mesh(arguments.leaves)});
     if (options.coarse_products) traced.graph = passes::coarsen_products(traced.graph);
     return traced;
   }

@@ -52,7 +52,8 @@ TEST(Accelerators, TheRowsReachEveryPrimitiveThatIsLowered) {
   std::set<Op> missing;
   for (int op = 0; op <= static_cast<int>(Op::check); ++op) missing.insert(static_cast<Op>(op));
   // These are for the CPU alone, or are gone before a graph is emitted.
-  for (const Op op : {Op::pullback, Op::fused, Op::outline, Op::watch, Op::check}) missing.erase(op);
+  for (const Op op : {Op::pullback, Op::fused, Op::outline, Op::watch, Op::check})
+    missing.erase(op);
   for (const Function& row : all_rows()) {
     const auto traced =
         detail::trace("test", detail::types_of(detail::flatten(arguments(row, false))),
@@ -81,7 +82,8 @@ TEST(Accelerators, TrainingStepCompilesForTheTarget) {
   constexpr std::int64_t kCharacters = 65, kText = 1 << 20;
   const Executable step =
       compile(lm::training_steps(settings), {test_target(), {0}},
-              lm::Training::init(settings, lm::init_model(settings, kCharacters), kText), zeros({kText}, i32), array(1));
+              lm::Training::init(settings, lm::init_model(settings, kCharacters), kText),
+              zeros({kText}, i32), array(1));
   // The weights are updated in place.
   EXPECT_GT(step.memory().reused, 3 * 4 * 4 * settings.hidden * settings.hidden);
 
