@@ -10,6 +10,9 @@ foreach(example fit curve_fit)
   target_link_libraries(${example} PRIVATE systole::systole)
 endforeach()
 
+add_executable(vgg19 vgg19/main.cpp)
+target_link_libraries(vgg19 PRIVATE systole::systole)
+
 # The rest lift plain C++, which Systole can be built without.
 if(NOT TARGET systole::lifter)
   return()

@@ -29,7 +29,13 @@ target_compile_definitions(systole_tests PRIVATE
 if(CMAKE_CXX_FLAGS_DEBUG MATCHES "sanitize=address")
   target_compile_definitions(systole_tests PRIVATE SYSTOLE_SANITIZED)
 endif()
-add_dependencies(systole_tests not_a_plugin stand_in_plugin strict_plugin systole_program systole_lm)
+add_executable(systole_group_member processes/member.cpp)
+target_link_libraries(systole_group_member PRIVATE systole::systole)
+target_compile_options(systole_group_member PRIVATE -O0)
+if(TARGET systole_mpi AND MPIEXEC_EXECUTABLE)
+  target_compile_definitions(systole_tests PRIVATE SYSTOLE_MPIEXEC="${MPIEXEC_EXECUTABLE}")
+endif()
+add_dependencies(systole_tests systole_group_member not_a_plugin stand_in_plugin strict_plugin systole_program systole_lm)
 
 # These spend nearly all their time in XLA's compiler, on small programs. They check our rules and
 # not its code, so it is told to hurry.
@@ -38,8 +44,13 @@ set(hurry "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=fals
 # These need the vendors' compilers: scripts/check-accelerators runs them.
 set(vendors "Accelerators.*:*ForTheTarget*")
 set(plugin "SYSTOLE_CPU_PLUGIN=${SYSTOLE_CPU_PLUGIN_DIR}/xla_cpu_pjrt.so")
-gtest_discover_tests(systole_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "-${bulk}:${vendors}"
+gtest_discover_tests(systole_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "-${bulk}:${vendors}:Shard*:Strict*"
   PROPERTIES TIMEOUT 300 ENVIRONMENT "${plugin}")
+gtest_discover_tests(systole_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "Shard*"
+  PROPERTIES TIMEOUT 300 ENVIRONMENT "${plugin}" ENVIRONMENT_MODIFICATION "SYSTOLE_CPU_DEVICES=set:8")
+gtest_discover_tests(systole_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "Strict*"
+  PROPERTIES TIMEOUT 300 ENVIRONMENT "${plugin}"
+  ENVIRONMENT_MODIFICATION "SYSTOLE_PLATFORM=set:${CMAKE_CURRENT_BINARY_DIR}/strict_plugin.so")
 gtest_discover_tests(systole_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "${bulk}"
   PROPERTIES TIMEOUT 300 LABELS bulk ENVIRONMENT "${plugin}" ENVIRONMENT_MODIFICATION "XLA_FLAGS=set:${hurry}")
 

@@ -111,9 +111,9 @@ std::pair<MultiHeadAttention::Cache, Array> MultiHeadAttention::operator()(
   const Array places = arange(cache.keys.shape(2));
   const Array visible =
       causal ? places <= expand_dims(arange(x.shape(1)) + cache.length, 1) : places < next.length;
-  const Array heads = attend_by_head(by_head(*this, query, x, cache.length), next.keys, next.values,
-                                     {.mask = mask}, visible);
-  return {next, merged(*this, where(next.length <= places.size(), heads,
+  const Array attended = attend_by_head(by_head(*this, query, x, cache.length), next.keys,
+                                        next.values, {.mask = mask}, visible);
+  return {next, merged(*this, where(next.length <= places.size(), attended,
                                     std::numeric_limits<double>::quiet_NaN()))};
 }
 

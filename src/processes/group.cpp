@@ -1,4 +1,6 @@
 // Exchanging trees between processes, through the host's memory.
+#include <fmt/format.h>
+
 #include <cmath>
 #include <cstring>
 

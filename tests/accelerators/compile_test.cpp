@@ -1,6 +1,7 @@
 // The vendors' compilers, on our programs. `make accelerators` runs these tests, and no other does.
 #include <set>
 
+#include "../../examples/vgg19/vgg19.hpp"
 #include "array/structure.hpp"
 #include "array/trace.hpp"
 #include "lm/training.hpp"
@@ -47,6 +48,24 @@ Arrays alone_and_batched(const Function& row, V all) {
   return tree::leaves(std::pair(f(all), vmap(f)(tree::map(twice, all))));
 }
 
+/// Every primitive of a mesh, with its gradient.
+Array exchanges(const Array& x, std::int64_t devices) {
+  const Mesh mesh{{"data", devices}};
+  const auto body = [&](const Array& block) {
+    const Array sent = ppermute(sin(block), "data", {{0, devices - 1}}) * axis_index("data");
+    return psum(sum(square(reduce_scatter(square(all_gather(sent, "data")), "data"))), "data");
+  };
+  return grad(shard_map(body, mesh, {{"data"}}, {{}}))(shard(x, mesh, {{}, "data"}));
+}
+
+/// The target with eight chips.
+std::string eight_of_target() {
+  const std::string target = test_target();
+  return target.starts_with("cuda")
+             ? target
+             : target + (target == "tpu:v4" || target == "tpu:v5p" ? ":2x2x2" : ":2x4");
+}
+
 TEST(Accelerators, TheRowsReachEveryPrimitiveThatIsLowered) {
   using detail::ir::Op;
   std::set<Op> missing;
@@ -54,6 +73,9 @@ TEST(Accelerators, TheRowsReachEveryPrimitiveThatIsLowered) {
   // These are for the CPU alone, or are gone before a graph is emitted.
   for (const Op op : {Op::pullback, Op::fused, Op::outline, Op::watch, Op::check})
     missing.erase(op);
+  const auto collectives = detail::trace(
+      "test", {{f32, {8, 8}}}, [](V all) { return detail::flatten(exchanges(all[0], 8)); });
+  std::erase_if(missing, [&](Op op) { return contains(*collectives.graph, op); });
   for (const Function& row : all_rows()) {
     const auto traced =
         detail::trace("test", detail::types_of(detail::flatten(arguments(row, false))),
@@ -90,6 +112,61 @@ TEST(Accelerators, TrainingStepCompilesForTheTarget) {
   const TemporaryFolder folder;
   step.save(folder.path() / "step.bin");
   EXPECT_EQ(load_executable(folder.path() / "step.bin").parameters(), step.parameters());
+}
+
+TEST(Accelerators, CollectivesCompileForTheTarget) {
+  if (test_target().empty()) GTEST_SKIP();
+  EXPECT_NO_THROW(compile(exchanges, {eight_of_target()}, zeros({64, 64}), 8));
+}
+
+/// The bytes of arguments that each of eight chips holds.
+std::int64_t compile_steps(const lm::Settings& settings, lm::Parallel parallel,
+                           std::int64_t tokens) {
+  constexpr std::int64_t kText = 1 << 12;
+  const auto training = lm::Training::init(settings, lm::init_model(settings, tokens), kText);
+  return compile(lm::training_steps(settings, {8, parallel}), {eight_of_target(), {0}}, training,
+                 zeros({kText}, i32), array(1))
+      .memory()
+      .arguments;
+}
+
+TEST(Accelerators, RecurrentModelsCompileOverEightChipsForTheTarget) {
+  if (test_target().empty()) GTEST_SKIP();
+  constexpr std::int64_t kBytes = std::int64_t{3'323'972} * 3 * 4;
+  const lm::Settings settings = lm::settings_of(lm::Preset::xla_jl);
+  EXPECT_GT(compile_steps(settings, lm::Parallel::data, 68), kBytes);
+  EXPECT_LT(compile_steps(settings, lm::Parallel::sharded, 68), kBytes / 6);
+  EXPECT_NO_THROW(compile_steps(lm::defaults_for(lm::Kind::gru), lm::Parallel::tensor, 65));
+}
+
+TEST(Accelerators, Gpt2CompilesOverEightChipsForTheTarget) {
+  if (test_target().empty()) GTEST_SKIP();
+  const lm::Settings gpt2{.model = lm::Kind::gpt,
+                          .layers = 12,
+                          .hidden = 768,
+                          .heads = 12,
+                          .batch = 8,
+                          .context = 1024,
+                          .precision = lm::Precision::bf16,
+                          .gpt2_positions = 1024};
+  EXPECT_LT(compile_steps(gpt2, lm::Parallel::sharded, 50257),
+            std::int64_t{124'439'808} * 3 * 4 / 7);
+  EXPECT_NO_THROW(compile_steps(lm::defaults_for(lm::Kind::gpt), lm::Parallel::tensor, 65));
+
+  const auto model = lm::Transformer::init(random::key(0), 50257, gpt2);
+  const auto decode = [](const lm::Transformer& own, const lm::Transformer::Cache& cache,
+                         const Array& token) { return own.read(cache, token); };
+  EXPECT_NO_THROW(
+      compile(decode, {test_target(), {1}}, model, model.empty_cache(1, 1024), zeros({1, 1}, i32)));
+}
+
+TEST(Accelerators, Vgg19CompilesOverEightChipsForTheTarget) {
+  if (test_target().empty()) GTEST_SKIP();
+  const auto step = [](const Vgg19& model, const Array& images, const Array& labels) {
+    return grad(vgg19_loss)(model, shard(images, Mesh{{"data", 8}}, {"data"}), labels);
+  };
+  EXPECT_NO_THROW(compile(step, {eight_of_target()}, Vgg19::init(random::key(0)),
+                          zeros({64, 224, 224, 3}), zeros({64}, i32)));
 }
 
 TEST(Accelerators, JaxsExportCompilesForTheTarget) {

@@ -1,62 +1,7 @@
-// systole-lm, run as a user runs it.
-#include <nlohmann/json.hpp>
-#include <random>
-
-#include "lm/text.hpp"
-#include "support/arrays.hpp"
-#include "support/process.hpp"
+#include "apps/lm_fixture.hpp"
 
 namespace systole::testing {
 namespace {
-
-using Words = std::vector<std::string>;
-
-/// Lines of three words, each drawn from four. A line is 12 characters, and holds 3 ln 4 nats.
-std::u32string lines(int count) {
-  const std::array<std::u32string, 4> words{U"cat", U"пёс", U"猫と犬", U"🐈🐕!"};
-  std::minstd_rand random(1);
-  std::u32string text;
-  for (int i = 1; i <= 3 * count; ++i)
-    text += words.at(random() / 7 % 4) + (i % 3 == 0 ? U'\n' : U' ');
-  return text;
-}
-
-class Lm : public ::testing::Test {
- protected:
-  std::string at(const std::string& name) const { return folder_.path() / name; }
-  std::string weights(const std::string& run) const {
-    return read_file(at(run + "/checkpoint.safetensors"));
-  }
-
-  Words training(const std::string& run, std::map<std::string, std::string> flags = {},
-                 const Words& more = {}) const {
-    flags.merge(std::map<std::string, std::string>{{"--data", text_},
-                                                   {"--out", at(run)},
-                                                   {"--steps", "3"},
-                                                   {"--layers", "1"},
-                                                   {"--hidden", "24"},
-                                                   {"--batch", "8"},
-                                                   {"--context", "12"}});
-    Words words{"systole-lm", "train"};
-    for (const auto& [flag, value] : flags) words.insert(words.end(), {flag, value});
-    words.insert(words.end(), more.begin(), more.end());
-    return words;
-  }
-  Outcome train(const std::string& run, const std::map<std::string, std::string>& flags = {},
-                const Words& more = {}) const {
-    return Process(training(run, flags, more)).finish();
-  }
-  Outcome resume(const std::string& run) const {
-    return Process({"systole-lm", "train", "--out", at(run), "--resume"}).finish();
-  }
-  Outcome use(const std::string& command, const std::string& run, Words flags = {}) const {
-    flags.insert(flags.begin(), {"systole-lm", command, at(run)});
-    return Process(flags).finish();
-  }
-
-  TemporaryFolder folder_;
-  std::string text_ = folder_.write("text.txt", lm::to_utf8(lines(1000)));
-};
 
 TEST_F(Lm, LearnsATextDownToItsEntropyAndWritesMoreOfIt) {
   const Outcome trained = train("run", {{"--steps", "600"}, {"--learning-rate", "0.02"}});
@@ -191,19 +136,71 @@ TEST_F(Lm, ACheckpointOfAnotherVersionOrCutShortIsRefused) {
   const std::string path = at("run/checkpoint.safetensors");
   const io::SafetensorsFile file(path);
   io::Metadata metadata = file.metadata();
-  metadata["version"] = "2";
+  metadata["version"] = "3";
   io::save_safetensors(path, file.load(), metadata);
-  EXPECT_TRUE(refused(use("sample", "run"), "format version \"2\""));
+  EXPECT_TRUE(refused(use("sample", "run"), "format version \"3\""));
   std::filesystem::resize_file(path, file_size(std::filesystem::path(path)) - 1);
   EXPECT_TRUE(refused(use("sample", "run"), "checkpoint.safetensors"));
 }
 
-TEST_F(Lm, ACheckpointOfVersion1StillOpens) {
-  const std::string run = SYSTOLE_GOLDENS "/checkpoint-1";
-  const Outcome outcome = Process({"systole-lm", "sample", run, "--prompt", "ab", "--length", "6",
-                                   "--temperature", "0"})
-                              .finish();
-  EXPECT_EQ(outcome.out, "abcabcab\n") << outcome.err;
+TEST_F(Lm, AMissingExtraOrMisshapenTensorIsNamed) {
+  train("run");
+  const std::string path = at("run/checkpoint.safetensors"), name = "latest.model.output.bias";
+  const io::SafetensorsFile file(path);
+  const auto with = [&](const std::string& key, const std::optional<Array>& value) {
+    auto tensors = file.load();
+    tensors.erase(key);
+    if (value) tensors[key] = *value;
+    io::save_safetensors(path, tensors, file.metadata());
+    return resume("run");
+  };
+  EXPECT_TRUE(refused(with(name, std::nullopt), "has no tensor \"" + name));
+  EXPECT_TRUE(refused(with(name, zeros({3})), name + "\" as f32[3]"));
+  EXPECT_TRUE(refused(with("stray", zeros({3})), "has a tensor \"stray\""));
+}
+
+TEST_F(Lm, ACheckpointOfEachVersionStillOpens) {
+  for (const std::string version : {"1", "2"}) {
+    std::filesystem::copy(SYSTOLE_GOLDENS "/checkpoint-" + version, at(version));
+    const Outcome outcome =
+        use("sample", version, {"--prompt", "ab", "--length", "6", "--temperature", "0"});
+    EXPECT_EQ(outcome.out, "abcabcab\n") << outcome.err;
+  }
+}
+
+TEST_F(Lm, AGruAndATransformerLearnTheText) {
+  for (const std::string model : {"gru", "gpt"}) {
+    const Outcome trained =
+        train(model, {{"--model", model}, {"--steps", "800"}, {"--learning-rate", "0.01"}});
+    ASSERT_EQ(trained.status, 0) << trained.err;
+    // A window of the transformer starts with no knowledge of its place in a line.
+    EXPECT_NEAR(nlohmann::json::parse(use("eval", model, {"--json"}).out)["model_loss"],
+                3 * std::log(4) / 12, model == "gpt" ? 0.1 : 0.03);
+    // That is several times the transformer's reach.
+    const std::u32string text = lm::from_utf8(
+        use("sample", model, {"--prompt", "猫", "--length", "47", "--temperature", "0"}).out);
+    ASSERT_EQ(text.size(), 49);
+    for (std::size_t i = 0; i < 48; i += 4)
+      EXPECT_NE(lines(30).find(text.substr(i, 3)), std::u32string::npos);
+  }
+}
+
+TEST_F(Lm, ThePresetOfXlaJlHasItsWeights) {
+  std::u32string text;
+  for (int i = 0; i < 680; ++i) text += static_cast<char32_t>(U'0' + i % 68);
+  const Process process({"systole-lm", "train", "--preset", "xla-jl", "--batch", "1", "--out",
+                         at("run"), "--data", folder_.write("68.txt", lm::to_utf8(text))});
+  EXPECT_TRUE(process.wait_for_output("a 2 x 512 LSTM (3323972 weights)"));
+}
+
+TEST_F(Lm, FlagsThatDoNotSuitTheModelAreRefused) {
+  EXPECT_TRUE(refused(train("run", {{"--model", "rnn"}}), "--model must be one of lstm, gru, gpt"));
+  EXPECT_TRUE(refused(train("run", {{"--heads", "2"}}), "--heads is for --model gpt"));
+  EXPECT_TRUE(refused(train("run", {{"--model", "gpt"}, {"--heads", "5"}}),
+                      "does not divide into --heads 5"));
+  EXPECT_TRUE(refused(train("run", {{"--accumulate", "3"}}),
+                      "the batch of 8 does not divide over 3 parts"));
+  EXPECT_FALSE(std::filesystem::exists(at("run")));
 }
 
 }  // namespace

@@ -1,12 +1,12 @@
 // Stands in for a vendor's plugin in tests of loading. It is the CPU plugin under the name
 // "abacus", with 16 GiB of memory, and it prints the variables and options that it was started
-// with.
+// with. If it is given a store, it trades a value with a second process.
 #include <dlfcn.h>
 #include <pjrt_c_api.h>
 
 #include <cstdio>
 #include <cstdlib>
-#include <string_view>
+#include <string>
 
 namespace {
 
@@ -23,7 +23,48 @@ PJRT_Error* initialize(PJRT_Plugin_Initialize_Args* args) {
   return cpu()->PJRT_Plugin_Initialize(args);
 }
 
+void trade(const PJRT_Client_Create_Args& store, const std::string& own) {
+  static PJRT_Error_Code last_code;
+  PJRT_CallbackError on_error = [](PJRT_Error_Code code, const char*, std::size_t) -> PJRT_Error* {
+    last_code = code;
+    return nullptr;
+  };
+  const std::string other = own == "0" ? "1" : "0", value(100'000, own[0]);
+  PJRT_KeyValuePutCallback_Args put{.key = own.data(),
+                                    .key_size = 1,
+                                    .value = value.data(),
+                                    .value_size = value.size(),
+                                    .callback_error = &on_error,
+                                    .user_arg = store.kv_put_user_arg};
+  store.kv_put_callback(&put);
+  PJRT_KeyValueGetCallback_Args get{.key = other.data(),
+                                    .key_size = 1,
+                                    .timeout_in_ms = 60'000,
+                                    .callback_error = &on_error,
+                                    .user_arg = store.kv_get_user_arg};
+  store.kv_get_callback(&get);
+  const std::string got(get.value, get.value_size);
+  get.value_deleter_callback(get.value);
+
+  PJRT_KeyValueTryGetCallback_Args peek{.key = "?",
+                                        .key_size = 1,
+                                        .callback_error = &on_error,
+                                        .user_arg = store.kv_try_get_user_arg};
+  store.kv_try_get_callback(&peek);
+  const PJRT_Error_Code at_once = last_code;
+  get.key = "?";
+  get.timeout_in_ms = 10;
+  store.kv_get_callback(&get);
+  std::fprintf(stderr, "process %s got %zu bytes of %c, and codes %d and %d for an absent key\n",
+               own.c_str(), got.size(), got.back(), at_once, last_code);
+}
+
 PJRT_Error* create_client(PJRT_Client_Create_Args* args) {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMI_RANK"}) {
+    if (const char* rank = std::getenv(name); rank != nullptr && args->kv_put_callback != nullptr)
+      trade(*args, rank);
+  }
+  args->kv_get_callback = nullptr;
   std::fprintf(stderr, "%zu options\n", args->num_options);
   args->num_options = 0;
   return cpu()->PJRT_Client_Create(args);

@@ -1,0 +1,131 @@
+// GPT-2 against the values that tests/data/make_models.py got from transformers.
+#include "apps/lm_fixture.hpp"
+#include "lm/pretrained.hpp"
+
+namespace systole::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+class Gpt2 : public Lm {
+ protected:
+  /// The values of `name` have the logits of one token in `every`.
+  static void expect_as_in_transformers(const std::string& name, const fs::path& folder,
+                                        int every) {
+    const json expected = json::parse(read_file(SYSTOLE_GOLDENS "/" + name + ".json"));
+    const lm::Pretrained gpt2 = lm::read_pretrained(folder);
+    for (const auto& entry : expected["tokens"].items()) {
+      const std::vector<std::int32_t> tokens = entry.value();
+      EXPECT_EQ(gpt2.tokenizer.encode(lm::from_utf8(entry.key()), ""), tokens) << entry.key();
+      EXPECT_EQ(lm::to_utf8(gpt2.tokenizer.decode(tokens)), entry.key());
+    }
+    const auto values = goldens(name).load();
+    const auto error = [&](const lm::Transformer& model) {
+      return max(abs(model(values.at("tokens")[newaxis])[{0, slice(), slice({}, {}, every)}] -
+                     values.at("logits")));
+    };
+    EXPECT_LT(jit(error)(gpt2.model).item<double>(), 1e-3);
+    const Outcome greedy = Process({"systole-lm", "sample", folder, "--prompt", expected["prompt"],
+                                    "--length", "30", "--temperature", "0"})
+                               .finish();
+    EXPECT_EQ(greedy.out, expected["greedy"].get<std::string>() + '\n') << greedy.err;
+  }
+
+  Outcome sample(const std::string& model, const ProcessOptions& options = {}) const {
+    return Process({"systole-lm", "sample", "--pretrained", model, "--length", "9"}, options)
+        .finish();
+  }
+
+  /// A copy of the small model with the older files of the tokenizer, as Windows would save them.
+  fs::path copy_as(const std::string& name) const {
+    fs::create_directories(at(name));
+    for (const char* file : {"config.json", "model.safetensors"}) fs::copy(tiny_ / file, at(name));
+    const json tokenizer = json::parse(read_file(tiny_ / "tokenizer.json"))["model"];
+    std::string merges = "\xef\xbb\xbf#version: 0.2\r\n";
+    for (const json& pair : tokenizer["merges"])
+      merges += pair[0].get<std::string>() + ' ' + pair[1].get<std::string>() + "\r\n";
+    folder_.write(name + "/merges.txt", merges);
+    folder_.write(name + "/vocab.json", tokenizer["vocab"].dump());
+    return at(name);
+  }
+
+  const fs::path tiny_ = SYSTOLE_GOLDENS "/tiny-gpt2";
+};
+
+TEST_F(Gpt2, ASmallOneGivesWhatTransformersDoes) {
+  expect_as_in_transformers("tiny-gpt2", tiny_, 5);
+  expect_as_in_transformers("tiny-gpt2", copy_as("older"), 5);
+}
+
+TEST_F(Gpt2, TheRealOneGivesWhatTransformersDoes) {
+  const char* folder = std::getenv("SYSTOLE_TEST_GPT2");
+  if (folder == nullptr || *folder == 0) GTEST_SKIP() << "SYSTOLE_TEST_GPT2 names no folder";
+  expect_as_in_transformers("gpt2", folder, 251);
+}
+
+TEST_F(Gpt2, FineTuningLearnsAndItsCheckpointStandsAlone) {
+  const auto loss = [&](const std::string& run) -> double {
+    return json::parse(use("eval", run, {"--data", text_, "--json"}).out)["model_loss"];
+  };
+  const Words command{"systole-lm",      "train", "--pretrained", copy_as("base"),
+                      "--data",          text_,   "--out",        at("run"),
+                      "--learning-rate", "0.02",  "--steps",      "300"};
+  const double before = loss("base");
+  const Outcome trained = Process(command).finish();
+  ASSERT_EQ(trained.status, 0) << trained.err;
+  fs::remove_all(at("base"));
+  EXPECT_GT(before, 5);
+  EXPECT_LT(loss("run"), 0.6);
+  EXPECT_EQ(resume("run").status, 0);
+  EXPECT_TRUE(refused(train("other", {{"--pretrained", tiny_}}),
+                      "--layers cannot change a pretrained model"));
+}
+
+TEST_F(Gpt2, ANameIsDownloadedOnce) {
+  copy_as("hub/maker/tiny/resolve/main");
+  const ProcessOptions mirror{{{"HF_ENDPOINT", "file://" + at("hub")},
+                               {"SYSTOLE_CACHE_DIR", at("cache")},
+                               {"HF_HUB_CACHE", at("theirs")}}};
+  const std::string expected = sample(tiny_).out;
+  EXPECT_EQ(sample("maker/tiny", mirror).out, expected);
+  fs::remove(at("hub/maker/tiny/resolve/main/model.safetensors"));
+  EXPECT_EQ(sample("maker/tiny", mirror).out, expected);
+
+  fs::remove_all(at("cache"));
+  EXPECT_NE(sample("maker/tiny", mirror).err.find("model.safetensors cannot be downloaded"),
+            std::string::npos);
+  EXPECT_FALSE(fs::exists(at("cache/models/maker--tiny")));
+  EXPECT_TRUE(refused(sample("../maker/$(tiny)", mirror), "a model's name is like"));
+
+  copy_as("theirs/models--maker--tiny/snapshots/1234");
+  fs::create_directories(at("theirs/models--maker--tiny/refs"));
+  folder_.write("theirs/models--maker--tiny/refs/main", "1234");
+  EXPECT_EQ(sample("maker/tiny", mirror).out, expected);
+}
+
+TEST_F(Gpt2, AWrongTensorOrSettingIsNamed) {
+  const fs::path model = copy_as("model");
+  const std::string name = "transformer.h.1.mlp.c_fc.bias";
+  const auto with = [&](const std::string& key, const std::optional<Array>& value) {
+    auto tensors = io::load_safetensors(tiny_ / "model.safetensors");
+    tensors.erase(key);
+    if (value) tensors[key] = *value;
+    io::save_safetensors(model / "model.safetensors", tensors);
+    return sample(model);
+  };
+  EXPECT_TRUE(refused(with(name, std::nullopt), "has no tensor \"" + name));
+  EXPECT_TRUE(
+      refused(with(name, zeros({3})), name + "\" as f32[3], but config.json makes it f32[64]"));
+  EXPECT_TRUE(refused(with("transformer.h.2.ln_1.bias", zeros({16})),
+                      "has a tensor \"transformer.h.2.ln_1.bias"));
+  folder_.write("model/merges.txt", "a b c\n");
+  EXPECT_TRUE(refused(sample(model), "the vocabulary lacks the token"));
+  folder_.write("model/config.json", R"({"model_type": "llama"})");
+  EXPECT_TRUE(refused(sample(model), "has model_type = \"llama\""));
+  folder_.write("model/config.json", R"({"model_type": )");
+  EXPECT_TRUE(refused(sample(model), "config.json\" is damaged"));
+}
+
+}  // namespace
+}  // namespace systole::testing
