@@ -14,6 +14,10 @@ LIFTER_PACKAGES ?= clang-19 llvm-19-dev
 build: PACKAGES = $(LIFTER_PACKAGES)
 test accelerators bench lint: PACKAGES = $(LIFTER_PACKAGES) libeigen3-dev libboost-dev
 
+# A cluster has an MPI of its own. MPI_PACKAGES= builds all but the support for several hosts.
+MPI_PACKAGES ?= $(if $(shell command -v mpicxx),,libopenmpi-dev)
+build test lint: PACKAGES += $(MPI_PACKAGES)
+
 # A Node.js from elsewhere has its headers beside it, and Debian's packages would replace it.
 NODE_HEADER := $(wildcard $(dir $(realpath $(shell command -v node)))../include/node/node_api.h)
 NODE_PACKAGES ?= $(if $(NODE_HEADER),,nodejs libnode-dev)
@@ -65,10 +69,11 @@ install: build
 	cmake --install $(BUILD) --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
 
 bench: configure
-	cmake --build $(BUILD) --parallel $(JOBS) --target systole_program systole_bench_lstm systole_bench_while systole_bench_lifted
+	cmake --build $(BUILD) --parallel $(JOBS) --target systole_program systole_bench_lstm systole_bench_while systole_bench_lifted vgg19
 	$(INSTALL_PLUGIN)
 	$(BUILD)/bin/systole_bench_while
 	scripts/install-peers build/peers torch jax optax safetensors numpy
+	build/peers/bin/python bench/vgg19_torch.py $(BUILD)/bin/vgg19
 	build/peers/bin/python bench/lifted.py $(BUILD)/bin/systole_bench_lifted
 	build/peers/bin/python bench/compare.py $(BUILD)/bin/systole_bench_lstm $(BENCH_FLAGS)
 

@@ -156,7 +156,7 @@ TEST_F(Sharded, AnExecutableKeepsItsMesh) {
 
 TEST_F(Sharded, ChecksAndDonationsWorkAsOnOneDevice) {
   const Array x = shard(arange(8, f32), line_, {"data"});
-  EXPECT_ERROR("log", check_nans([](X v) { return log(v - 3); })(x));
+  EXPECT_ERROR("log", debug::check_nans([](X v) { return log(v - 3); })(x));
   const Array y = jit([](X v) { return v + 1; }, {.donate = {0}})(x);
   EXPECT_TRUE(is(y, "f32[8]", {1, 2, 3, 4, 5, 6, 7, 8}));
   EXPECT_ERROR("donated", sum(x));
@@ -173,7 +173,8 @@ TEST_F(Sharded, MistakesNameTheArray) {
   EXPECT_ERROR("`data` is named twice", shard(layer.weight, grid_, {"data", "data"}));
   EXPECT_ERROR("\"wieght\" matches no array",
                shard(layer, line_, Partition::by_path({{"wieght", {"data"}}})));
-  EXPECT_ERROR("a program runs on one mesh", shard(layer.bias, line_) + shard(layer.bias, grid_));
+  EXPECT_ERROR("a program runs on one mesh",
+               shard(layer.weight, line_) + shard(layer.weight, grid_));
   EXPECT_ERROR("the mesh needs 4096 devices", shard(layer, Mesh{{"data", 4096}}));
   EXPECT_ERROR("the sizes must be positive", Mesh{{"data", 0}});
 }
