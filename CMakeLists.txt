@@ -3,6 +3,7 @@ project(Systole VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Ordinary C++ on TPUs, GPUs and CPUs")
 
 option(SYSTOLE_BUILD_TESTS "Build the tests, the benchmark and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(SYSTOLE_UNITY_BUILD "Compile each folder as one file: faster from nothing, slower after an edit" ON)
 option(SYSTOLE_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -30,6 +31,7 @@ configure_file(scripts/wheels.txt "${PROJECT_BINARY_DIR}/libexec/systole/wheels.
 include(cmake/Dependencies.cmake)
 include(cmake/LLVM.cmake)
 include(cmake/SystoleLift.cmake)
+include(cmake/Unity.cmake)
 add_subdirectory(src)
 add_subdirectory(apps)
 add_custom_target(systole_installed)

@@ -1,7 +1,8 @@
 """Times lifted functions over a million inputs, beside JAX and a native loop.
 
-A contestant is started as `PROGRAM FUNCTION INPUTS OUTPUT VARIANT`. It writes its results to OUTPUT.
-Then, for each number on its standard input, it computes them so often, and prints the seconds.
+A contestant is started as `PROGRAM FUNCTION INPUTS OUTPUT VARIANT`. It writes its results to
+OUTPUT. Then, for each number on its standard input, it computes them so often, and prints the
+seconds.
 """
 
 import argparse

@@ -70,7 +70,9 @@ def main(program: str) -> None:
             if dtype == torch.float32:
                 rows["PyTorch"] = solve(model, images, labels)
             for name, results in rows.items():
-                logits, gradients = (worst(results, exact, part) for part in ("logits", "gradients"))
+                logits, gradients = (
+                    worst(results, exact, part) for part in ("logits", "gradients")
+                )
                 print(f"  {name} in {dtype}: logits {logits:.1e}, gradients {gradients:.1e}")
                 # In f32, a few of the 30 million activations fall on the other side of zero.
                 if dtype == torch.float64 and not max(logits, gradients) < 1e-10:

@@ -18,6 +18,10 @@ set_source_files_properties(${kernels} PROPERTIES
   COMPILE_OPTIONS "$<$<CONFIG:Debug>:-O2>" SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(capi/devices.cpp PROPERTIES
   COMPILE_DEFINITIONS SYSTOLE_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
+systole_unite_by_folder(systole_objects)
+# Highway includes a kernel's file again for each instruction set, and to these three `Value` is the graph's.
+set_source_files_properties(${kernels} lifted/emit.cpp lifted/emit_operation.cpp lifted/math.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(systole_objects PUBLIC
   fmt::fmt hwy::hwy nlohmann_json::nlohmann_json ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
 

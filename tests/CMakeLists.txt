@@ -19,6 +19,7 @@ target_link_libraries(systole_tests PRIVATE systole_objects systole_lm_parts GTe
 # The tests' own code is not worth the optimiser's time.
 target_compile_options(systole_tests PRIVATE -O0)
 target_precompile_headers(systole_tests PRIVATE support/arrays.hpp)
+systole_unite_by_folder(systole_tests)
 target_compile_definitions(systole_tests PRIVATE
   SYSTOLE_GOLDENS="${CMAKE_CURRENT_SOURCE_DIR}/data"
   SYSTOLE_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
@@ -37,21 +38,22 @@ if(TARGET systole_mpi AND MPIEXEC_EXECUTABLE)
 endif()
 add_dependencies(systole_tests systole_group_member not_a_plugin stand_in_plugin strict_plugin systole_program systole_lm)
 
-# These spend nearly all their time in XLA's compiler, on small programs. They check our rules and
-# not its code, so it is told to hurry.
+# These spend nearly all their time in XLA's compiler, on many programs or large ones. They check our
+# rules and not its code, so it is told to hurry.
 set(bulk "*/Functions.Have*:*/Functions.Give*")
+set(large "LmInParallel.*:Nist.*:ImplicitDerivatives.*")
 set(hurry "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false")
 # These need the vendors' compilers: scripts/check-accelerators runs them.
 set(vendors "Accelerators.*:*ForTheTarget*")
 set(plugin "SYSTOLE_CPU_PLUGIN=${SYSTOLE_CPU_PLUGIN_DIR}/xla_cpu_pjrt.so")
-gtest_discover_tests(systole_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "-${bulk}:${vendors}:Shard*:Strict*"
+gtest_discover_tests(systole_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "-${bulk}:${large}:${vendors}:Shard*:Strict*"
   PROPERTIES TIMEOUT 300 ENVIRONMENT "${plugin}")
 gtest_discover_tests(systole_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "Shard*"
   PROPERTIES TIMEOUT 300 ENVIRONMENT "${plugin}" ENVIRONMENT_MODIFICATION "SYSTOLE_CPU_DEVICES=set:8")
 gtest_discover_tests(systole_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "Strict*"
   PROPERTIES TIMEOUT 300 ENVIRONMENT "${plugin}"
   ENVIRONMENT_MODIFICATION "SYSTOLE_PLATFORM=set:${CMAKE_CURRENT_BINARY_DIR}/strict_plugin.so")
-gtest_discover_tests(systole_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "${bulk}"
+gtest_discover_tests(systole_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "${bulk}:${large}"
   PROPERTIES TIMEOUT 300 LABELS bulk ENVIRONMENT "${plugin}" ENVIRONMENT_MODIFICATION "XLA_FLAGS=set:${hurry}")
 
 if(TARGET systole_lifter)

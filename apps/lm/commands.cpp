@@ -29,7 +29,7 @@ struct Trained {
   std::int64_t step = 0;
 };
 
-Trained open(const ModelSource& from) {
+Trained open_model(const ModelSource& from) {
   if (std::error_code ignored; from.folder && (exists(checkpoint_path(*from.folder), ignored) ||
                                                !is_pretrained(*from.folder))) {
     Checkpoint run = load(*from.folder);
@@ -51,12 +51,12 @@ std::filesystem::path find_pretrained(const std::filesystem::path& folder_or_nam
 }
 
 void run_sample(const ModelSource& from, const Sampling& sampling) {
-  const Trained trained = open(from);
+  const Trained trained = open_model(from);
   print_text(sampling.prompt + sample(trained.model, trained.tokenizer, sampling));
 }
 
 void run_eval(const ModelSource& from, const Source& source, bool json) {
-  const Trained trained = open(from);
+  const Trained trained = open_model(from);
   const Corpus corpus = Corpus::read(source, from.folder);
   if (!source.file && !trained.text_hash.empty() && corpus.hash() != trained.text_hash) {
     throw sy::Error(

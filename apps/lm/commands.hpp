@@ -21,7 +21,7 @@ struct TrainOptions {
 };
 
 /// Returns the signal that stopped the run, or 0 if it reached its end.
-int run_train(const TrainOptions& options);
+int run_train(const TrainOptions& asked);
 
 /// A run's folder, or else a pretrained model.
 struct ModelSource {

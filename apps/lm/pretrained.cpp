@@ -157,13 +157,12 @@ Transformer read_model(const fs::path& path, const Settings& settings, std::int6
     const auto matrices =
         sy::split(weights.take(block + "attn.c_attn.weight", {width, 3 * width}), 3, 1);
     const auto biases = sy::split(weights.take(block + "attn.c_attn.bias", {3 * width}), 3);
-    model.blocks.push_back({weights.norm(block + "ln_1", width),
-                            {{matrices[0], biases[0]},
-                             {matrices[1], biases[1]},
-                             {matrices[2], biases[2]},
-                             weights.linear(block + "attn.c_proj", width, width),
-                             settings.heads,
-                             /*causal=*/true},
+    const auto part = [&](int k) { return sy::nn::Linear{matrices[k], biases[k]}; };
+    const sy::nn::MultiHeadAttention attention{
+        part(0),        part(1),
+        part(2),        weights.linear(block + "attn.c_proj", width, width),
+        settings.heads, /*causal=*/true};
+    model.blocks.push_back({weights.norm(block + "ln_1", width), attention,
                             weights.norm(block + "ln_2", width),
                             weights.linear(block + "mlp.c_fc", width, 4 * width),
                             weights.linear(block + "mlp.c_proj", 4 * width, width)});

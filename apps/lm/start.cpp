@@ -42,8 +42,7 @@ Checkpoint start_with(const Settings& settings, Tokenizer tokenizer, std::option
   if (size <= settings.batch * settings.context) {
     throw sy::Error(fmt::format(
         "{} is too short: its first 90% has {} tokens, and a batch of {} x {} needs more than {}; "
-        "use "
-        "more text, or a smaller --batch or --context",
+        "use more text, or a smaller --batch or --context",
         corpus.name(), size, settings.batch, settings.context, settings.batch * settings.context));
   }
   require_memory(settings, layout, tokenizer.size());
@@ -98,14 +97,16 @@ Checkpoint start_resumed(Checkpoint checkpoint, const TrainOptions& options, con
                       settings.steps));
     }
   }
+  Settings wanted = options.preset ? flags.applied_to(settings_of(*options.preset)) : flags.values;
+  wanted.steps = settings.steps;
   for_each_setting(
       [&](const auto& quantity, auto own, auto asked) {
-        if (!flags.given.contains(quantity.name) || own == asked) return;
+        if (own == asked || !(options.preset || flags.given.contains(quantity.name))) return;
         throw sy::Error(
             fmt::format("{} has --{} {}, not {}; leave the flag out, or start a new run", run,
                         quantity.name, quantity.show(own), quantity.show(asked)));
       },
-      settings, flags.values);
+      settings, wanted);
   require_memory(settings, options.layout, checkpoint.tokenizer.size());
   return checkpoint;
 }

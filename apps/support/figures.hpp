@@ -12,7 +12,10 @@ inline std::string in_bytes(std::int64_t count) {
   if (count < 1024) return fmt::format("{} B", count);
   auto size = static_cast<double>(count) / 1024;
   const char* prefix = "KMGTPE";
-  for (; size >= 1024; size /= 1024) ++prefix;
+  while (size >= 1024) {
+    size /= 1024;
+    ++prefix;
+  }
   return fmt::format("{:.1f} {}iB", size, *prefix);
 }
 

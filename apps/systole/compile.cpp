@@ -7,12 +7,12 @@
 namespace commands {
 namespace {
 
-struct Settings {
+struct CompileSettings {
   std::string module, output;
   systole::CompileOptions options;
 };
 
-void compile(const Settings& settings) {
+void compile(const CompileSettings& settings) {
   const systole::Executable executable =
       systole::load_executable(settings.module, settings.options);
   if (!settings.output.empty()) executable.save(settings.output);
@@ -34,7 +34,7 @@ void compile(const Settings& settings) {
 }  // namespace
 
 void add_compile_command(CLI::App& app) {
-  const auto settings = std::make_shared<Settings>();
+  const auto settings = std::make_shared<CompileSettings>();
   CLI::App* command = app.add_subcommand("compile", "Compile StableHLO, also for absent hardware");
   command->add_option("module", settings->module, "StableHLO, as text or bytecode")->required();
   command->add_option("-t,--target", settings->options.target,

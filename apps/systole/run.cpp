@@ -14,20 +14,20 @@ namespace {
 namespace sy = systole;
 using Arrays = std::vector<sy::Array>;
 
-struct Settings {
+struct RunSettings {
   std::string program, output;
   std::vector<std::string> arguments;
   int repeat = 0;
 };
 
 /// They are read afresh for each run that may have used them up.
-Arrays load_arguments(const Settings& settings) {
+Arrays load_arguments(const RunSettings& settings) {
   Arrays arguments;
   for (const std::string& path : settings.arguments) arguments.push_back(sy::io::load_npy(path));
   return arguments;
 }
 
-void report_time(const sy::Executable& executable, const Settings& settings) {
+void report_time(const sy::Executable& executable, const RunSettings& settings) {
   std::vector<double> times;
   Arrays arguments;
   for (int i = 0; i < settings.repeat; ++i) {
@@ -44,7 +44,7 @@ void report_time(const sy::Executable& executable, const Settings& settings) {
              times[times.size() / 2], times.front(), times.back());
 }
 
-void run(const Settings& settings) {
+void run(const RunSettings& settings) {
   const std::filesystem::path folder = settings.output;
   const Arrays arguments = load_arguments(settings);
   const sy::Executable executable = sy::load_executable(settings.program);
@@ -70,7 +70,7 @@ void run(const Settings& settings) {
 }  // namespace
 
 void add_run_command(CLI::App& app) {
-  const auto settings = std::make_shared<Settings>();
+  const auto settings = std::make_shared<RunSettings>();
   CLI::App* command = app.add_subcommand("run", "Run StableHLO or a compiled file on .npy files");
   command->add_option("program", settings->program, "StableHLO, or what `systole compile` wrote")
       ->required();

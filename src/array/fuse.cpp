@@ -14,7 +14,7 @@ bool probe_adds_one(const pjrt::Client& client) {
   const ir::Region meaning = ir::make_region(
       {type}, [](ir::Builder&, const ir::Values& v) { return ir::Values{v[0] + 1}; });
   const ir::Region probe = ir::make_region({type}, [&](ir::Builder& builder, const ir::Values& v) {
-    return builder.apply({ir::Op::fused, ir::Fusion{{kernels::kProbe}}, {meaning}}, v);
+    return builder.apply({ir::Op::fused, ir::Fusion{ir::Kernel{kernels::kProbe}}, {meaning}}, v);
   });
   float value = 1;
   const pjrt::Executable program(client, pjrt::Request(client.platform(), stablehlo::emit(*probe)));

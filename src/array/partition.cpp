@@ -90,7 +90,8 @@ std::optional<ir::Partitioning> plan_partitioning(const ir::Graph& graph, const 
   return ir::Partitioning{*mesh, parameters, ir::Graph::read(known, graph.results)};
 }
 
-pjrt::Buffers Runnable::run(const pjrt::Buffers& arguments, std::vector<std::int64_t> kept) const {
+pjrt::Buffers Runnable::run(const pjrt::Buffers& arguments,
+                            const std::vector<std::int64_t>& kept) const {
   const auto is_spread = [](const auto& buffer) { return buffer->spread() != nullptr; };
   if (!partitioning) {
     if (std::ranges::none_of(arguments, is_spread)) return executable->run(arguments, kept);

@@ -35,7 +35,8 @@ struct Runnable {
   ir::Types parameters = {}, results = {};
 
   /// As `pjrt::Executable::run`, after moving any argument that is not where it must be.
-  pjrt::Buffers run(const pjrt::Buffers& arguments, std::vector<std::int64_t> kept = {}) const;
+  pjrt::Buffers run(const pjrt::Buffers& arguments,
+                    const std::vector<std::int64_t>& kept = {}) const;
 };
 
 /// A copy of a concrete array with this placement.

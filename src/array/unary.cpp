@@ -1,5 +1,5 @@
 // Conversions, signs, rounding, parts and tests, from systole/elementwise.hpp.
-#include <limits>
+#include <cmath>
 
 #include "array/arguments.hpp"
 #include "array/elementwise.hpp"
@@ -10,8 +10,6 @@ namespace {
 
 using namespace detail;
 using ir::Op;
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 Array primitive(std::string_view name, Op op, const Array& x) {
   return apply(name, {x}, [&](const ir::Values& v) { return ir::unary(op, v[0]); });
@@ -110,12 +108,12 @@ Array isnan(const Array& x) { return not_equal(x, x); }
 
 Array isinf(const Array& x) {
   if (is_complex(x)) return isinf(real(x)) | isinf(imag(x));
-  return ir::is_float(x.dtype()) ? abs(x) == kInfinity : zeros(x.shape(), boolean);
+  return ir::is_float(x.dtype()) ? abs(x) == HUGE_VAL : zeros(x.shape(), boolean);
 }
 
 Array isfinite(const Array& x) {
   if (is_complex(x)) return isfinite(real(x)) & isfinite(imag(x));
-  return ir::is_float(x.dtype()) ? abs(x) < kInfinity : ones(x.shape(), boolean);
+  return ir::is_float(x.dtype()) ? abs(x) < HUGE_VAL : ones(x.shape(), boolean);
 }
 
 Array nan_to_num(const Array& x, double nan) {

@@ -116,8 +116,8 @@ const Compilation::Loaded& Compilation::loaded() const {
         partitioning ? placed(x, {partitioning->mesh, partitioning->parameters[captured.size()]})
                      : x);
   }
-  return loaded_.emplace(
-      Loaded{{executable, partitioning, contents_.inputs(), contents_.outputs()}, captured});
+  return loaded_.emplace(Loaded{
+      Runnable{executable, partitioning, contents_.inputs(), contents_.outputs()}, captured});
 }
 
 void Compilation::check_arguments(const Arrays& arguments) const {

@@ -103,7 +103,8 @@ std::string explain_refusal(std::string_view refusal) {
     const std::string_view cause = refusal.substr(error + kError.size());
     const std::size_t place = refusal.find(": ");
     int line = 0, column = 0;
-    std::sscanf(gist.c_str() + place, ": -:%9d:%9d", &line, &column);  // NOLINT(cert-err34-c)
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): nine digits always fit.
+    std::sscanf(gist.c_str() + place, ": -:%9d:%9d", &line, &column);
     gist = fmt::format("{}: {}{}", refusal.substr(0, place),
                        line > 0 ? fmt::format("line {}, column {}: ", line, column) : "",
                        cause.substr(0, cause.find('\n')));

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 /// Only structured dtypes need more.
-constexpr std::uint32_t kMaxHeaderBytes = 65535;
+constexpr std::uint32_t kLongestHeader = 65535;
 
 /// In the order of DType.
 constexpr std::array<std::string_view, 15> kCodes{"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4",
@@ -147,8 +147,8 @@ Header read_header(Stream& stream) {
   std::uint32_t length = 0;
   const Bytes field = take(major == 1 ? 2 : 4);
   std::memcpy(&length, field.data(), field.size());
-  if (length > kMaxHeaderBytes)
-    fail("its header claims {} bytes, and the limit is {}", length, kMaxHeaderBytes);
+  if (length > kLongestHeader)
+    fail("its header claims {} bytes, and the limit is {}", length, kLongestHeader);
 
   Header header = HeaderParser(as_text(take(length))).parse();
   if (const std::uint64_t needed = header.type.bytes(); needed != stream.remaining()) {

@@ -66,7 +66,7 @@ struct Layer {
 
 Layer plain(FfiCall& call) {
   const auto x = call.argument(0).positive_shape(3);
-  return {call, {x[0], x[1], x[2], call.argument(1).positive_shape(2)[1]}};
+  return {call, LstmSizes{x[0], x[1], x[2], call.argument(1).positive_shape(2)[1]}};
 }
 
 Layer looking_up(FfiCall& call) {

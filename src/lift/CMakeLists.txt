@@ -18,6 +18,7 @@ target_compile_definitions(systole_lifter PRIVATE SYSTOLE_CLANG="${SYSTOLE_CLANG
 # Its time goes into Clang and LLVM, so its own code is not worth the optimiser's.
 target_compile_options(systole_lifter PRIVATE -O0)
 target_precompile_headers(systole_lifter PRIVATE llvm.hpp)
+systole_unite_by_folder(systole_lifter)
 target_link_libraries(systole_lifter PRIVATE systole_objects CLI11::CLI11 "${SYSTOLE_LLVM_LIBRARY}")
 set_target_properties(systole_lifter PROPERTIES
   OUTPUT_NAME systole-lift EXPORT_NAME lifter INSTALL_RPATH_USE_LINK_PATH ON

@@ -51,7 +51,7 @@ void describe_result(const llvm::DIType* type, Argument& result) {
 Signature signature_of(const llvm::Function& function) {
   const llvm::DISubprogram& source = *function.getSubprogram();
   const llvm::DITypeRefArray types = source.getType()->getTypeArray();
-  Signature signature{.result = {.name = "result"}};
+  Signature signature{.result = Argument{.name = "result"}};
   std::string subject = "its result";
   try {
     describe_result(types[0], signature.result);

@@ -44,13 +44,13 @@ class Stretch {
 };
 
 /// The instruction that reads or writes, and where.
-struct Access {
+struct Endpoint {
   llvm::Instruction* instruction;
   llvm::Value* address;
 };
 
 /// Adds a load and a store for each scalar, unless no local variable tells what they are.
-bool split(const Access& from, const Access& to, std::int64_t length) {
+bool split(const Endpoint& from, const Endpoint& to, std::int64_t length) {
   const llvm::DataLayout& sizes = from.instruction->getDataLayout();
   std::vector<std::pair<std::int64_t, llvm::Type*>> scalars;
   for (llvm::Value* address : {to.address, from.address}) {

@@ -10,8 +10,6 @@
 namespace systole::detail::lift::tool {
 namespace {
 
-using I = llvm::Instruction;
-
 constexpr unsigned kBits = kWord.bits;
 
 bool is_wide(const llvm::Type* type) {
@@ -22,15 +20,17 @@ bool is_wide(const llvm::Type* type) {
 /// LLVM's long division is a loop of shifts and subtractions, which gives 0 for a divisor of 0.
 void expand_divisions(llvm::Function& function) {
   std::vector<llvm::BinaryOperator*> divisions;
-  for (I& instruction : llvm::instructions(function)) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
     if (instruction.isIntDivRem() && is_wide(instruction.getType()))
       divisions.push_back(llvm::cast<llvm::BinaryOperator>(&instruction));
   }
   for (llvm::BinaryOperator* division : divisions) {
     llvm::Value* by_zero = llvm::IRBuilder<>(division).CreateIsNull(division->getOperand(1));
-    I* end = llvm::SplitBlockAndInsertIfThen(by_zero, division, /*Unreachable=*/true);
+    llvm::Instruction* end =
+        llvm::SplitBlockAndInsertIfThen(by_zero, division, /*Unreachable=*/true);
     add_marker(kFailure, "divides an integer by zero", *end).setDebugLoc(division->getDebugLoc());
-    if (division->getOpcode() == I::UDiv || division->getOpcode() == I::SDiv) {
+    if (division->getOpcode() == llvm::Instruction::UDiv ||
+        division->getOpcode() == llvm::Instruction::SDiv) {
       llvm::expandDivision(division);
     } else {
       llvm::expandRemainder(division);
@@ -49,11 +49,11 @@ class Splitter {
       : function_(function), build_(function.getContext()), word_(build_.getInt64Ty()) {}
 
   void run() {
-    std::vector<I*> instructions;
+    std::vector<llvm::Instruction*> instructions;
     for (llvm::BasicBlock* block : llvm::ReversePostOrderTraversal(&function_)) {
-      for (I& instruction : *block) instructions.push_back(&instruction);
+      for (llvm::Instruction& instruction : *block) instructions.push_back(&instruction);
     }
-    for (I* instruction : instructions) {
+    for (llvm::Instruction* instruction : instructions) {
       build_.SetInsertPoint(instruction);
       if (is_wide(instruction->getType())) {
         if (const auto result = wide_result(*instruction)) halves_[instruction] = *result;
@@ -85,7 +85,7 @@ class Splitter {
       llvm::Value* low = build_.CreateIntCast(whole, word_, is_signed);
       return {low, is_signed ? sign_of(low) : word(0)};
     }
-    const auto found = halves_.find(llvm::dyn_cast<I>(whole));
+    const auto found = halves_.find(llvm::dyn_cast<llvm::Instruction>(whole));
     const auto [low, high] = found != halves_.end() ? found->second
                                                     : Halves{build_.CreateTrunc(whole, word_),
                                                              build_.CreateLShr(whole, kBits)};
@@ -113,12 +113,12 @@ class Splitter {
     return build_.CreateAdd(build_.CreateMul(x, y), z);
   }
 
-  Halves shift(I::BinaryOps code, Halves x, llvm::Value* count) {
+  Halves shift(llvm::Instruction::BinaryOps code, Halves x, llvm::Value* count) {
     llvm::Value* whole_word = build_.CreateIsNotNull(build_.CreateAnd(count, kBits));
     llvm::Value* by = build_.CreateAnd(count, kBits - 1);
     // The bits that change words move in two steps, as a shift by 64 is undefined.
     llvm::Value* rest = build_.CreateSub(word(kBits - 1), by);
-    if (code == I::Shl) {
+    if (code == llvm::Instruction::Shl) {
       llvm::Value* low = build_.CreateShl(x.low, by);
       llvm::Value* moved = build_.CreateLShr(build_.CreateLShr(x.low, 1), rest);
       return choose(whole_word, {word(0), low},
@@ -126,22 +126,22 @@ class Splitter {
     }
     llvm::Value* high = build_.CreateBinOp(code, x.high, by);
     llvm::Value* moved = build_.CreateShl(build_.CreateShl(x.high, 1), rest);
-    const Halves far{high, code == I::AShr ? sign_of(x.high) : word(0)};
+    const Halves far{high, code == llvm::Instruction::AShr ? sign_of(x.high) : word(0)};
     return choose(whole_word, far, {build_.CreateOr(build_.CreateLShr(x.low, by), moved), high});
   }
 
   /// It is no division.
-  Halves binary(I::BinaryOps code, Halves x, Halves y) {
-    if (I::isShift(code)) return shift(code, x, y.low);
+  Halves binary(llvm::Instruction::BinaryOps code, Halves x, Halves y) {
+    if (llvm::Instruction::isShift(code)) return shift(code, x, y.low);
     llvm::Value* low = build_.CreateBinOp(code, x.low, y.low);
-    if (code == I::Mul) {
+    if (code == llvm::Instruction::Mul) {
       llvm::Value* high = multiply_add(x.low, y.high, upper_product(x.low, y.low));
       return {low, multiply_add(x.high, y.low, high)};
     }
     llvm::Value* high = build_.CreateBinOp(code, x.high, y.high);
-    if (I::isBitwiseLogicOp(code)) return {low, high};
-    llvm::Value* carry =
-        code == I::Add ? build_.CreateICmpULT(low, x.low) : build_.CreateICmpULT(x.low, y.low);
+    if (llvm::Instruction::isBitwiseLogicOp(code)) return {low, high};
+    llvm::Value* carry = code == llvm::Instruction::Add ? build_.CreateICmpULT(low, x.low)
+                                                        : build_.CreateICmpULT(x.low, y.low);
     return {low, build_.CreateBinOp(code, high, build_.CreateZExt(carry, word_))};
   }
 
@@ -157,10 +157,11 @@ class Splitter {
             word(0)};
   }
 
-  std::optional<Halves> wide_result(I& instruction) {
+  std::optional<Halves> wide_result(llvm::Instruction& instruction) {
     const auto operand = [&](unsigned i) {
       const unsigned code = instruction.getOpcode();
-      return split(instruction.getOperand(i), code == I::SExt || code == I::AShr);
+      return split(instruction.getOperand(i),
+                   code == llvm::Instruction::SExt || code == llvm::Instruction::AShr);
     };
     if (const auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(&instruction)) {
       const Halves x = operand(0);
@@ -189,7 +190,7 @@ class Splitter {
   }
 
   /// What takes the place of an instruction that has a wide operand, or null.
-  llvm::Value* narrow_result(I& instruction) {
+  llvm::Value* narrow_result(llvm::Instruction& instruction) {
     llvm::Value* first = instruction.getOperand(0);
     if (llvm::isa<llvm::TruncInst>(instruction))
       return build_.CreateTrunc(split(first).low, instruction.getType());
@@ -221,7 +222,7 @@ class Splitter {
   }
 
   /// This is dead code unless a user has no rule.
-  void rejoin(I& whole, Halves parts) {
+  void rejoin(llvm::Instruction& whole, Halves parts) {
     build_.SetInsertPoint(llvm::isa<llvm::PHINode>(whole) ? whole.getParent()->getFirstNonPHI()
                                                           : &whole);
     build_.SetCurrentDebugLocation(whole.getDebugLoc());
@@ -233,7 +234,7 @@ class Splitter {
   llvm::Function& function_;
   llvm::IRBuilder<> build_;
   llvm::Type* word_;
-  llvm::MapVector<I*, Halves> halves_;
+  llvm::MapVector<llvm::Instruction*, Halves> halves_;
   std::vector<llvm::PHINode*> phis_;
 };
 

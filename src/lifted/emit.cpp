@@ -125,7 +125,7 @@ class Emitter {
           kind == kBool ? static_cast<std::int64_t>(bits) : signed_value(bits, kind);
       bytes += ir::encode_integer(value, kind.floating ? ir::unsigned_of(dtype) : dtype);
     }
-    return ir::constant(top_, {{dtype, shape}, std::move(bytes)});
+    return ir::constant(top_, {ir::Type{dtype, shape}, std::move(bytes)});
   }
 
   /// Its value is exact. Its derivative is NaN, which is better than a zero that looks right.

@@ -102,7 +102,8 @@ Values Executor::read(Frame& frame, const Registers& registers, const Path& path
 
 void Executor::run_block(Frame& frame, const Block& block, Path path, Arrivals& waiting) {
   ir::Graph::write(frame.registers, block.parameters, path.arguments);
-  if ((steps_ += std::ssize(block.instructions) + 1) > kMostSteps) {
+  steps_ += std::ssize(block.instructions) + 1;
+  if (steps_ > kMostSteps) {
     context_.refuse(
         fmt::format("takes more than {} steps to follow; lift a smaller part of it, or "
                     "write its recursion as a loop",

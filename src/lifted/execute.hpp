@@ -21,7 +21,7 @@ class Executor {
   Memory& memory() { return memory_; }
 
   /// From `path.arguments` to the results in their place.
-  void call(Path& path, std::uint32_t function);
+  void call(Path& path, std::uint32_t index);
 
  private:
   struct Frame {

@@ -7,8 +7,8 @@ namespace systole::detail::lift {
 namespace {
 
 /// A line for each array that an argument becomes.
-std::string describe(std::string_view role, std::string_view name, const Argument& argument,
-                     const Binding& binding) {
+std::string describe_binding(std::string_view role, std::string_view name, const Argument& argument,
+                             const Binding& binding) {
   std::string lines;
   for (const Field& field : argument.fields) {
     lines += fmt::format("// {} {}{}{}: {}\n", role, name, field.path.empty() ? "" : ".",
@@ -54,11 +54,12 @@ std::string to_stablehlo(const Program& program,
   const auto [graph, failures] = specialize(program, bindings);
 
   std::string inputs;
-  std::string outputs = describe("result", "return", program.result, {});
+  std::string outputs = describe_binding("result", "return", program.result, {});
   for (std::size_t i = 0; i < bindings.size(); ++i) {
     const Argument& parameter = program.parameters[i];
-    inputs += describe("argument", parameter.name, parameter, bindings[i]);
-    if (parameter.writable) outputs += describe("result", parameter.name, parameter, bindings[i]);
+    inputs += describe_binding("argument", parameter.name, parameter, bindings[i]);
+    if (parameter.writable)
+      outputs += describe_binding("result", parameter.name, parameter, bindings[i]);
   }
   if (!failures.empty()) outputs += "// result failure: i32[], which is 0 or one of these:\n";
   for (std::size_t i = 0; i < failures.size(); ++i)

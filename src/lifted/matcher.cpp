@@ -33,8 +33,9 @@ Matcher::Matcher(const Program& program, std::size_t position)
                                     : fmt::format("parameter `{}`", parameter_.name)) {}
 
 Given Matcher::match(const LiftedArgument& argument) const {
-  if (argument.integer) return {{1, argument.integer}, {}, {}};
-  Given given{{}, argument.object != nullptr ? from_object(argument) : in_order(argument.tree), {}};
+  if (argument.integer) return {Binding{1, argument.integer}, {}, {}};
+  Given given{
+      Binding{}, argument.object != nullptr ? from_object(argument) : in_order(argument.tree), {}};
   for (std::size_t i = 0; i < given.arrays.size(); ++i) {
     const Field& field = parameter_.fields[i];
     const ir::Type& type = type_of(given.arrays[i]);

@@ -100,9 +100,9 @@ Range meet(const Range& a, const Range& b) {
 }
 
 Range widen(const Range& old, const Range& grown, Kind kind) {
-  const Range all = Range::all(kind);
   if (old.empty()) return grown;
-  if (kind.floating) return all;
+  if (kind.floating) return Range::all(kind);
+  const Range all = Range::all(kind);
   // Half way first, where a counter has room to step without wrapping round.
   const auto far = [](std::int64_t now, std::int64_t end) {
     return distance(0, now) < distance(0, end / 2) ? end / 2 : end;

@@ -36,7 +36,7 @@ Array factor(const Array& a) {
 }
 
 /// l^-1 da l^-H is the sum of the triangular l^-1 dl and its adjoint.
-Array factor_tangent(const Array& /*a*/, const Array& l, const Array& da) {
+Array cholesky_tangent(const Array& /*a*/, const Array& l, const Array& da) {
   const Array both = substitute(l, adjoint(substitute(l, da, {.lower = true})), {.lower = true});
   return tril(matmul(l, choose(on_diagonal(l), real(both) / 2, tril(both))));
 }
@@ -46,7 +46,7 @@ Array factor_tangent(const Array& /*a*/, const Array& l, const Array& da) {
 Array cholesky(const Array& a, bool upper) {
   require_square("cholesky", a);
   const auto f = [&](const Array& x) {
-    const Array l = systole::custom_jvp(factor, factor_tangent)(hermitian(x, upper));
+    const Array l = systole::custom_jvp(factor, cholesky_tangent)(hermitian(x, upper));
     return upper ? adjoint(l) : l;
   };
   return routine("cholesky", f, a);

@@ -55,7 +55,7 @@ Eigh decompose(const Array& a, bool with_vectors) {
   return {squeeze(sorted(last.diagonal) * scale, -1), adjoint(sorted(last.turns))};
 }
 
-Eigh decompose_tangent(const Array& /*a*/, const Eigh& result, const Array& da) {
+Eigh eigh_tangent(const Array& /*a*/, const Eigh& result, const Array& da) {
   const auto& [values, v] = result;
   const Array change = matmul(adjoint(v), matmul(da, v));
   const Array gaps = expand_dims(values, -2) - expand_dims(values, -1);
@@ -66,7 +66,7 @@ Eigh differentiable(const Array& a, bool with_vectors) {
   if (a.size() == 0) return {real(diagonal(a)), a};
   const bool needs_vectors = with_vectors || trace_options().derivatives > 0;
   return systole::custom_jvp([&](const Array& x) { return decompose(x, needs_vectors); },
-                             decompose_tangent)(a);
+                             eigh_tangent)(a);
 }
 
 }  // namespace

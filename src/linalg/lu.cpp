@@ -82,7 +82,7 @@ Lu factor(const Array& a) {
 
 /// With the square parts of l and u: l^-1 da u^-1 is the strictly lower l^-1 dl plus the upper
 /// du u^-1.
-Lu factor_tangent(const Array& a, const Lu& factors, const Array& da) {
+Lu lu_tangent(const Array& a, const Lu& factors, const Array& da) {
   const std::int64_t k = shorter_side(a);
   const Array permuted = take_rows(da, factors.permutation);
   const Array l = resized(factors.l, k, k);
@@ -103,7 +103,7 @@ Lu factor_tangent(const Array& a, const Lu& factors, const Array& da) {
 
 }  // namespace
 
-Lu detail::factor_lu(const Array& a) { return systole::custom_jvp(factor, factor_tangent)(a); }
+Lu detail::factor_lu(const Array& a) { return systole::custom_jvp(factor, lu_tangent)(a); }
 
 Lu linalg::lu(const Array& a) {
   require_matrices("lu", a);

@@ -49,7 +49,7 @@ Array completion_tangent(const Array& q, const Array& completion, const Array& d
                 -matmul(q, matmul(adjoint(dq), completion)));
 }
 
-Qr factor_tangent(const Array& a, const Qr& factors, const Array& da) {
+Qr qr_tangent(const Array& a, const Qr& factors, const Array& da) {
   const std::int64_t m = a.shape(-2);
   const std::int64_t k = shorter_side(a);
   if (factors.q.shape(-1) == k) return reduced_tangent(factors.q, factors.r, da);
@@ -67,8 +67,7 @@ Qr qr(const Array& a, QrMode mode) {
   const auto f = [&](const Array& x) -> Qr {
     if (x.size() == 0)
       return {identities(x, x.shape(-2), columns), resized(x, columns, x.shape(-1))};
-    return systole::custom_jvp([&](const Array& y) { return factor(y, columns); },
-                               factor_tangent)(x);
+    return systole::custom_jvp([&](const Array& y) { return factor(y, columns); }, qr_tangent)(x);
   };
   return routine("qr", f, a);
 }

@@ -90,7 +90,7 @@ Svd decompose(const Array& a, bool with_vectors) {
 
 /// u^H da v = (u^H du) s + ds - s (v^H dv), where both brackets are skew-Hermitian. Its Hermitian
 /// part gives their sum, and the rest their difference.
-Svd decompose_tangent(const Array& a, const Svd& result, const Array& da) {
+Svd svd_tangent(const Array& a, const Svd& result, const Array& da) {
   const auto& [u, s, vh] = result;
   const Array moved = matmul(da, adjoint(vh));
   const Array change = matmul(adjoint(u), moved);
@@ -124,7 +124,7 @@ Svd detail::thin_svd(const Array& a, bool with_vectors) {
   if (a.size() == 0) return {a, real(linalg::diagonal(a)), resized(a, a.shape(-1), a.shape(-1))};
   const bool needs_vectors = with_vectors || trace_options().derivatives > 0;
   return systole::custom_jvp([&](const Array& x) { return decompose(x, needs_vectors); },
-                             decompose_tangent)(a);
+                             svd_tangent)(a);
 }
 
 Svd linalg::svd(const Array& a, bool full_matrices) {

@@ -90,8 +90,9 @@ Array cross_entropy(const Array& logits, const Array& labels) {
   }
   const Array rows = reshape(as_float(logits), {labels.size(), logits.shape(-1)});
   const ir::Fusion fusion{
-      {kernels::kCrossEntropy},
-      ir::Adjoint{{kernels::kCrossEntropy}, {kernels::kCrossEntropyGradient}, {1}}};
+      ir::Kernel{kernels::kCrossEntropy},
+      ir::Adjoint{
+          ir::Kernel{kernels::kCrossEntropy}, ir::Kernel{kernels::kCrossEntropyGradient}, {1}}};
   const Arrays losses =
       fuse("cross_entropy", cross_entropy_definition, {rows, as_index_list(labels)}, fusion,
            labels.size() >= kRowsWorthAKernel);

@@ -105,8 +105,9 @@ Embedding Embedding::init(const Array& key, std::int64_t entries, std::int64_t f
 Array Embedding::operator()(const Array& indices) const {
   require_integers("Embedding", "the indices", indices);
   if (weight.ndim() != 2) fail("Embedding: the weight must be a matrix, got {}", type_of(weight));
-  const ir::Fusion fusion{{kernels::kEmbedding},
-                          ir::Adjoint{{kernels::kEmbedding}, {kernels::kEmbeddingGradient}, {1}}};
+  const ir::Fusion fusion{
+      ir::Kernel{kernels::kEmbedding},
+      ir::Adjoint{ir::Kernel{kernels::kEmbedding}, ir::Kernel{kernels::kEmbeddingGradient}, {1}}};
   const Lookup lookup{as_common_floats({weight})[0], as_index_list(indices)};
   const Arrays rows = fuse("Embedding", embedding_definition, {lookup.table, lookup.indices},
                            fusion, indices.size() >= kRowsWorthAKernel);

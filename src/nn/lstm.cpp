@@ -48,22 +48,25 @@ Arrays lookup_definition(const Arrays& operands) {
 
 ir::Fusion fusion(const kernels::LstmSizes& sizes) {
   // An empty problem goes to the definition, and has no scratch sizes.
-  if (std::min({sizes.steps, sizes.batch, sizes.inputs, sizes.hidden}) == 0) return {.saved = 2};
+  if (std::min({sizes.steps, sizes.batch, sizes.inputs, sizes.hidden}) == 0)
+    return {.kernel = ir::Kernel(), .saved = 2};
   constexpr std::size_t kGatesOperand = 6 + 3;
-  return {.kernel = {kernels::kLstm, kernels::lstm_scratch(sizes)},
-          .adjoint = ir::Adjoint{{kernels::kLstmSaving, kernels::lstm_saving_scratch(sizes)},
-                                 {kernels::kLstmGradient, kernels::lstm_gradient_scratch(sizes),
-                                  kGatesOperand}},
-          .saved = 2};
+  return {
+      .kernel = ir::Kernel{kernels::kLstm, kernels::lstm_scratch(sizes)},
+      .adjoint = ir::Adjoint{ir::Kernel{kernels::kLstmSaving, kernels::lstm_saving_scratch(sizes)},
+                             ir::Kernel{kernels::kLstmGradient,
+                                        kernels::lstm_gradient_scratch(sizes), kGatesOperand}},
+      .saved = 2};
 }
 
 ir::Fusion lookup_fusion(kernels::LstmSizes sizes) {
   sizes.inputs = 0;
   constexpr std::size_t kGatesOperand = 5 + 3;
-  return {.kernel = {kernels::kLookupLstm, kernels::lstm_scratch(sizes)},
-          .adjoint = ir::Adjoint{{kernels::kLookupLstmSaving, kernels::lstm_saving_scratch(sizes)},
-                                 {kernels::kLookupLstmGradient,
-                                  kernels::lstm_gradient_scratch(sizes), kGatesOperand},
+  return {.kernel = ir::Kernel{kernels::kLookupLstm, kernels::lstm_scratch(sizes)},
+          .adjoint = ir::Adjoint{ir::Kernel{kernels::kLookupLstmSaving,
+                                            kernels::lstm_saving_scratch(sizes)},
+                                 ir::Kernel{kernels::kLookupLstmGradient,
+                                            kernels::lstm_gradient_scratch(sizes), kGatesOperand},
                                  {0}},
           .saved = 2};
 }

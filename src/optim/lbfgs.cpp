@@ -27,7 +27,7 @@ struct History {
 
   static History empty(const Array& x, int size) {
     const Array rows = zeros({size, x.size()}, x.dtype());
-    return {{rows, rows, zeros({size}, x.dtype())}, zeros({}, x.dtype())};
+    return {Secant{rows, rows, zeros({size}, x.dtype())}, zeros({}, x.dtype())};
   }
 
   /// A step without positive curvature is left out, so that every direction leads downhill.

@@ -49,7 +49,7 @@ Model model_at(const Problem& problem, const Array& x) {
           .blur = length(problem.eps() * (abs(residuals) + matmul(abs(slopes), abs(x))))};
 }
 
-struct Step {
+struct Proposal {
   /// In the units of the trust region.
   Array change;
   /// The damping that gave `change`, and the one to try next.
@@ -59,30 +59,31 @@ struct Step {
 
 /// The step that lowers the model most within about `radius`. One over its length is concave in the
 /// damping, so Newton's method from 0 needs no safeguards.
-Step bounded_step(const Model& model, const Array& units, const Array& radius) {
+Proposal bounded_step(const Model& model, const Array& units, const Array& radius) {
   constexpr int kMostTrials = 30;
   const Array none = zeros_like(model.x);
   // This much damping is lost in rounding, but keeps a singular Jacobian's factor invertible.
   const Array least =
       choose(model.columns > 0, finfo(units.dtype()).eps * model.columns / units, 1);
-  const auto refine = [&](const Step& last) {
+  const auto refine = [&](const Proposal& last) {
     const auto [factor, offset] =
         triangularise(concat({model.factor / units, diag(hypot(sqrt(last.next), least))}),
                       concat({model.offset, none}));
     const Array change = -linalg::solve_triangular(factor, offset);
     const Array size = length(change);
     const Array rate = length(linalg::solve_triangular(factor, change / size, {.transpose = true}));
-    return Step{change, last.next, last.next + (size / radius - 1) / rate / rate, last.trials + 1};
+    return Proposal{change, last.next, last.next + (size / radius - 1) / rate / rate,
+                    last.trials + 1};
   };
-  const auto too_long = [&](const Step& step) {
+  const auto too_long = [&](const Proposal& step) {
     return (step.trials == 0) |
            ((length(step.change) > 1.1 * radius) & (step.trials < kMostTrials));
   };
   return systole::while_loop(too_long, refine,
-                             Step{none, zeros_like(radius), zeros_like(radius), array(0)});
+                             Proposal{none, zeros_like(radius), zeros_like(radius), array(0)});
 }
 
-struct State {
+struct Fit {
   Model model;
   Array units, radius;
   /// The fall that the model promised for the step before.
@@ -93,19 +94,19 @@ struct State {
 
 /// A flat model, whose step is 0. The loop itself then evaluates the start, so that the function
 /// and the factorisation are compiled only once.
-State blank_state(const Problem& problem) {
+Fit blank_state(const Problem& problem) {
   const Array& x = problem.start();
   const std::int64_t rows = std::min(problem.result_size(), x.size());
   const Array one = ones({}, x.dtype());
-  return {
-      {x, one, zeros({rows, x.size()}, x.dtype()), zeros({rows}, x.dtype()), zeros_like(x), one},
-      ones_like(x),
-      one,
-      one,
-      {array(0), array(0), array(kRunning)}};
+  return {Model{x, one, zeros({rows, x.size()}, x.dtype()), zeros({rows}, x.dtype()), zeros_like(x),
+                one},
+          ones_like(x),
+          one,
+          one,
+          {array(0), array(0), array(kRunning)}};
 }
 
-State first_state(const Model& model, int max_iterations) {
+Fit first_state(const Model& model, int max_iterations) {
   const Array units = choose(model.columns > 0, model.columns, 1);
   // The first step may change x by its own size, unless x is too near 0 to set a scale.
   const Array size = length(units * model.x);
@@ -114,9 +115,9 @@ State first_state(const Model& model, int max_iterations) {
           Progress::first(model.finite(), model.exact(), max_iterations)};
 }
 
-State iterate(const Problem& problem, const State& state, double tolerance, int max_iterations) {
+Fit iterate(const Problem& problem, const Fit& state, double tolerance, int max_iterations) {
   const Model& from = state.model;
-  const Step step = bounded_step(from, state.units, state.radius);
+  const Proposal step = bounded_step(from, state.units, state.radius);
   const Array change = step.change / state.units;
   const Array size = length(step.change);
   const Array undamped = step.damping == 0;
@@ -139,8 +140,8 @@ State iterate(const Problem& problem, const State& state, double tolerance, int 
   const Array radius = choose(good | polishing, maximum(state.radius, 2 * size),
                               choose(fall > 0.25 * promised, state.radius, size / 4));
   return either(state.progress.evaluations == 0, first_state(trial, max_iterations),
-                State{model, maximum(state.units, model.columns), radius, promised,
-                      state.progress.next(1, converged, stuck, max_iterations)});
+                Fit{model, maximum(state.units, model.columns), radius, promised,
+                    state.progress.next(1, converged, stuck, max_iterations)});
 }
 
 }  // namespace
@@ -151,12 +152,10 @@ Arrays levenberg_marquardt(const Flat& start, FlatFunction residuals,
                         options.step_tolerance);
   const Problem problem("optim::levenberg_marquardt", Problem::Goal::squares, start, residuals);
   const double tolerance = options.step_tolerance.value_or(std::pow(problem.eps(), 2.0 / 3));
-  const State last =
-      systole::while_loop([](const State& state) { return state.progress.running(); },
-                          [&](const State& state) {
-                            return iterate(problem, state, tolerance, options.max_iterations);
-                          },
-                          blank_state(problem));
+  const Fit last = systole::while_loop(
+      [](const Fit& state) { return state.progress.running(); },
+      [&](const Fit& state) { return iterate(problem, state, tolerance, options.max_iterations); },
+      blank_state(problem));
   return problem.minimum(last.model.x, last.model.value, last.progress);
 }
 

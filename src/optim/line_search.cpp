@@ -21,7 +21,7 @@ struct Sample {
   SYSTOLE_FIELDS(step, value, slope)
 };
 
-struct State {
+struct Search {
   /// The lowest acceptable sample, from which the function falls towards `far`.
   Sample best, far;
   Point at_best;
@@ -54,7 +54,7 @@ LineSearch search_line(const Problem& problem, const Point& start, const Array& 
   // Near a minimum values differ by less than their rounding, and only slopes can tell.
   const Array rounding = 16 * problem.eps() * abs(start.value);
 
-  const auto try_step = [&](const State& state) {
+  const auto try_step = [&](const Search& state) {
     const auto& [best, far, at_best, trials, done] = state;
     const Array further = choose(trials == 0, 1, kGrowth * best.step);
     const Array step = choose(isinf(far.step), further, interpolate(best, far));
@@ -63,15 +63,15 @@ LineSearch search_line(const Problem& problem, const Point& start, const Array& 
     const Array bound = minimum(start.value + kDecrease * step * slope, best.value) + rounding;
     const Array lower = isfinite(trial.value) & isfinite(trial.slope) & (trial.value <= bound);
     const Array overshot = trial.slope * sign(far.step - best.step) >= 0;
-    return State{either(lower, trial, best), either(lower, either(overshot, best, far), trial),
-                 either(lower, point, at_best), trials + 1,
-                 lower & (abs(trial.slope) <= -kFlatness * slope)};
+    return Search{either(lower, trial, best), either(lower, either(overshot, best, far), trial),
+                  either(lower, point, at_best), trials + 1,
+                  lower & (abs(trial.slope) <= -kFlatness * slope)};
   };
   const Sample origin{zeros_like(slope), start.value, slope};
   const Sample nowhere{highest(slope.dtype()), start.value, slope};
-  const State last = systole::while_loop(
-      [&](const State& state) { return (slope < 0) & !state.done & (state.trials < kMostTrials); },
-      try_step, State{origin, nowhere, start, array(0), array(false)});
+  const Search last = systole::while_loop(
+      [&](const Search& state) { return (slope < 0) & !state.done & (state.trials < kMostTrials); },
+      try_step, Search{origin, nowhere, start, array(0), array(false)});
   const Array moved = last.done | (last.best.value < start.value);
   return {either(moved, last.at_best, start), moved, last.trials};
 }

@@ -45,8 +45,8 @@ std::int64_t cpu_device_count() {
   const char* variable = std::getenv("SYSTOLE_CPU_DEVICES");
   const std::string_view text = variable == nullptr || *variable == 0 ? "1" : variable;
   std::int64_t count = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, count).ptr != end || count < 1 || count > kMost)
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (parsed.ptr != text.data() + text.size() || count < 1 || count > kMost)
     fail("SYSTOLE_CPU_DEVICES must be a whole number from 1 to {}, got {:?}", kMost, text);
   return count;
 }

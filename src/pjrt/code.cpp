@@ -6,7 +6,7 @@
 namespace systole::detail::pjrt {
 namespace {
 
-constexpr std::string_view kDoing = "inspecting a compiled program";
+constexpr std::string_view kInspecting = "inspecting a compiled program";
 
 using Message = protozero::pbf_reader;
 
@@ -93,14 +93,14 @@ Signature signature_in(Message shapes) {
 Code::~Code() { plugin_.release(&PJRT_Api::PJRT_Executable_Destroy, {.executable = handle_}); }
 
 std::size_t Code::result_count() const {
-  return plugin_.call(kDoing, &PJRT_Api::PJRT_Executable_NumOutputs, {.executable = handle_})
+  return plugin_.call(kInspecting, &PJRT_Api::PJRT_Executable_NumOutputs, {.executable = handle_})
       .num_outputs;
 }
 
 std::string Code::optimised() const {
   Padded<PJRT_Program> program({});
   const auto ask = [&] {
-    plugin_.call(kDoing, &PJRT_Api::PJRT_Executable_OptimizedProgram,
+    plugin_.call(kInspecting, &PJRT_Api::PJRT_Executable_OptimizedProgram,
                  {.executable = handle_, .program = &program.args});
   };
   ask();
@@ -109,7 +109,7 @@ std::string Code::optimised() const {
   ask();
   const std::string_view format(program.args.format, program.args.format_size);
   if (format != "hlo" && format != "hlo_with_config")
-    fail("{}: the plugin describes it as {:?}, which Systole cannot read", kDoing, format);
+    fail("{}: the plugin describes it as {:?}, which Systole cannot read", kInspecting, format);
   Message with_config(bytes);
   if (format == "hlo") return bytes;
   return with_config.next(/*hlo_module*/ 1) ? with_config.get_bytes() : "";
@@ -122,7 +122,7 @@ Signature Code::signature() const {
 }
 
 MemoryUse Code::memory() const {
-  const auto use = plugin_.call(kDoing, &PJRT_Api::PJRT_Executable_GetCompiledMemoryStats,
+  const auto use = plugin_.call(kInspecting, &PJRT_Api::PJRT_Executable_GetCompiledMemoryStats,
                                 {.executable = handle_});
   return {.arguments = use.argument_size_in_bytes,
           .results = use.output_size_in_bytes,

@@ -3,23 +3,18 @@
 #include <sched.h>
 
 #include <atomic>
-#include <cstdlib>
 
 #include "pjrt/digest.hpp"
 #include "pjrt/disk_cache.hpp"
 #include "pjrt/executable.hpp"
 #include "pjrt/identity.hpp"
 #include "pjrt/lru_cache.hpp"
+#include "pjrt/system.hpp"
 
 namespace systole::detail::pjrt {
 namespace {
 
 std::atomic<std::size_t> programs{0}, compiled{0};
-
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 /// All that the compiler looks at besides the request. The CPU's splits work by the number of
 /// threads that it expects.

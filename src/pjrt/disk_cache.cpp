@@ -25,7 +25,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-constexpr std::string_view kOpening = "systole-cache 1\n";
+constexpr std::string_view kEntryOpening = "systole-cache 1\n";
 constexpr std::string_view kPartial = "partial-";
 
 struct Closer {
@@ -67,10 +67,10 @@ std::optional<std::string> DiskCache::find(const std::string& key) const {
     return std::nullopt;
 
   std::string entry(status.st_size, '\0');
-  const std::size_t start = kOpening.size() + kDigestSize;
+  const std::size_t start = kEntryOpening.size() + kDigestSize;
   if (std::fread(entry.data(), 1, entry.size(), file.get()) != entry.size() ||
-      entry.size() < start || !entry.starts_with(kOpening) ||
-      entry.substr(kOpening.size(), kDigestSize) !=
+      entry.size() < start || !entry.starts_with(kEntryOpening) ||
+      entry.substr(kEntryOpening.size(), kDigestSize) !=
           digest({key, std::string_view(entry).substr(start)}))
     return std::nullopt;
   futimens(fileno(file.get()), nullptr);
@@ -79,7 +79,7 @@ std::optional<std::string> DiskCache::find(const std::string& key) const {
 }
 
 void DiskCache::store(const std::string& key, std::string_view content) const {
-  const std::string opening = std::string(kOpening) + digest({key, content});
+  const std::string opening = std::string(kEntryOpening) + digest({key, content});
   const std::uint64_t size = in_whole_blocks(opening.size() + content.size());
   if (size > most_bytes_ || !may_write(size)) return;
   std::error_code error;
@@ -106,9 +106,10 @@ void DiskCache::store(const std::string& key, std::string_view content) const {
   // Room for many entries at a time, so that the folder is seldom listed.
   if (total > most_bytes_ - size) total = trim((most_bytes_ - size) / 4 * 3);
   // Counted before it is there, so that a kill in between errs on the safe side.
-  std::rewind(usage.get());
-  std::fprintf(usage.get(), "%020" PRIu64, total + size);
-  if (std::fflush(usage.get()) != 0 || std::rename(partial.c_str(), (folder_ / key).c_str()) != 0)
+  const bool counted = std::fseek(usage.get(), 0, SEEK_SET) == 0 &&
+                       std::fprintf(usage.get(), "%020" PRIu64, total + size) > 0 &&
+                       std::fflush(usage.get()) == 0;
+  if (!counted || std::rename(partial.c_str(), (folder_ / key).c_str()) != 0)
     fs::remove(partial, error);
   // A forked child may share the descriptor, and would hold the lock after it is closed here.
   flock(fileno(usage.get()), LOCK_UN);

@@ -10,7 +10,7 @@ namespace {
 
 std::atomic<std::size_t> last_number{0};
 
-PJRT_LoadedExecutable* compiled(const Client& client, const Request& request) {
+PJRT_LoadedExecutable* compile_handle(const Client& client, const Request& request) {
   profile::Span span(profile::Category::compile, "compile");
   span.note("bytes", request.program.args.code_size);
   return client.plugin()
@@ -22,7 +22,7 @@ PJRT_LoadedExecutable* compiled(const Client& client, const Request& request) {
       .executable;
 }
 
-PJRT_LoadedExecutable* loaded(const Client& client, std::string_view bytes) {
+PJRT_LoadedExecutable* load_handle(const Client& client, std::string_view bytes) {
   profile::Span span(profile::Category::compile, "load compiled code");
   span.note("bytes", bytes.size());
   return client.plugin()
@@ -42,10 +42,10 @@ Executable::Executable(const Client& client, PJRT_LoadedExecutable* handle)
       name_(fmt::format("program {}", ++last_number)) {}
 
 Executable::Executable(const Client& client, const Request& request)
-    : Executable(client, compiled(client, request)) {}
+    : Executable(client, compile_handle(client, request)) {}
 
 Executable::Executable(const Client& client, Serialized code)
-    : Executable(client, loaded(client, code.bytes)) {
+    : Executable(client, load_handle(client, code.bytes)) {
   stored_ = code.bytes;
 }
 

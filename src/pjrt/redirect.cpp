@@ -15,7 +15,7 @@ T* at(ElfW(Addr) address) {
   return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr): ELF gives numbers.
 }
 
-struct Library {
+struct LoadedLibrary {
   ElfW(Addr) base = 0;
   std::span<const ElfW(Phdr)> segments;
 
@@ -56,12 +56,12 @@ struct Library {
   }
 };
 
-Library library_holding(const void* address) {
-  std::pair<ElfW(Addr), Library> search{reinterpret_cast<ElfW(Addr)>(address), {}};
+LoadedLibrary library_holding(const void* address) {
+  std::pair<ElfW(Addr), LoadedLibrary> search{reinterpret_cast<ElfW(Addr)>(address), {}};
   dl_iterate_phdr(
       [](dl_phdr_info* info, std::size_t /*size*/, void* data) {
         auto& [wanted, found] = *static_cast<decltype(search)*>(data);
-        const Library library{info->dlpi_addr, {info->dlpi_phdr, info->dlpi_phnum}};
+        const LoadedLibrary library{info->dlpi_addr, {info->dlpi_phdr, info->dlpi_phnum}};
         if (library.holds(PT_LOAD, wanted)) found = library;
         return 0;
       },
@@ -72,7 +72,7 @@ Library library_holding(const void* address) {
 }  // namespace
 
 bool redirect(const void* address, std::string_view function, void* replacement) {
-  const Library library = library_holding(address);
+  const LoadedLibrary library = library_holding(address);
   auto entries = library.dynamic_entries();
   if (entries[DT_PLTREL] != DT_RELA) return false;
   const auto* symbols = library.table<ElfW(Sym)>(entries[DT_SYMTAB]);

@@ -65,6 +65,7 @@ std::vector<std::optional<ir::Split>> result_splits(std::string_view module, con
   Message fields(module.data(), module.size());
   const Tiling all(fields.next(/*spmd_output_sharding*/ 12) ? fields.get_message() : Message());
   std::vector<std::optional<ir::Split>> splits;
+  splits.reserve(results.size());
   for (std::size_t i = 0; i < results.size(); ++i)
     splits.push_back((all.parts.empty() ? all : all.parts.at(i)).split(mesh, results[i]));
   return splits;

@@ -34,7 +34,7 @@ Types cond_shape(const ShapeCall& call) {
 }
 
 /// The primal cond of a linearized one.
-struct PrimalPass {
+struct PrimalBranch {
   Values results;
   /// Those of every branch, one after another, and where each branch's begin.
   Values residuals;
@@ -43,10 +43,10 @@ struct PrimalPass {
 
 /// It returns every branch's residuals, with zeros for those that did not run. A residual that is
 /// just an argument is taken from outside, or a loop around the cond would store it every time.
-PrimalPass run_primal(const JvpCall& call, const std::vector<Linearization>& branches) {
+PrimalBranch run_primal(const JvpCall& call, const std::vector<Linearization>& branches) {
   const std::size_t visible = call.operation.regions[0]->results.size();
   const Values arguments = drop(call.primals, 1);
-  PrimalPass pass;
+  PrimalBranch pass;
   Types types;
   Values forwarded;
   for (const Linearization& branch : branches) {
@@ -75,7 +75,7 @@ Dual linearize_cond(const JvpCall& call, const Marks& perturbed) {
   const auto branches = map(call.operation.regions, [&](const Region& branch) {
     return linearize(*branch, perturbed.parameters, perturbed.results);
   });
-  const PrimalPass primal = run_primal(call, branches);
+  const PrimalBranch primal = run_primal(call, branches);
   const Values tangents = make_cond(
       call.tangent_builder, branches.size(), call.primals[0],
       join(primal.residuals, pick(drop(call.tangents, 1), perturbed.parameters)),

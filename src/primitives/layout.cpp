@@ -184,7 +184,7 @@ Primitive pad_primitive() {
           [](const LowerCall& call) {
             const auto& [low, high, interior] = call.operation.get<Padding>();
             const DType dtype = call.results[0].dtype;
-            const Symbol zero = call.emitter.emit(Literal{{dtype, {}}, encode_real(0, dtype)});
+            const Symbol zero = call.emitter.emit(Literal{Type{dtype, {}}, encode_real(0, dtype)});
             return call.emitter.emit(
                 "stablehlo.pad", {call.operands[0], zero}, call.results,
                 fmt::format("edge_padding_low = {}, edge_padding_high = {}, interior_padding = {}",

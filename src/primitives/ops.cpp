@@ -7,7 +7,7 @@ Value constant(Builder& builder, Literal literal) {
 }
 
 Value full(Builder& builder, const Type& type, double value) {
-  const Value scalar = constant(builder, {{type.dtype, {}}, encode_real(value, type.dtype)});
+  const Value scalar = constant(builder, {Type{type.dtype, {}}, encode_real(value, type.dtype)});
   return broadcast(scalar, type.shape, {});
 }
 

@@ -92,7 +92,7 @@ class Writer final : public Emitter {
   Symbol emit(const Literal& literal) override {
     // How MLIR packs an array of i1 depends on its version.
     if (literal.type.dtype == boolean && literal.type.size() > 1) {
-      const Symbol bytes = emit(Literal{{u8, literal.type.shape}, literal.bytes});
+      const Symbol bytes = emit(Literal{Type{u8, literal.type.shape}, literal.bytes});
       return emit("stablehlo.convert", {bytes}, {literal.type}, "", {})[0];
     }
     const std::string value =

@@ -107,7 +107,7 @@ TEST(Accelerators, TrainingStepCompilesForTheTarget) {
               lm::Training::init(settings, lm::init_model(settings, kCharacters), kText),
               zeros({kText}, i32), array(1));
   // The weights are updated in place.
-  EXPECT_GT(step.memory().reused, 3 * 4 * 4 * settings.hidden * settings.hidden);
+  EXPECT_GT(step.memory().reused, settings.hidden * settings.hidden * 3 * 4 * 4);
 
   const TemporaryFolder folder;
   step.save(folder.path() / "step.bin");

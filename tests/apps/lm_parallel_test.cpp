@@ -57,7 +57,7 @@ TEST_F(LmInParallel, EightDevicesAndAccumulationFollowOneDevice) {
 }
 
 TEST_F(LmInParallel, ARunMovesBetweenDevicesAndProcesses) {
-  if (kMpiLauncher == nullptr) GTEST_SKIP() << "needs MPI";
+  if (kMpiLauncher.empty()) GTEST_SKIP() << "needs MPI";
   const Flags flags{{"--schedule", "constant"}, {"--warmup", "5"}};
   train("alone", with(flags, {{"--steps", "40"}}));
   const Outcome first = launch(training("moved", with(flags, {{"--steps", "10"}})));
@@ -74,7 +74,7 @@ TEST_F(LmInParallel, ARunMovesBetweenDevicesAndProcesses) {
 }
 
 TEST_F(LmInParallel, WhenAProcessDiesOrFreezesTheOthersStopAndTheRunResumes) {
-  if (kMpiLauncher == nullptr) GTEST_SKIP() << "needs MPI";
+  if (kMpiLauncher.empty()) GTEST_SKIP() << "needs MPI";
   for (const int signal : {SIGKILL, SIGSTOP}) {
     const std::string run = std::to_string(signal);
     // Open MPI is told to leave the survivor alone, as srun does.

@@ -72,6 +72,8 @@ TEST_F(Lm, AnOldRunIsReplacedOnlyOnRequest) {
   const std::string before = weights("run");
   EXPECT_TRUE(refused(train("run", {{"--seed", "1"}}), "already holds a run"));
   EXPECT_TRUE(refused(train("run", {{"--hidden", "8"}}, {"--resume"}), "has --hidden 24, not 8"));
+  EXPECT_TRUE(
+      refused(train("run", {{"--preset", "nanogpt"}}, {"--resume"}), "has --model lstm, not gpt"));
   EXPECT_TRUE(refused(train("run", {{"--steps", "1"}}, {"--resume"}), "has gone too far"));
   EXPECT_TRUE(refused(
       train("run", {{"--data", folder_.write("other.txt", lm::to_utf8(lines(99)))}}, {"--resume"}),

@@ -9,8 +9,8 @@ namespace fs = std::filesystem;
 
 std::string exported(const std::string& name) { return SYSTOLE_GOLDENS "/jax-export/" + name; }
 
-Outcome run(const std::string& program, const std::vector<std::string>& more,
-            const ProcessOptions& options = {}) {
+Outcome run_module(const std::string& program, const std::vector<std::string>& more,
+                   const ProcessOptions& options = {}) {
   std::vector<std::string> command{"systole", "run", program};
   for (const std::string name : {"table", "weight", "kernel", "tokens"})
     command.push_back(exported(name + ".npy"));
@@ -38,7 +38,7 @@ TEST(RunCommand, RunsWhatCompileWrote) {
   EXPECT_NE(compiled.out.find("argument 3  i32[3,5]"), std::string::npos) << compiled.out;
   EXPECT_NE(compiled.out.find("memory  "), std::string::npos) << compiled.out;
 
-  const Outcome ran = run(program, {"-o", folder.path() / "a/b", "--repeat", "3"});
+  const Outcome ran = run_module(program, {"-o", folder.path() / "a/b", "--repeat", "3"});
   ASSERT_EQ(ran.status, 0) << ran.err;
   EXPECT_NE(ran.out.find("3 more runs: median"), std::string::npos) << ran.out;
   expect_jaxs_results(folder.path() / "a/b");
@@ -48,10 +48,11 @@ TEST(RunCommand, BadInputIsOneLineAndWritesNothing) {
   const TemporaryFolder folder;
   const std::string out = folder.path() / "out";
   const std::string model = exported("model.mlir");
-  EXPECT_TRUE(refused(run(model, {exported("0.npy"), "-o", out}), "must be 4 (f32[7,4]"));
-  EXPECT_TRUE(refused(run(model, {"missing.npy", "-o", out}), "missing.npy"));
-  EXPECT_TRUE(refused(run(exported("0.npy"), {"-o", out}), "not StableHLO"));
-  EXPECT_TRUE(refused(run(folder.write("f.mlir", "func.func @main("), {"-o", out}), "line 1"));
+  EXPECT_TRUE(refused(run_module(model, {exported("0.npy"), "-o", out}), "must be 4 (f32[7,4]"));
+  EXPECT_TRUE(refused(run_module(model, {"missing.npy", "-o", out}), "missing.npy"));
+  EXPECT_TRUE(refused(run_module(exported("0.npy"), {"-o", out}), "not StableHLO"));
+  EXPECT_TRUE(
+      refused(run_module(folder.write("f.mlir", "func.func @main("), {"-o", out}), "line 1"));
   EXPECT_TRUE(refused(Process({"systole", "compile", model, "-t", "tpu", "-o", out}).finish(),
                       "tpu:v5e:2x2"));
   EXPECT_FALSE(fs::exists(out));
@@ -61,10 +62,10 @@ TEST(CompileCache, ServesTheNextProcessAndMendsItself) {
   const TemporaryFolder folder;
   const fs::path profile = folder.path() / "profile.json";
   const auto compiles = [&](const std::string& megabytes) {
-    const Outcome outcome = run(exported("model.mlir"), {"-o", folder.path()},
-                                {{{"SYSTOLE_CACHE_DIR", folder.path()},
-                                  {"SYSTOLE_COMPILE_CACHE_MB", megabytes},
-                                  {"SYSTOLE_PROFILE", profile}}});
+    const Outcome outcome = run_module(exported("model.mlir"), {"-o", folder.path()},
+                                       {{{"SYSTOLE_CACHE_DIR", folder.path()},
+                                         {"SYSTOLE_COMPILE_CACHE_MB", megabytes},
+                                         {"SYSTOLE_PROFILE", profile}}});
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     expect_jaxs_results(folder.path());
     return read_file(profile).find(R"("name":"compile")") != std::string::npos;
@@ -80,8 +81,9 @@ TEST(CompileCache, ServesTheNextProcessAndMendsItself) {
 }
 
 TEST(CompileCache, ItsSizeMustBeANumber) {
-  EXPECT_TRUE(refused(run(exported("model.mlir"), {}, {{{"SYSTOLE_COMPILE_CACHE_MB", "1G"}}}),
-                      "whole number of megabytes"));
+  EXPECT_TRUE(
+      refused(run_module(exported("model.mlir"), {}, {{{"SYSTOLE_COMPILE_CACHE_MB", "1G"}}}),
+              "whole number of megabytes"));
 }
 
 }  // namespace

@@ -157,9 +157,9 @@ TEST(NoChip, NothingTouchesTheNetwork) {
     waitpid(control, &status, 0);
     ASSERT_EQ(WTERMSIG(status), SIGSYS);
 
-    using Words = std::vector<std::string>;
-    for (const Words& words :
-         {Words{"devices"}, {"doctor"}, {"plugins", "list"}, {"plugins", "install"}}) {
+    using Command = std::vector<std::string>;
+    for (const Command& words :
+         {Command{"devices"}, {"doctor"}, {"plugins", "list"}, {"plugins", "install"}}) {
       const Outcome outcome = run(
           words,
           {{"SYSTOLE_PLATFORM", ""}, {"SYSTOLE_CPU_PLUGIN", kCpuPlugin}, {"PIP_NO_INDEX", "1"}});

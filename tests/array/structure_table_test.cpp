@@ -19,7 +19,7 @@ Arrays every_update(const At& at, X values) {
                  at.divide(values), at.min(values), at.max(values)});
 }
 
-constexpr const char* kNoAxis = "is out of range for f64[]";
+constexpr const char* kNoAxisInAScalar = "is out of range for f64[]";
 constexpr const char* kTooMany = "too many for f64[]";
 
 // clang-format off
@@ -41,16 +41,16 @@ SYSTOLE_FUNCTION_TABLE(Manipulation, {
    }, {{{2, 1, 3}}}},
   {"axes", [](V v) {
      return curved({permute_dims(v[0], {2, 0, 1}), swapaxes(v[0], 0, 1), moveaxis(v[0], 0, -1), matrix_transpose(v[0])});
-   }, {{{2, 3, 4}}}, nullptr, kNoAxis},
+   }, {{{2, 3, 4}}}, nullptr, kNoAxisInAScalar},
   {"broadcast", [](V v) { return curved({broadcast_arrays(v)[0], broadcast_to(v[1], (v[0] * v[1]).shape())}); },
    {{{2, 1, 3}}, {{4, 1}}}},
   {"join", [](V v) { return curved({concat({v[0], v[1], v[0]}, 1), stack({v[0], v[1]}, -1)}); },
-   {{{2, 3}}, {{2, 3}}}, nullptr, kNoAxis},
+   {{{2, 3}}, {{2, 3}}}, nullptr, kNoAxisInAScalar},
   {"part", [](V v) { return std::tuple(curved(split(v[0], 2, 1)), split_at(v[0], {1, 3}, 1), unstack(v[0])); },
-   {{{2, 4}}}, nullptr, kNoAxis},
-  {"roll", [](V v) { return square(roll(v[0], unruly(v[1]), 1)); }, {{{2, 5}}, {{}, i32}}, nullptr, kNoAxis},
+   {{{2, 4}}}, nullptr, kNoAxisInAScalar},
+  {"roll", [](V v) { return square(roll(v[0], unruly(v[1]), 1)); }, {{{2, 5}}, {{}, i32}}, nullptr, kNoAxisInAScalar},
   {"repeat", [](V v) { return square(repeat(v[0], array({2, 0, 1}), 1)); }, {{{2, 3}}},
-   "repeat: needs one count, or one for each entry", kNoAxis},
+   "repeat: needs one count, or one for each entry", kNoAxisInAScalar},
   {"pad", [](V v) { return curved({pad(v[0], 1), pad(v[0], {{2, 0}}, v[1])}); }, {{{2, 3}}, {{}}}},
   {"pad_modes", [](V v) {
      return curved({pad(v[0], 4, PadMode::edge), pad(v[0], 4, PadMode::reflect), pad(v[0], 4, PadMode::symmetric),
@@ -68,7 +68,7 @@ SYSTOLE_FUNCTION_TABLE(Indexing, {
   {"mask", [](V v) { return square(v[0][{slice(), array({true, false, true})}]); }, {{{2, 3}}},
    "a mask must have the shape", kTooMany},
   {"take_along_axis", [](V v) { return square(take_along_axis(v[0], unruly(v[1]), 0)); }, {{{4, 3}}, {{2, 3}, i32}},
-   nullptr, kNoAxis},
+   nullptr, kNoAxisInAScalar},
   {"blocks", [](V v) {
      return curved({dynamic_slice(v[0], {v[2], 1}, v[1].shape()), dynamic_update_slice(v[0], v[1], {-2, v[2]})});
    }, {{{4, 5}}, {{2, 3}}, {{}, i32}}, nullptr, "needs a start and a size for each axis"},

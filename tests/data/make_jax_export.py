@@ -1,6 +1,6 @@
 """Exports a model with the real JAX, in each of its forms, with arguments and JAX's own results.
 
-    python tests/data/make_jax_export.py [FOLDER]
+python tests/data/make_jax_export.py [FOLDER]
 """
 
 import sys

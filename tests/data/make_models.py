@@ -91,7 +91,10 @@ def layers():
     cases = {
         "gru": (gru, [(6, 3, 4), (3, 5), (4, 15), (5, 15), (15,), (15,)]),
         "conv": (conv, [(2, 7, 6, 4), (3, 2, 2, 6), (6,)]),
-        "layer_norm": (lambda x, w, b: functional.layer_norm(x, [7], w, b), [(2, 3, 7), (7,), (7,)]),
+        "layer_norm": (
+            lambda x, w, b: functional.layer_norm(x, [7], w, b),
+            [(2, 3, 7), (7,), (7,)],
+        ),
         "rms_norm": (lambda x, w: functional.rms_norm(x, [7], w, 1e-6), [(2, 3, 7), (7,)]),
         "batch_norm": (batch_norm, [(3, 5, 4), (4,), (4,)]),
         "causal": (

@@ -11,10 +11,6 @@ namespace {
 using namespace std::string_literals;
 
 /// Made by tests/data/numpy/make.py.
-std::filesystem::path from_numpy(const std::string& name) {
-  return SYSTOLE_GOLDENS "/numpy/" + name;
-}
-
 class Npy : public ::testing::Test {
  protected:
   Array load(const std::string& bytes) const { return io::load_npy(folder_.write(path_, bytes)); }

@@ -11,10 +11,6 @@ using namespace std::string_literals;
 using Named = std::map<std::string, Array>;
 
 /// Made by tests/data/numpy/make.py.
-std::filesystem::path from_numpy(const std::string& name) {
-  return SYSTOLE_GOLDENS "/numpy/" + name;
-}
-
 std::string field(std::uint64_t value, std::size_t bytes) {
   return {reinterpret_cast<const char*>(&value), bytes};
 }

@@ -28,7 +28,7 @@ function(add_corpus target)
     list(TRANSFORM corpus_FUNCTIONS PREPEND ${corpus_NAMESPACE}::)
   endif()
   target_sources(${target} PRIVATE ${corpus_SOURCES})
-  set_source_files_properties(${corpus_SOURCES} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(${corpus_SOURCES} PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
   systole_lift(${target} SOURCES ${corpus_SOURCES} FUNCTIONS ${corpus_FUNCTIONS})
 endfunction()
 
@@ -38,6 +38,7 @@ add_lift_tests(systole_lift_tests ${tests})
 target_precompile_headers(systole_lift_tests PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/../support/arrays.hpp>"
   "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/compare.hpp>")
+systole_unite_by_folder(systole_lift_tests)
 add_dependencies(systole_lift_tests systole_program)
 
 add_corpus(systole_lift_tests SOURCES corpus/basics.cpp NAMESPACE basics FUNCTIONS

@@ -50,9 +50,8 @@ TEST(AsInPyTorch, Attention) {
     return nn::attention(v[0], v[1], v[2], {.mask = v[3], .scale = 0.3});
   }));
   EXPECT_TRUE(is_pytorchs("multi_head", 7, [](V v) {
-    return nn::MultiHeadAttention{
-        {v[2], v[6][0]}, {v[3], v[6][1]}, {v[4], v[6][2]}, {v[5], v[6][3]}, 2}
-        .cross(v[0], v[1]);
+    const auto part = [&](int k) { return nn::Linear{v[2 + k], v[6][k]}; };
+    return nn::MultiHeadAttention{part(0), part(1), part(2), part(3), 2}.cross(v[0], v[1]);
   }));
 }
 

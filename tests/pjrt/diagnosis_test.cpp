@@ -27,7 +27,7 @@ class Examined : public ::testing::Test, protected testing::MadeUpMachine {
   Strings problems_of_a_user() const {
     const bool is_root = getuid() == 0;
     if (is_root && setreuid(65534, -1) != 0) return {"cannot become nobody"};
-    const Strings found = problems();
+    Strings found = problems();
     if (is_root && setreuid(0, -1) != 0) return {"cannot become root again"};
     return found;
   }

@@ -28,7 +28,7 @@ TEST(ProcessGroup, WithoutALauncherItIsOneProcess) {
 
 class Launched : public ::testing::Test {
   void SetUp() override {
-    if (kMpiLauncher == nullptr) GTEST_SKIP() << "needs MPI";
+    if (kMpiLauncher.empty()) GTEST_SKIP() << "needs MPI";
   }
 
  protected:

@@ -86,9 +86,9 @@ Trained train(const std::function<Mlp(const Mlp&)>& place, X x) {
         return std::pair(adam.update(model, gradient, state), loss);
       },
       {.donate = {0, 1}});
-  const Mlp start = place({{noise({8, 32}, 1) - 0.5, std::nullopt},
-                           {noise({32, 8}, 2) - 0.5, noise({8}, 3)},
-                           nn::BatchNorm::init(32, f64)});
+  const Mlp start =
+      place({nn::Linear{noise({8, 32}, 1) - 0.5, std::nullopt},
+             nn::Linear{noise({32, 8}, 2) - 0.5, noise({8}, 3)}, nn::BatchNorm::init(32, f64)});
   Trained run{start, adam.init(start), {}};
   for (int i = 0; i < 20; ++i) {
     const auto [next, loss] = step(run.model, run.state, x);

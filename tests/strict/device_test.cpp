@@ -160,7 +160,7 @@ TEST_F(StrictDevice, TrainingEndsInOneLineIfTheDeviceFailsOrIsTooSmall) {
                    {.environment = {{variable, value}}})
         .finish();
   };
-  EXPECT_TRUE(refused(train("STRICT_FAIL_RUN", "20"), "the device halted"));
+  EXPECT_TRUE(refused(train("STRICT_FAIL_RUN", "5"), "the device halted"));
   EXPECT_TRUE(refused(train("STRICT_MEMORY_LIMIT", "20000"), "out of memory"));
 }
 

@@ -51,4 +51,9 @@ inline std::string read_file(const std::filesystem::path& path) {
   return bytes.str();
 }
 
+/// A file that NumPy wrote.
+inline std::filesystem::path from_numpy(const std::string& name) {
+  return SYSTOLE_GOLDENS "/numpy/" + name;
+}
+
 }  // namespace systole::testing

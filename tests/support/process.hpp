@@ -33,9 +33,9 @@ struct ProcessOptions {
 
 /// Null if the build found no MPI.
 #ifdef SYSTOLE_MPIEXEC
-constexpr const char* kMpiLauncher = SYSTOLE_MPIEXEC;
+constexpr std::string_view kMpiLauncher = SYSTOLE_MPIEXEC;
 #else
-constexpr const char* kMpiLauncher = nullptr;
+constexpr std::string_view kMpiLauncher;
 #endif
 
 /// One of the project's programs, running.
@@ -45,15 +45,16 @@ class Process {
     std::vector<std::string> words{"env"};
     for (const auto& [name, value] : options.environment)
       words.emplace_back(name).append("=").append(value);
-    if (options.processes > 0 && kMpiLauncher != nullptr) {
+    if (options.processes > 0 && !kMpiLauncher.empty()) {
       // Open MPI's settings for one small machine. It keeps memory to the end, which is no leak of
       // ours.
-      words.insert(words.end(), {"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
-                                 "OMPI_MCA_rmaps_base_oversubscribe=1",
-                                 "OMPI_MCA_hwloc_base_binding_policy=none", "OMPI_MCA_pml=ob1",
-                                 "OMPI_MCA_btl=self,vader", "OMPI_MCA_oob_tcp_if_include=lo",
-                                 "ASAN_OPTIONS=detect_leaks=0", "TMPDIR=" + folder_.path().string(),
-                                 kMpiLauncher, "-n", std::to_string(options.processes)});
+      words.insert(
+          words.end(),
+          {"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
+           "OMPI_MCA_rmaps_base_oversubscribe=1", "OMPI_MCA_hwloc_base_binding_policy=none",
+           "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader", "OMPI_MCA_oob_tcp_if_include=lo",
+           "ASAN_OPTIONS=detect_leaks=0", "TMPDIR=" + folder_.path().string(),
+           std::string(kMpiLauncher), "-n", std::to_string(options.processes)});
     }
     words.push_back(SYSTOLE_PROGRAMS "/" + command[0]);
     words.insert(words.end(), command.begin() + 1, command.end());
@@ -99,7 +100,7 @@ class Process {
       std::string line;
       std::getline(std::ifstream(entry.path() / "stat"), line);
       // "id (name) state parent"
-      if (!line.empty() && std::atoi(line.c_str() + line.rfind(')') + 4) == id_)
+      if (!line.empty() && std::stoi(line.substr(line.rfind(')') + 4)) == id_)
         found.push_back(std::stoi(line));
     }
     return found;

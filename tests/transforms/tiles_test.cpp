@@ -12,7 +12,10 @@ Array grow_past_ten(X x, X factor) {
 
 int steps_from(double x, double factor) {
   int steps = 0;
-  for (; x < 10; x *= factor) ++steps;
+  while (x < 10) {
+    x *= factor;
+    ++steps;
+  }
   return steps;
 }
 

@@ -221,7 +221,7 @@ extern "C" [[gnu::visibility("default")]] const PJRT_Api* GetPjrtApi() {
   return &table.known;
 }
 
-extern "C" [[gnu::visibility("default")]] const strict::Controls strict_controls{
+extern "C" [[gnu::visibility("default")]] constexpr strict::Controls strict_controls{
     .live = strict::live,
     .take_misuses = strict::take_misuses,
     .limit_memory = strict::limit_memory,
