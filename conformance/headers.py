@@ -11,11 +11,14 @@ OTHER_HEADERS = {
     "debug",
     "devices",
     "dlpack",
+    "executable",
     "io",
     "lifted",
     "minimize",
     "optim",
+    "sharding",
     "span",
+    "training",
     "tree",
 }
 OTHER_FUNCTIONS = {"slice", "to_stablehlo", "to_string"}

@@ -1,4 +1,4 @@
-"""The functions of systole/nn.hpp"""
+"""The functions of systole/nn.hpp and systole/attention.hpp"""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 import scipy.special
 
 from ..draw import Draw
-from ..dtypes import ALL, FLOATS, Array, DType
+from ..dtypes import ALL, BOOL, FLOATS, Array, DType
 from ..function import ROUNDINGS, Function
 
 
@@ -56,7 +56,37 @@ def cross_entropy(xp: Any, logits: Array, labels: Array) -> Any:
     return -xp.take_along_axis(logs, labels[..., None].astype(np.int64), -1)[..., 0]
 
 
-# A logarithm has the absolute error that its argument has relatively, and 1 + tanh cancels.
+def attention_arguments(draw: Draw) -> list[Any]:
+    batch = draw.choice([(), (2,), (2, 3)])
+    rows, columns, depth, key_heads = (draw.integer(1, most) for most in (6, 9, 5, 3))
+    heads = key_heads * draw.choice([1, 1, 2, 3])
+    mask = draw.finite(
+        draw.narrower((*batch, heads, rows, columns)), draw.choice([*BOOL, draw.dtype])
+    )
+    return [
+        draw.finite((*batch, rows, heads, depth)),
+        draw.finite((*batch, columns, key_heads, depth)),
+        draw.finite((*batch, columns, key_heads, draw.integer(1, 5))),
+        (draw.chance(), draw.maybe(mask), draw.choice([None, 0.25])),
+    ]
+
+
+def attention(xp: Any, queries: Array, keys: Array, values: Array, options: tuple[Any, ...]) -> Any:
+    """JAX's own takes its softmax in f32, which is too coarse to judge f64."""
+    causal, mask, scale = options
+    keys, values = (xp.repeat(x, queries.shape[-2] // x.shape[-2], -2) for x in (keys, values))
+    scores = xp.einsum("...qhd,...khd->...hqk", queries, keys) * (scale or keys.shape[-1] ** -0.5)
+    rows, columns = scores.shape[-2:]
+    seen = np.tri(rows, columns, columns - rows if causal else columns, bool)
+    if mask is not None and mask.dtype in BOOL:
+        seen = seen & mask
+    elif mask is not None:
+        scores = scores + mask
+    return xp.einsum("...hqk,...khd->...qhd", jax.nn.softmax(scores, where=seen), values)
+
+
+# A logarithm has the absolute error that its argument has relatively, and 1 + tanh cancels, as
+# does a weighted mean.
 FUNCTIONS = [
     *(activation(name) for name in ("relu", "sigmoid", "log_sigmoid", "softplus", "silu")),
     activation("leaky_relu", lambda draw: draw.choice([0.01, 0.25])),
@@ -79,5 +109,17 @@ FUNCTIONS = [
         roundings=ROUNDINGS,
         floor=1,
         stepwise=True,
+    ),
+    Function(
+        "nn::attention",
+        FLOATS,
+        attention_arguments,
+        attention,
+        only_jax=True,
+        roundings=ROUNDINGS,
+        floor=1,
+        stepwise=True,
+        count=16,
+        cost=5,
     ),
 ]

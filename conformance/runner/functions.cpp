@@ -159,7 +159,7 @@ Builtins array_functions() {
       FUNCTION(nn::relu), FUNCTION(nn::sigmoid), FUNCTION(nn::log_sigmoid), FUNCTION(nn::softplus),
       FUNCTION(nn::silu), FUNCTION(nn::leaky_relu), FUNCTION(nn::elu), FUNCTION(nn::gelu),
       FUNCTION(nn::softmax), FUNCTION(nn::log_softmax), FUNCTION(nn::one_hot),
-      FUNCTION(nn::cross_entropy),
+      FUNCTION(nn::cross_entropy), FUNCTION(nn::attention),
 
       FUNCTION(random::fold_in), FUNCTION(random::bits), FUNCTION(random::uniform),
       FUNCTION(random::randint), FUNCTION(random::normal), FUNCTION(random::bernoulli),

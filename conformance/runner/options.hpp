@@ -1,6 +1,7 @@
 // Decoding of the library's own parameter types. A struct comes as the list of its fields.
 #pragma once
 
+#include "systole/attention.hpp"
 #include "systole/axes.hpp"
 #include "systole/convolution.hpp"
 #include "systole/creation.hpp"
@@ -88,6 +89,10 @@ inline linalg::Lu decode(const Value& value, As<linalg::Lu> /*tag*/) {
 }
 inline linalg::TriangularOptions decode(const Value& value, As<linalg::TriangularOptions> /*tag*/) {
   return {field<bool>(value, 0), field<bool>(value, 1), field<bool>(value, 2)};
+}
+inline nn::AttentionOptions decode(const Value& value, As<nn::AttentionOptions> /*tag*/) {
+  return {field<bool>(value, 0), field<std::optional<Array>>(value, 1),
+          field<std::optional<double>>(value, 2)};
 }
 inline random::ChoiceOptions decode(const Value& value, As<random::ChoiceOptions> /*tag*/) {
   return {field<bool>(value, 0), field<std::optional<Array>>(value, 1), field<int>(value, 2)};
