@@ -10,6 +10,7 @@
 #include "array/show_work.hpp"
 #include "array/spread_steps.hpp"
 #include "kernels/spread.hpp"
+#include "passes/avoid_xla_faults.hpp"
 #include "passes/batch_steps.hpp"
 #include "passes/fold_transposes.hpp"
 #include "passes/guard_cotangents.hpp"
@@ -127,7 +128,9 @@ passes::Recorded run_passes(const ir::Region& graph, pjrt::Platform platform,
   ready = passes::guard_cotangents(names && checks_all_nans() ? ready : optimised(ready));
   if (platform == pjrt::Platform::cpu) ready = passes::isolate_checkpoints(ready);
   if (names && checks_all_nans()) ready = with_nan_check(*ready, "SYSTOLE_CHECK_NANS", *names);
-  return passes::record_watches(ready);
+  passes::Recorded recorded = passes::record_watches(ready);
+  recorded.graph = passes::avoid_xla_faults(recorded.graph, platform == pjrt::Platform::cpu);
+  return recorded;
 }
 
 std::string emit_with_aliases(const ir::Graph& graph, const ir::Mask& donated,
@@ -149,7 +152,7 @@ std::string emit_with_aliases(const ir::Graph& graph, const ir::Mask& donated,
     if (partitioning != nullptr) partitioning->results[i] = partitioning->parameters[*input];
     inputs.erase(input);
   }
-  return stablehlo::emit(graph, aliases, partitioning);
+  return std::string(pjrt::kAvoidsFaults) + stablehlo::emit(graph, aliases, partitioning);
 }
 
 Module tuned_module(const ir::Region& ready, const ir::Mask& donated, pjrt::Platform platform,
@@ -193,7 +196,7 @@ Program::Program(const ir::Region& graph, const Placements& inputs, const ir::Ma
                  const std::vector<std::string>& names, bool tuned_kernels)
     : results_(graph->result_types()) {
   const pjrt::Platform platform = pjrt::client().platform();
-  passes::Recorded ready = run_passes(graph, platform, &names);
+  passes::Recorded ready = run_passes(graph, pjrt::client().compiler(), &names);
   logs_ = std::move(ready.logs);
   if (auto partitioning = plan_partitioning(*ready.graph, inputs, names)) {
     runnable_ = compile_for_mesh(*passes::inline_kernels(ready.graph), *std::move(partitioning),
@@ -209,7 +212,7 @@ std::string Program::text(const ir::Region& graph, const Placements& inputs,
                           const ir::Mask& donated, bool tuned_kernels) {
   const pjrt::Platform platform = pjrt::client().platform();
   const std::vector<std::string> names;
-  const ir::Region ready = run_passes(graph, platform, &names).graph;
+  const ir::Region ready = run_passes(graph, pjrt::client().compiler(), &names).graph;
   auto partitioning = plan_partitioning(*ready, inputs);
   if (!partitioning) return tuned_module(ready, donated, platform, helpers_for(tuned_kernels)).text;
   return emit_with_aliases(*passes::inline_kernels(ready), donated_on_mesh(donated, inputs),

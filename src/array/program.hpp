@@ -39,8 +39,9 @@ passes::Recorded run_passes(const ir::Region& graph, pjrt::Platform platform,
 Module tuned_module(const ir::Region& ready, const ir::Mask& donated, pjrt::Platform platform,
                     Helpers helpers);
 
-/// Each result takes over the first donated input of its type that is still free. On a mesh it
-/// then lies as that input does, and a result with another split takes over none.
+/// For a graph from `run_passes`. Each result takes over the first donated input of its type that
+/// is still free. On a mesh it then lies as that input does, and a result with another split takes
+/// over none.
 std::string emit_with_aliases(const ir::Graph& graph, const ir::Mask& donated,
                               ir::Partitioning* partitioning = nullptr);
 

@@ -82,8 +82,10 @@ Executable compile_function(const Flat& arguments, FlatFunction f, const Compile
                     .results = traced.graph->result_types(),
                     .donated = ir::drop(donated, traced.captured.size()),
                     .captured = ir::map(traced.captured, on_host)};
-  const ir::Region ready =
-      with_failure_codes(run_passes(traced.graph, destination.platform), contents);
+  const ir::Region ready = with_failure_codes(
+      run_passes(traced.graph, destination.client != nullptr ? destination.client->compiler()
+                                                             : destination.platform),
+      contents);
   contents.partitioning =
       plan_partitioning(*ready, placements_of(ir::join(traced.captured, arguments.leaves)),
                         parameter_names(traced, arguments));

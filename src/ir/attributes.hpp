@@ -126,6 +126,14 @@ struct Checkpoint {
   bool operator==(const Checkpoint&) const = default;
 };
 
+/// opaque: where it gets a zero that the compiler does not know.
+enum class Unknown : std::uint8_t {
+  /// From a constant behind a barrier.
+  barrier,
+  /// From the number of the only replica. XLA's CPU compiler drops barriers.
+  replica,
+};
+
 /// custom_jvp and custom_vjp: the operands are (captured, arguments). See primitives/custom.cpp.
 struct Custom {
   std::size_t captured;
@@ -202,9 +210,9 @@ struct Collective {
 };
 
 /// `Dims` is a shape for reshape, a permutation for transpose, and a list of axes elsewhere.
-using Attributes =
-    std::variant<std::monostate, DType, Dims, Literal, Iota, Comparison, Selection, Broadcast,
-                 Slice, Padding, Windows, Contraction, Convolution, Fourier, Triangle, Scan, While,
-                 Checkpoint, Custom, Watch, Fusion, KernelCall, Constraint, Blocks, Collective>;
+using Attributes = std::variant<std::monostate, DType, Dims, Literal, Iota, Comparison, Selection,
+                                Broadcast, Slice, Padding, Windows, Contraction, Convolution,
+                                Fourier, Triangle, Scan, While, Checkpoint, Unknown, Custom, Watch,
+                                Fusion, KernelCall, Constraint, Blocks, Collective>;
 
 }  // namespace systole::detail::ir

@@ -23,6 +23,9 @@ struct DescribeAttributes {
   std::string operator()(Selection selection) const {
     return std::array{"", "branch", "masking"}.at(static_cast<std::size_t>(selection));
   }
+  std::string operator()(Unknown source) const {
+    return source == Unknown::replica ? "replica" : "barrier";
+  }
   std::string operator()(const Broadcast& b) const { return "axes=" + to_string(b.axes); }
   std::string operator()(const Slice& s) const {
     return fmt::format("{}:{}:{}", to_string(s.start), to_string(s.stop), to_string(s.step));

@@ -178,7 +178,7 @@ class Emitter {
       case Form::operation:
         return emit_operation(term, v);
       case Form::math:
-        return emit_math(term, v);
+        return term->function->emit(v);
       case Form::count_bits:
         return ir::convert(ir::unary(Op::bit_count, as_unsigned(v[0], term->kind)), v[0].dtype());
       case Form::plain_bits:

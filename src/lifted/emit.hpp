@@ -12,9 +12,8 @@ DType dtype_of(Kind kind);
 ir::Values emit(const Terms& terms, const TermList& outputs, const ir::Values& inputs,
                 ir::Value all_floats, ir::Builder& builder);
 
-/// A term of `Form::operation` or `Form::math`, on these values. These are in emit_operation.cpp.
+/// A term of `Form::operation`, on these values. These are in emit_operation.cpp.
 ir::Value emit_operation(Term term, const ir::Values& operands);
-ir::Value emit_math(Term term, ir::Values operands);
 
 /// The same bits without a sign.
 ir::Value as_unsigned(ir::Value x, Kind kind);

@@ -18,7 +18,7 @@ std::size_t count_instructions(const Graph& graph);
 
 std::size_t count_instructions(const Operation& operation) {
   if (operation.op == Op::reverse_loop) return count_instructions(*operation.regions[0]);
-  std::size_t count = 1;
+  std::size_t count = operation.op == Op::opaque ? 0 : 1;
   for (const Region& region : operation.regions) count += count_instructions(*region);
   return count;
 }

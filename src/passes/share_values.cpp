@@ -16,11 +16,11 @@ constexpr std::int64_t kLeastShared = 16;
 int repeated_work(Op op) {
   constexpr std::array kFree{Op::constant, Op::iota,          Op::broadcast,
                              Op::reshape,  Op::stop_gradient, Op::bitcast};
-  constexpr std::array kCheap{Op::negate,     Op::abs,         Op::sign,     Op::floor,
-                              Op::ceil,       Op::round,       Op::bit_not,  Op::convert,
-                              Op::add,        Op::subtract,    Op::multiply, Op::maximum,
-                              Op::minimum,    Op::bit_and,     Op::bit_or,   Op::bit_xor,
-                              Op::shift_left, Op::shift_right, Op::compare,  Op::select};
+  constexpr std::array kCheap{
+      Op::negate,  Op::abs,     Op::sign,   Op::floor,    Op::ceil,       Op::round,
+      Op::bit_not, Op::convert, Op::add,    Op::subtract, Op::multiply,   Op::maximum,
+      Op::minimum, Op::bit_and, Op::bit_or, Op::bit_xor,  Op::shift_left, Op::shift_right,
+      Op::compare, Op::select,  Op::opaque};
   if (op == Op::scale) return 3;
   if (std::ranges::count(kFree, op) > 0) return 0;
   return std::ranges::count(kCheap, op) > 0 ? 1 : -1;

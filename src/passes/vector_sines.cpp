@@ -52,8 +52,7 @@ Values by_polynomials(Value x) {
   const Value half = 0.5 * square;
   const Value rough = 1 - half;
   const Value sine = rest + (tail * rough - rest * square * taylor(square, 3));
-  // XLA would take 1 - rough for `half`, and the error of that subtraction for zero.
-  const Value lost = 1 - unary(Op::abs, rough) - half;
+  const Value lost = 1 - rough - half;
   const Value cosine = rough + (lost + (square * square * taylor(square, 4) - rest * tail));
 
   const Value quarter = convert(turns, i32);

@@ -23,6 +23,8 @@ class Client {
   Platform platform() const { return platform_; }
   /// "cpu", "cuda" or "tpu"; or what a plugin that was given by path calls itself.
   std::string platform_name() const;
+  /// The platform whose compiler it has. XLA's CPU plugin has its faults also when given by path.
+  Platform compiler() const { return platform_name() == "cpu" ? Platform::cpu : platform_; }
   const Plugin& plugin() const { return plugin_; }
   PJRT_Client* handle() const { return handle_; }
   bool has_workers() const { return has_workers_; }

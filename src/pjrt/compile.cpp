@@ -44,7 +44,10 @@ Assignment assignment(const Client& client, std::int64_t partitions) {
 
 std::shared_ptr<const Executable> find_or_compile(const Client& client, std::string_view module,
                                                   Tuning tuning, std::int64_t partitions) {
-  const Request request(client.platform(), module, tuning, assignment(client, partitions));
+  const Platform compiler = client.compiler();
+  const Assignment devices = assignment(client, partitions);
+  Workarounds workarounds = compiler == Platform::cpu ? workarounds_for(module) : Workarounds();
+  const Request request(compiler, module, tuning, devices, workarounds);
   std::optional<DiskCache> cache = compile_cache();
   // Someone who asks for a dump wants the compiler to run.
   if (variable("XLA_FLAGS").find("xla_dump") != std::string_view::npos) cache.reset();
@@ -58,6 +61,13 @@ std::shared_ptr<const Executable> find_or_compile(const Client& client, std::str
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is compiled, and stored afresh.
   }
   auto made = std::make_shared<const Executable>(client, request);
+  while (compiler == Platform::cpu) {
+    const std::size_t tried = workarounds.size();
+    workarounds.merge(further_workarounds(module, [&] { return made->code().optimised(); }));
+    if (workarounds.size() == tried) break;
+    made = std::make_shared<const Executable>(
+        client, Request(compiler, module, tuning, devices, workarounds));
+  }
   ++compiled;
   try {
     if (cache && !key.empty()) cache->store(key, made->serialize());

@@ -7,7 +7,8 @@ namespace {
 
 constexpr std::string_view kFormat = "mlir";
 
-std::string compile_options(Platform platform, Tuning tuning, const Assignment& devices) {
+std::string compile_options(Platform platform, Tuning tuning, const Assignment& devices,
+                            const Workarounds& workarounds) {
   std::string bytes;
   protozero::pbf_writer options(bytes);
   {
@@ -42,7 +43,13 @@ std::string compile_options(Platform platform, Tuning tuning, const Assignment& 
   // The fast min and max drop NaN.
   if (platform == Platform::cpu) set_flag("xla_cpu_enable_fast_min_max", false);
   if (tuning.wide_vectors) set_flag("xla_cpu_prefer_vector_width", 512);
-  if (tuning.older_generator) set_flag("xla_cpu_use_fusion_emitters", false);
+  if (tuning.older_generator || workarounds.contains(Workaround::no_atan2_folding))
+    set_flag("xla_cpu_use_fusion_emitters", false);
+  if (const std::string passes = disabled_passes(workarounds); !passes.empty())
+    set_flag("xla_disable_hlo_passes", passes);
+#ifdef __x86_64__
+  if (workarounds.contains(Workaround::no_fused_multiply_add)) set_flag("xla_cpu_max_isa", "AVX");
+#endif
   if (platform == Platform::cuda) {
     if (const std::string toolkit = cuda_toolkit(); !toolkit.empty())
       set_flag("xla_gpu_cuda_data_dir", toolkit);
@@ -54,11 +61,11 @@ std::string compile_options(Platform platform, Tuning tuning, const Assignment& 
 
 // The plugin only reads the code. Its pointer is not const because other calls write there.
 Request::Request(Platform platform, std::string_view module, Tuning tuning,
-                 const Assignment& devices)
+                 const Assignment& devices, const Workarounds& workarounds)
     : program({.code = const_cast<char*>(module.data()),
                .code_size = module.size(),
                .format = kFormat.data(),
                .format_size = kFormat.size()}),
-      options(compile_options(platform, tuning, devices)) {}
+      options(compile_options(platform, tuning, devices, workarounds)) {}
 
 }  // namespace systole::detail::pjrt

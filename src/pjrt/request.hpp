@@ -6,6 +6,7 @@
 #include "ir/lists.hpp"
 #include "pjrt/discovery.hpp"
 #include "pjrt/plugin.hpp"
+#include "pjrt/workarounds.hpp"
 
 namespace systole::detail::pjrt {
 
@@ -30,7 +31,7 @@ struct Assignment {
 /// What a plugin needs to compile a module, which must outlive this.
 struct Request {
   Request(Platform platform, std::string_view module, Tuning tuning = {},
-          const Assignment& devices = {});
+          const Assignment& devices = {}, const Workarounds& workarounds = {});
 
   Padded<PJRT_Program> program;
   /// A serialised CompileOptionsProto.

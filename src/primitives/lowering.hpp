@@ -21,6 +21,8 @@ struct Block {
   Region graph;
   Symbols bound = {};
   std::string_view terminator = "stablehlo.return";
+  /// Whether it may read no outer value.
+  bool is_isolated = false;
 };
 
 class Emitter {
@@ -34,11 +36,15 @@ class Emitter {
   /// A graph's instructions, in line.
   virtual Symbols emit(const Graph& graph, const Symbols& arguments) = 0;
 
-  /// A call of a graph, as a function of its own that takes one tuple.
+  /// A call of a graph, as a function of its own that takes one tuple. The first argument is the
+  /// `unknown_zero`.
   virtual Symbols call(const Graph& graph, const Symbols& arguments,
                        std::string_view attributes) = 0;
 
   virtual Symbol emit(const Literal& literal) = 0;
+
+  /// A u32 zero whose value the compiler cannot tell. A function makes it once, outside its loops.
+  virtual Symbol unknown_zero(Unknown source) = 0;
 };
 
 struct LowerCall {

@@ -148,7 +148,7 @@ Symbols lower_map(const LowerCall& call) {
       fmt::format("in_shardings = {}, out_shardings = {}, manual_axes = #sdy<manual_axes{{{}}}>",
                   shardy::shardings(operands), shardy::shardings(results),
                   shardy::axis_list(mesh.all_axes())),
-      {{.graph = call.operation.regions[0], .terminator = "sdy.return"}});
+      {{.graph = call.operation.regions[0], .terminator = "sdy.return", .is_isolated = true}});
 }
 
 }  // namespace

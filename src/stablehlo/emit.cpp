@@ -100,12 +100,28 @@ class Writer final : public Emitter {
     return emit("stablehlo.constant", {}, {literal.type}, value, {})[0];
   }
 
+  Symbol unknown_zero(Unknown source) override {
+    if (scope_.zero) return *scope_.zero;
+    const std::string rest = text_.substr(scope_.start);
+    text_.resize(scope_.start);
+    const std::size_t depth = std::exchange(depth_, scope_.depth);
+    const Type type{u32, {}};
+    scope_.zero = source == Unknown::replica
+                      ? emit("stablehlo.replica_id", {}, {type}, "", {})[0]
+                      : emit("stablehlo.optimization_barrier",
+                             {emit(Literal{type, encode_real(0, u32)})}, {type}, "", {})[0];
+    depth_ = depth;
+    text_ += rest;
+    return *scope_.zero;
+  }
+
   Symbols call(const Graph& graph, const Symbols& arguments, std::string_view attributes) override {
     const std::string types = spell_all(graph.parameter_types());
     const std::string function = fmt::format("@function{}", next_++);
     std::string caller = std::exchange(text_, "");
     const std::size_t depth = std::exchange(depth_, 2);
     const Symbols parameters = fresh(graph.parameter_types());
+    Scope outer = std::exchange(scope_, {.zero = parameters.at(0)});
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       text_ += fmt::format("    {} = stablehlo.get_tuple_element %all[{}] : (tuple<{}>) -> {}\n",
                            parameters[i].name, i, types, spell(parameters[i].type));
@@ -115,6 +131,7 @@ class Writer final : public Emitter {
                     graph, parameters);
     text_ = std::move(caller);
     depth_ = depth;
+    scope_ = std::move(outer);
 
     const std::string tuple = fmt::format("%{}", next_++);
     const Symbols results = fresh(graph.result_types());
@@ -172,7 +189,10 @@ class Writer final : public Emitter {
       text_ += fmt::format("^bb0({}):\n", comma_separated(arguments, declare));
     }
     ++depth_;
+    std::optional<Scope> outer;
+    if (block.is_isolated) outer = std::exchange(scope_, {text_.size(), depth_});
     emit(block.terminator, emit(*block.graph, join(block.bound, arguments)), {}, "", {});
+    if (outer) scope_ = *std::move(outer);
     --depth_;
     indent();
     text_ += '}';
@@ -182,6 +202,11 @@ class Writer final : public Emitter {
   std::string functions_, text_;
   std::size_t next_ = 0;
   std::size_t depth_ = 2;
+  /// The function or isolated block that is being written: where its text starts, and how deep.
+  struct Scope {
+    std::size_t start = 0, depth = 2;
+    std::optional<Symbol> zero = std::nullopt;
+  } scope_;
 };
 
 }  // namespace

@@ -1,0 +1,77 @@
+#include <cmath>
+
+#include "passes/avoid_xla_faults.hpp"
+#include "passes/hiding.hpp"
+
+namespace systole::detail::passes {
+namespace {
+
+using namespace ir;
+
+/// A product with 1, 1/2, 1/4, ... has nothing to round.
+bool is_exact_factor(std::optional<double> factor) {
+  int exponent = 0;
+  return factor && std::abs(std::frexp(*factor, &exponent)) == 0.5 && exponent <= 1;
+}
+
+/// Whether the machine code for an operation may end in a product, as that of many functions does.
+bool may_end_in_product(const Uses& uses, const Instruction& instruction) {
+  const auto& [operation, operands, results] = instruction;
+  if (operation.op == Op::multiply) {
+    return !is_exact_factor(uniform_value(uses, operands[0])) &&
+           !is_exact_factor(uniform_value(uses, operands[1]));
+  }
+  // Only a quotient by a power of two becomes a product.
+  if (operation.op == Op::divide) return std::abs(uniform_value(uses, operands[1]).value_or(0)) < 1;
+  return operation.regions.empty() &&
+         !is_one_of(operation.op,
+                    {Op::constant, Op::iota, Op::convert, Op::add, Op::subtract, Op::sqrt, Op::sign,
+                     Op::floor, Op::ceil, Op::round, Op::remainder, Op::reduce_sum, Op::dot,
+                     Op::convolution, Op::fft, Op::triangular_solve, Op::opaque});
+}
+
+/// XLA may put a region's code in line, so whatever enters one may be added.
+bool may_add(const Operation& operation) {
+  if (operation.op == Op::scatter) return operation.get<Windows>().update == Windows::Update::add;
+  return is_one_of(operation.op, {Op::add, Op::subtract, Op::reduce_sum}) ||
+         (!operation.regions.empty() && operation.op != Op::fused);
+}
+
+Region with_roundings(const Graph& graph, Unknown zero, bool is_region) {
+  const Uses uses(graph);
+  return make_region(graph.parameter_types(), [&](Builder& builder, const Values& parameters) {
+    Values table(graph.types.size()), rounded(graph.types.size());
+    Graph::write(table, graph.parameters, parameters);
+    Mask is_product(graph.types.size());
+    const auto round = [&](Id id) {
+      if (is_product[id] && !rounded[id]) rounded[id] = opaque(table[id], zero);
+      return is_product[id] ? rounded[id] : table[id];
+    };
+    for (const Instruction& instruction : graph.instructions) {
+      auto [operation, operands, results] = instruction;
+      const Attribution attribution(operation.source);
+      if (operation.op != Op::fused) {
+        for (Region& region : operation.regions) region = with_roundings(*region, zero, true);
+      }
+      const bool adds = may_add(operation);
+      const Values inputs = adds ? map(operands, round) : Graph::read(table, operands);
+      Graph::write(table, results, builder.apply(operation, inputs));
+      if (adds || results.size() != 1) continue;
+      // A processor has no bf16 arithmetic, so each such result is rounded by a conversion.
+      const DType dtype = graph.types[results[0]].dtype;
+      is_product[results[0]] =
+          is_inexact(dtype) && dtype != bf16 &&
+          (passes_elements_on(graph, instruction) ? count(Graph::read(is_product, operands)) > 0
+                                                  : may_end_in_product(uses, instruction));
+    }
+    return is_region ? map(graph.results, round) : Graph::read(table, graph.results);
+  });
+}
+
+}  // namespace
+
+Region keep_roundings(const Graph& graph, Unknown zero) {
+  return with_roundings(graph, zero, /*is_region=*/false);
+}
+
+}  // namespace systole::detail::passes

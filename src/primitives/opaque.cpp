@@ -1,0 +1,50 @@
+// Two primitives that return their operand, and keep XLA from a rewrite. Only the last passes add
+// them, so they are never transformed. See passes/avoid_xla_faults.hpp.
+#include "primitives/elementwise.hpp"
+
+namespace systole::detail::ir {
+namespace {
+
+Primitive untransformed_identity(Symbols (*lower)(const LowerCall&)) {
+  return {
+      .shape = same_types(1, is_any),
+      .jvp = [](const JvpCall&) -> Dual { bug("a hidden value was differentiated"); },
+      .transpose = not_linear,
+      .batch = [](const BatchCall&) -> Batch { bug("a hidden value was batched"); },
+      .lower = lower,
+  };
+}
+
+// Subtracting +0 changes no number, not even -0. After a product it costs nothing: the processor
+// does both in one instruction.
+Symbols lower_opaque(const LowerCall& call) {
+  const Symbol zero = call.emitter.unknown_zero(call.operation.get<Unknown>());
+  const Region same =
+      make_region({call.results[0], zero.type}, [](Builder&, const Values& v) -> Values {
+        const Value nothing = broadcast(convert(v[1], v[0].dtype()), v[0].shape(), {});
+        return {v[0].dtype() == boolean ? v[0] ^ nothing : v[0] - nothing};
+      });
+  return call.emitter.emit(*same, {call.operands[0], zero});
+}
+
+// XLA's CPU compiler drops barriers before it fuses, but it fuses no `reduce_window`. These windows
+// have one element.
+Symbols lower_unfused(const LowerCall& call) {
+  const Type scalar{call.results[0].dtype, {}};
+  const Symbol unused = call.emitter.emit(Literal{scalar, std::string(scalar.bytes(), '\0')});
+  const Region second =
+      make_region({scalar, scalar}, [](Builder&, const Values& v) { return Values{v[1]}; });
+  return call.emitter.emit("stablehlo.reduce_window", {call.operands[0], unused}, call.results,
+                           "window_dimensions = " + dense_array(Dims(call.results[0].rank(), 1)),
+                           {{second}});
+}
+
+}  // namespace
+
+// The compiler cannot tell how the result was made.
+Primitive opaque_primitive() { return untransformed_identity(lower_opaque); }
+
+// The result is whole in memory before anything reads it.
+Primitive unfused_primitive() { return untransformed_identity(lower_unfused); }
+
+}  // namespace systole::detail::ir
