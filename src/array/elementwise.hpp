@@ -13,6 +13,10 @@ Array combine(std::string_view name, DType dtype, const Operand& x, const Operan
 /// `where` that is no branch of the user's, so matrix products before it get no guard against NaN.
 Array choose(const Array& condition, const Operand& x, const Operand& y);
 
+/// The signs of the parts of `x`, as the slope of a function with a kink at 0. There the second
+/// derivative is infinite.
+Array kink(const Array& x);
+
 /// `x` in the dtype in which a function like `exp` is computed.
 inline Array as_float(const Array& x) { return astype(x, ir::float_of(x.dtype())); }
 

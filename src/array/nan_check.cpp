@@ -4,7 +4,7 @@
 
 #include "array/program.hpp"
 #include "array/structure.hpp"
-#include "passes/guard_cotangents.hpp"
+#include "passes/guard_derivatives.hpp"
 #include "passes/locate_nans.hpp"
 #include "primitives/ops.hpp"
 #include "primitives/regions.hpp"
@@ -53,7 +53,7 @@ ir::Region with_nan_check(const ir::Graph& graph, std::string_view operation,
                           const std::vector<std::string>& names) {
   const ir::Types types = graph.parameter_types();
   passes::Located located =
-      passes::locate_nans(*passes::guard_cotangents(ir::without_effects(graph)));
+      passes::locate_nans(*passes::guard_derivatives(ir::without_effects(graph)));
   for (std::size_t i = 0; i < types.size(); ++i) {
     located.suspects[i] =
         fmt::format("{} ({})", i < names.size() ? names[i] : "an input", types[i]);

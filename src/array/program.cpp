@@ -13,7 +13,7 @@
 #include "passes/avoid_xla_faults.hpp"
 #include "passes/batch_steps.hpp"
 #include "passes/fold_transposes.hpp"
-#include "passes/guard_cotangents.hpp"
+#include "passes/guard_derivatives.hpp"
 #include "passes/hoist_invariants.hpp"
 #include "passes/inline_kernels.hpp"
 #include "passes/inline_reversals.hpp"
@@ -125,7 +125,7 @@ passes::Recorded run_passes(const ir::Region& graph, pjrt::Platform platform,
   const profile::Span span(profile::Category::compile, "passes");
   ir::Region ready = passes::inline_reversals(graph);
   // The first NaN is the first in the order in which the user wrote the program.
-  ready = passes::guard_cotangents(names && checks_all_nans() ? ready : optimised(ready));
+  ready = passes::guard_derivatives(names && checks_all_nans() ? ready : optimised(ready));
   if (platform == pjrt::Platform::cpu) ready = passes::isolate_checkpoints(ready);
   if (names && checks_all_nans()) ready = with_nan_check(*ready, "SYSTOLE_CHECK_NANS", *names);
   passes::Recorded recorded = passes::record_watches(ready);
@@ -221,7 +221,7 @@ std::string Program::text(const ir::Region& graph, const Placements& inputs,
 
 std::string Program::portable_text(const ir::Region& graph, const Placements& inputs) {
   const ir::Region ready =
-      passes::guard_cotangents(optimised(passes::inline_reversals(ir::without_effects(*graph))));
+      passes::guard_derivatives(optimised(passes::inline_reversals(ir::without_effects(*graph))));
   const auto partitioning = plan_partitioning(*ready, inputs);
   return stablehlo::emit(*ready, {}, partitioning ? &*partitioning : nullptr);
 }

@@ -38,29 +38,7 @@ Value real_log10(Value x) {
   return corrected(rough, is_power & ~is_infinite(rough), whole);
 }
 
-// Scaled by a power of two, so that the squares cannot overflow, and nothing is divided.
-Value real_hypot(Value x, Value y) {
-  const DType dtype = x.dtype();
-  if (itemsize(dtype) < 4)
-    return ir::convert(real_hypot(ir::convert(x, f32), ir::convert(y, f32)), dtype);
-  const double bias = dtype == f64 ? 1023 : 127;
-  const int mantissa = dtype == f64 ? 52 : 23;
-  const auto bits = [&](Value a) {
-    return ir::bitcast(fixed(magnitude(a)), dtype == f64 ? i64 : i32);
-  };
-  const Value exponent = ir::maximum(bits(x), bits(y)) >> mantissa;
-  const Value field = ir::minimum(ir::maximum(exponent, ir::full_like(exponent, 1)),
-                                  ir::full_like(exponent, 2 * bias - 1));
-  const Value infinite = is_infinite(x) | is_infinite(y);
-  const Value zero = ir::is_zero(x) & ir::is_zero(y);
-  const Value special = zero | infinite;
-  const Value inverse = ir::bitcast((2 * bias - field) << mantissa, dtype);
-  const Value p = ir::select(special, ir::full_like(x, 1), x * inverse);
-  const Value q = ir::select(special, ir::full_like(x, 1), y * inverse);
-  const Value length = ir::bitcast(field << mantissa, dtype) * ir::unary(Op::sqrt, p * p + q * q);
-  return ir::select(special, ir::select(zero, ir::full_like(x, 0), ir::full_like(x, kInfinity)),
-                    length);
-}
+Value real_hypot(Value x, Value y) { return ir::binary(Op::hypot, x, y); }
 
 Value real_copysign(Value x, Value y) {
   const Value first = ir::bitcast(x, ir::unsigned_of(x.dtype()));

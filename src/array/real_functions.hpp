@@ -14,7 +14,7 @@ ir::Value real_power_of(double base, ir::Value x);
 ir::Value real_log2(ir::Value x);
 ir::Value real_log10(ir::Value x);
 
-/// The slope at the origin is zero.
+/// Of f32 or f64. The slope at the origin is zero.
 ir::Value real_hypot(ir::Value x, ir::Value y);
 
 ir::Value real_copysign(ir::Value x, ir::Value y);

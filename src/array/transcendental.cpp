@@ -128,7 +128,7 @@ Array xlogy(const Operand& x, const Operand& y) {
     const Value logarithm = log(b);
     const Value product = fixed(a * logarithm);
     return ir::select(ir::is_nan(b) | (ir::is_nan(product) & ~ir::is_zero(a)), product,
-                      ir::binary(Op::scale, a, logarithm));
+                      ir::scale(logarithm, a));
   });
 }
 

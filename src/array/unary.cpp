@@ -67,6 +67,10 @@ Array sign(const Array& x) {
   return has_sign(x) ? primitive("sign", Op::sign, x) : astype(x != 0, x.dtype());
 }
 
+Array detail::kink(const Array& x) {
+  return is_complex(x) ? complex(kink(real(x)), kink(imag(x))) : primitive("abs", Op::kink, x);
+}
+
 Array signbit(const Array& x) {
   if (!ir::is_float(require_real("signbit", x.dtype()))) return x < 0;
   return bitcast(x, x.dtype() == f64 ? i64 : x.dtype() == f32 ? i32 : i16) < 0;

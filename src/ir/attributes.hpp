@@ -26,7 +26,7 @@ struct Iota {
 
 enum class Comparison : std::uint8_t { eq, ne, lt, le, gt, ge };
 
-/// select: why it chooses. See passes/guard_cotangents.hpp.
+/// select: why it chooses. See passes/guard_derivatives.hpp.
 enum class Selection : std::uint8_t {
   plain,
   /// Between a user's branches, of which the one not taken may hold NaN.

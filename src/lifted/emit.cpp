@@ -134,8 +134,7 @@ class Emitter {
     const Value change = ir::select(is_finite(all_floats_), all_floats_ - fixed(all_floats_),
                                     ir::full_like(all_floats_, 0));
     const Value nothing =
-        ir::convert(ir::binary(Op::scale, change,
-                               ir::full_like(change, std::numeric_limits<double>::quiet_NaN())),
+        ir::convert(ir::scale(ir::full_like(change, std::numeric_limits<double>::quiet_NaN()), change),
                     dtype_of(kind));
     const Value x = ir::bitcast(bits, dtype_of(kind));
     const double least =

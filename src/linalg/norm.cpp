@@ -31,10 +31,13 @@ Array power_norm(const Array& x, const Axes& axes, double order) {
 
 Array power_norm_tangent(const Array& x, const Array& length, const Array& dx, const Axes& axes,
                          double order) {
-  const Array is_flat = order == 2 ? length == 0 : (length == 0) | (x == 0);
-  const Array share = choose(is_flat, 1, x) / choose(length == 0, 1, length);
-  const Array slope = order == 2 ? share : sign(share) * pow(abs(share), order - 1);
-  return sum(real(conj(choose(is_flat, 0, slope)) * dx), axes, true);
+  const Array share = x / length;
+  Array slope = share;
+  if (order != 2) {
+    const Array at_zero = order < 2 ? kink(x) : zeros_like(x);
+    slope = choose(x == 0, at_zero, sign(share) * pow(abs(share), order - 1));
+  }
+  return sum(real(conj(choose(length == 0, kink(x), slope)) * dx), axes, true);
 }
 
 Array of_vectors(std::string_view name, const Array& vectors, const Axes& axes, bool keepdims,

@@ -17,7 +17,7 @@ bool is_exact_factor(std::optional<double> factor) {
 /// Whether the machine code for an operation may end in a product, as that of many functions does.
 bool may_end_in_product(const Uses& uses, const Instruction& instruction) {
   const auto& [operation, operands, results] = instruction;
-  if (operation.op == Op::multiply) {
+  if (operation.op == Op::multiply || operation.op == Op::scale) {
     return !is_exact_factor(uniform_value(uses, operands[0])) &&
            !is_exact_factor(uniform_value(uses, operands[1]));
   }
@@ -25,7 +25,7 @@ bool may_end_in_product(const Uses& uses, const Instruction& instruction) {
   if (operation.op == Op::divide) return std::abs(uniform_value(uses, operands[1]).value_or(0)) < 1;
   return operation.regions.empty() &&
          !is_one_of(operation.op,
-                    {Op::constant, Op::iota, Op::convert, Op::add, Op::subtract, Op::sqrt, Op::sign,
+                    {Op::constant, Op::iota, Op::convert, Op::add, Op::subtract, Op::sqrt, Op::sign, Op::kink,
                      Op::floor, Op::ceil, Op::round, Op::remainder, Op::reduce_sum, Op::dot,
                      Op::convolution, Op::fft, Op::triangular_solve, Op::opaque});
 }

@@ -32,8 +32,7 @@ Value inherited(Builder& builder, const Operation& operation, const Dual& in) {
   if (operation.op == Op::select) {
     shadows = {only_if(v[0] & is_nan(v[1]), shadows[1]), only_if(~v[0] & is_nan(v[2]), shadows[2])};
   } else if (operation.op == Op::scale) {
-    shadows = {only_if(is_nan(v[0]) & ~is_zero(v[1]), shadows[0]),
-               only_if(is_nan(v[1]) & ~is_zero(v[0]), shadows[1])};
+    shadows[0] = only_if(is_nan(v[0]) & ~is_zero(v[1]), shadows[0]);
   }
   Value first = code(builder, kNoNan);
   for (const Value shadow : shadows) first = minimum(first, shadow);

@@ -20,7 +20,7 @@ int repeated_work(Op op) {
       Op::negate,  Op::abs,     Op::sign,   Op::floor,    Op::ceil,       Op::round,
       Op::bit_not, Op::convert, Op::add,    Op::subtract, Op::multiply,   Op::maximum,
       Op::minimum, Op::bit_and, Op::bit_or, Op::bit_xor,  Op::shift_left, Op::shift_right,
-      Op::compare, Op::select,  Op::opaque};
+      Op::compare, Op::select,  Op::opaque, Op::kink};
   if (op == Op::scale) return 3;
   if (std::ranges::count(kFree, op) > 0) return 0;
   return std::ranges::count(kCheap, op) > 0 ? 1 : -1;

@@ -1,4 +1,5 @@
 #include <array>
+#include <cmath>
 
 #include "primitives/elementwise.hpp"
 
@@ -22,12 +23,33 @@ auto partials(Partial by_x, Partial by_y) {
 Value no_share(Value /*x*/, Value /*y*/, Value /*z*/, Value /*d*/) { return {}; }
 Value unchanged(Value /*x*/, Value /*y*/, Value /*z*/, Value d) { return d; }
 
-Value scale(Value x, Value y) { return binary(Op::scale, x, y); }
+/// A factor with no tangent is a constant, so its zeros are exact.
+Dual product_jvp(const JvpCall& call) {
+  const Value x = call.primals[0], y = call.primals[1];
+  const Value dx = call.tangents[0], dy = call.tangents[1];
+  const Value z = call.primal();
+  if (!dx || !dy) return {{z}, {dx ? scale(dx, y) : scale(dy, x)}};
+  const Value from_x = call.on_tangents({dx, y})[0];
+  return {{z}, {from_x + x * dy}};
+}
 
 Values transpose_product(const TransposeCall& call) {
-  const Value factor = call.operands[0] ? call.operands[0] : call.operands[1];
-  const Value cotangent = scale(call.cotangents[0], factor);
-  return {cotangent, cotangent};
+  if (call.operands[0]) return {{}, call.cotangents[0] * call.operands[0]};
+  return {binary(call.operation.op, call.cotangents[0], call.operands[1]), {}};
+}
+
+/// The steps of a rule may leave the range of f16 though its result does not.
+Value widened(Value x) { return x && x.dtype() == f16 ? convert(x, f32) : x; }
+
+/// The division comes last, since z / y alone may underflow.
+Dual quotient_jvp(const JvpCall& call) {
+  const Value z = call.primal();
+  if (!call.tangents[1]) return {{z}, {call.tangents[0] / call.primals[1]}};
+  const Value y = widened(call.primals[1]);
+  const Value ratio = z.dtype() == f16 ? widened(call.primals[0]) / y : z;
+  const Value dy = widened(call.tangents[1]);
+  const Value from_y = -(dy * ratio);
+  return {{z}, {convert(accumulate(widened(call.tangents[0]), from_y) / y, z.dtype())}};
 }
 
 /// 1 where `own` alone gave the result, and 1/2 at a tie.
@@ -47,6 +69,27 @@ Value over_squared_norm(Value a, Value b) {
   const Value p = a / size;
   const Value q = b / size;
   return p / (size * (p * p + q * q));
+}
+
+Value direction(Value x, Value length) {
+  return select(is_zero(length), unary(Op::kink, x), x / length);
+}
+
+// Scaled by a power of two, so that the squares cannot overflow, and nothing is divided.
+Value length_of(Value x, Value y) {
+  const DType dtype = x.dtype();
+  const double bias = dtype == f64 ? 1023 : 127;
+  const int mantissa = dtype == f64 ? 52 : 23;
+  const Value a = unary(Op::abs, x), b = unary(Op::abs, y);
+  const auto bits = [&](Value size) { return bitcast(size, dtype == f64 ? i64 : i32); };
+  const Value exponent = maximum(bits(a), bits(b)) >> mantissa;
+  const Value field =
+      minimum(maximum(exponent, full_like(exponent, 1)), full_like(exponent, 2 * bias - 1));
+  const Value inverse = bitcast((2 * bias - field) << mantissa, dtype);
+  const Value p = a * inverse, q = b * inverse;
+  const Value length = bitcast(field << mantissa, dtype) * unary(Op::sqrt, p * p + q * q);
+  const Value infinity = full_like(x, HUGE_VAL);
+  return select(equal(a, infinity) | equal(b, infinity), infinity, length);
 }
 
 // XLA's series holds only from about -4 upwards. Further down, the terms for the poles between x
@@ -74,8 +117,8 @@ Primitive extremum(std::string_view name) {
   return {
       .shape = same_types(2, is_real),
       .jvp =
-          partials([](Value x, Value y, Value z, Value dx) { return dx * winning_share(x, y, z); },
-                   [](Value x, Value y, Value z, Value dy) { return dy * winning_share(y, x, z); }),
+          partials([](Value x, Value y, Value z, Value dx) { return scale(dx, winning_share(x, y, z)); },
+                   [](Value x, Value y, Value z, Value dy) { return scale(dy, winning_share(y, x, z)); }),
       .transpose = not_linear,
       .batch = batch_elementwise,
       .lower = lower_as(name),
@@ -108,28 +151,25 @@ Primitive subtract_primitive() {
 Primitive multiply_primitive() {
   return {
       .shape = same_types(2, is_number),
-      .jvp = partials([](Value, Value y, Value, Value dx) { return dx * y; },
-                      [](Value x, Value, Value, Value dy) { return x * dy; }),
+      .jvp = product_jvp,
       .transpose = transpose_product,
       .batch = batch_elementwise,
       .lower = lower_as("stablehlo.multiply"),
   };
 }
 
-// The product in which zero times anything, even NaN, is zero. Cotangents are multiplied this way,
-// so the infinite slope of a branch that was not taken stays out of the gradient. It is a primitive
+// The product that is zero where its second factor is, even if the first is NaN. It is a primitive
 // because the `select` that computes it would have the wrong derivative at zero.
 Primitive scale_primitive() {
   return {
       .shape = same_types(2, is_inexact),
-      .jvp = partials([](Value, Value y, Value, Value dx) { return scale(dx, y); },
-                      [](Value x, Value, Value, Value dy) { return scale(x, dy); }),
+      .jvp = product_jvp,
       .transpose = transpose_product,
       .batch = batch_elementwise,
       .lower =
           [](const LowerCall& call) {
             return call.expand([](Builder&, const Values& v) {
-              return Values{select(is_zero(v[0]) | is_zero(v[1]), full_like(v[0], 0), v[0] * v[1])};
+              return Values{select(is_zero(v[1]), full_like(v[0], 0), v[0] * v[1])};
             });
           },
   };
@@ -139,11 +179,10 @@ Primitive scale_primitive() {
 Primitive divide_primitive() {
   return {
       .shape = same_types(2, is_number),
-      .jvp = partials([](Value, Value y, Value, Value dx) { return dx / y; },
-                      [](Value, Value y, Value z, Value dy) { return dy * -(z / y); }),
+      .jvp = quotient_jvp,
       .transpose =
           [](const TransposeCall& call) {
-            return Values{scale(call.cotangents[0], 1 / call.operands[1]), {}};
+            return Values{call.cotangents[0] / call.operands[1], {}};
           },
       .batch = batch_elementwise,
       .lower = lower_as("stablehlo.divide"),
@@ -167,9 +206,11 @@ Primitive power_primitive() {
       .shape = same_types(2, is_number),
       .jvp = partials(
           [](Value x, Value y, Value, Value dx) {
-            return dx * scale(y, binary(Op::power, x, y - 1));
+            const Value exponent = widened(y);
+            const Value slope = scale(binary(Op::power, widened(x), exponent - 1), exponent);
+            return dx * convert(slope, x.dtype());
           },
-          [](Value x, Value, Value z, Value dy) { return dy * scale(z, unary(Op::log, x)); }),
+          [](Value x, Value, Value z, Value dy) { return dy * scale(unary(Op::log, x), z); }),
       .transpose = not_linear,
       .batch = batch_elementwise,
       .lower = lower_as("stablehlo.power"),
@@ -181,6 +222,17 @@ Primitive atan2_primitive() {
       "stablehlo.atan2",
       [](Value x, Value y, Value, Value dx) { return dx * over_squared_norm(y, x); },
       [](Value x, Value y, Value, Value dy) { return dy * -over_squared_norm(x, y); });
+}
+
+// Of f32 or f64. At the origin its slopes are zero.
+Primitive hypot_primitive() {
+  return {same_types(2, is_float),
+          partials([](Value x, Value, Value z, Value dx) { return dx * direction(x, z); },
+                   [](Value, Value y, Value z, Value dy) { return dy * direction(y, z); }),
+          not_linear, batch_elementwise, [](const LowerCall& call) {
+            return call.expand(
+                [](Builder&, const Values& v) { return Values{length_of(v[0], v[1])}; });
+          }};
 }
 
 Primitive next_after_primitive() { return of_floats("chlo.next_after", unchanged, no_share); }
@@ -248,7 +300,7 @@ Primitive select_primitive() {
       },
       .jvp = [](const JvpCall& call) -> Dual {
         const Values tangents{call.primals[0], call.dense_tangent(1), call.dense_tangent(2)};
-        return {{call.primal()}, append(call.operation, tangents)};
+        return {{call.primal()}, call.on_tangents(tangents)};
       },
       .transpose = [](const TransposeCall& call) -> Values {
         const Value predicate = call.operands[0];

@@ -150,6 +150,15 @@ Region without_effects(const Graph& graph) {
   });
 }
 
+Region with_operations(const Graph& graph, FunctionRef<void(Operation&)> change) {
+  auto copy = std::make_shared<Graph>(graph);
+  for (Instruction& instruction : copy->instructions) {
+    change(instruction.operation);
+    for (Region& region : instruction.operation.regions) region = with_operations(*region, change);
+  }
+  return copy;
+}
+
 Types types_of(const Values& values) {
   return map(values, [](Value value) { return value.type(); });
 }

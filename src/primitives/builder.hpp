@@ -96,6 +96,9 @@ Region make_region(const Types& parameters, Body body);
 /// The graph without its effects, for computing the same values a second time.
 Region without_effects(const Graph& graph);
 
+/// A copy in which `change` has seen each operation, those in regions too.
+Region with_operations(const Graph& graph, FunctionRef<void(Operation&)> change);
+
 Types types_of(const Values& values);
 
 /// Which values are not null.

@@ -64,6 +64,8 @@ PrimalBranch run_primal(const JvpCall& call, const std::vector<Linearization>& b
         const Values own = inner.inline_graph(*branches[k].primal, v);
         const Values padded = join(Values(pass.offsets[k]), drop(own, visible),
                                    Values(types.size() - pass.offsets[k + 1]));
+        // Nothing reads these zeros, so they need no masks.
+        const Attribution attribution({call.operation.source.function, false});
         return join(take(own, visible), or_zeros(inner, pick(padded, made), pick(types, made)));
       });
   pass.results = take(out, visible);

@@ -140,7 +140,7 @@ Dual scatter_jvp(const JvpCall& call) {
   const Value won =
       convert(equal(call.primals[2], gather(result, starts, {windows.batch_rank, windows.sizes})),
               result.dtype());
-  const Value total = scatter(dx * kept, starts, dv * won, windows);
+  const Value total = scatter(scale(dx, kept), starts, scale(dv, won), windows);
   return {{result}, {total / scatter(kept, starts, won, windows)}};
 }
 
@@ -153,7 +153,7 @@ Primitive gather_primitive() {
         return {window_values(call)};
       },
       .jvp = [](const JvpCall& call) -> Dual {
-        return {{call.primal()}, append(call.operation, {call.tangents[0], call.primals[1]})};
+        return {{call.primal()}, call.on_tangents({call.tangents[0], call.primals[1]})};
       },
       .transpose = [](const TransposeCall& call) -> Values {
         Windows windows = call.operation.get<Windows>();

@@ -21,7 +21,7 @@ Value paired(Builder& builder, const Values& cotangents, const Values& tangents,
   Value total = zeros(builder, {dtype, {}});
   for (std::size_t i = 0; i < tangents.size(); ++i) {
     if (!tangents[i]) continue;
-    total = total + convert(sum(binary(Op::scale, cotangents[i], tangents[i]),
+    total = total + convert(sum(cotangents[i] * tangents[i],
                                 sequence(0, tangents[i].rank())),
                             dtype);
   }
@@ -41,7 +41,10 @@ std::optional<LinearRule> as_linear(const Graph& graph, const Values& known, con
       or_zeros(builder, join(known, Values(seeded.size())), graph.parameter_types());
   return LinearRule{
       drop(builder.inline_graph(*without_effects(*parts.primal), anywhere), wanted.size()),
-      parts.linear};
+      // The rule's factors seemed constant just now, but they are slopes, whose zeros are not exact.
+      with_operations(*parts.linear, [](Operation& each) {
+        if (each.op == Op::scale) each.op = Op::multiply;
+      })};
 }
 
 Values tangents_by_rows(const Graph& backward, const Values& known, const Mask& wanted,
@@ -62,7 +65,7 @@ Values tangents_by_rows(const Graph& backward, const Values& known, const Mask& 
     const auto row = [&](Builder& inner, const Values& v) {
       const auto along = [&](Value direction) {
         Values seeds(results.size());
-        seeds[which] = reshape(direction, type.shape);
+        seeds[which] = as_seed(reshape(direction, type.shape));
         return paired(inner,
                       inner.inline_graph(*rule, join(known, or_zeros(inner, seeds, results))),
                       tangents, real_of(type.dtype));

@@ -61,6 +61,11 @@ Value bitcast(Value x, DType dtype) {
   return x.dtype() == dtype ? x : append({Op::bitcast, dtype}, {x})[0];
 }
 
+Value as_seed(Value x) {
+  const Value one = full_like(x, 1);
+  return append({Op::scale, {}, {}, {"a seed", true}}, {one, x})[0];
+}
+
 Value accumulate(Value x, Value y) { return !x ? y : !y ? x : x + y; }
 
 Value broadcast(Value x, const Shape& shape, const Dims& axes) {

@@ -58,6 +58,13 @@ inline Value comes_before(Value x, Value y) {
 /// A real value stays as it is.
 Value conjugate(Value x);
 
+/// x * factor, but zero wherever the factor is, whatever x is. In a derivative that zero is exact:
+/// see passes/guard_derivatives.hpp.
+inline Value scale(Value x, Value factor) { return binary(Op::scale, x, factor); }
+
+/// A tangent or a cotangent of the caller's choice, whose zeros are exact.
+Value as_seed(Value x);
+
 /// The sum of two tangents, either of which may be null.
 Value accumulate(Value x, Value y);
 

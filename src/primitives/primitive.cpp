@@ -34,6 +34,10 @@ void ShapeCall::require(bool holds, std::source_location where) const {
   bug(message, where);
 }
 
+Values JvpCall::on_tangents(const Values& operands) const {
+  return append({operation.op, operation.attributes}, operands);
+}
+
 Value JvpCall::dense_tangent(std::size_t i) const {
   return tangents[i] ? tangents[i] : zeros(tangent_builder, primals[i].type());
 }
@@ -51,12 +55,12 @@ Dual zero_derivative(const JvpCall& call) { return {{call.primal()}, {Value{}}};
 Dual linear(const JvpCall& call) {
   const Values tangents =
       map(sequence(0, call.tangents.size()), [&](std::int64_t i) { return call.dense_tangent(i); });
-  return {{call.primal()}, append(call.operation, tangents)};
+  return {{call.primal()}, call.on_tangents(tangents)};
 }
 
 Dual bilinear(const JvpCall& call) {
   const auto term = [&](Value x, Value y) {
-    return x && y ? append(call.operation, {x, y})[0] : Value{};
+    return x && y ? call.on_tangents({x, y})[0] : Value{};
   };
   const Value from_first = term(call.tangents[0], call.primals[1]);
   return {{call.primal()}, {accumulate(from_first, term(call.primals[0], call.tangents[1]))}};

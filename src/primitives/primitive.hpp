@@ -38,6 +38,9 @@ struct JvpCall {
   /// The operation's single result, with no tangent.
   Value primal() const { return primal_builder.apply(operation, primals)[0]; }
 
+  /// The same operation on tangents, as a part of the derivative.
+  Values on_tangents(const Values& operands) const;
+
   /// Tangent i, as real zeros if it is null.
   Value dense_tangent(std::size_t i) const;
 

@@ -15,6 +15,33 @@ Value rsqrt(Value x) { return unary(Op::rsqrt, x); }
 /// 1 - x^2, with all its digits near 1.
 Value complement_of_square(Value x) { return (1 - x) * (x + 1); }
 
+Value is_on_left(Value x) {
+  const Value real = convert(x, real_of(x.dtype()));
+  return less(real, full_like(real, 0));
+}
+
+// y (1 - y) and 1 - y^2 would lose all their digits as y nears 1.
+
+Value logistic_slope(Value x, Value y) {
+  const Value left = is_on_left(x);
+  const Value larger = select(left, 1 - y, y);
+  return exp(select(left, x, -x)) * (larger * larger);
+}
+
+Value tanh_slope(Value x, Value y) {
+  const Value left = is_on_left(x);
+  const Value root = exp(select(left, x, -x)) * (select(left, -y, y) + 1);
+  return root * root;
+}
+
+/// Where the square of x could overflow, the 1 beside it is lost anyway.
+Value asinh_slope(Value x) {
+  const Value slope = rsqrt(x * x + 1);
+  if (is_complex(x.dtype())) return slope;
+  const Value size = unary(Op::abs, x);
+  return select(less(full_like(x, 0x1p32), size), 1 / size, slope);
+}
+
 }  // namespace
 
 Primitive exp_primitive() {
@@ -53,7 +80,7 @@ Primitive cbrt_primitive() {
 
 Primitive logistic_primitive() {
   return elementwise("stablehlo.logistic", is_inexact,
-                     [](Value, Value y, Value dx) { return dx * (y * (1 - y)); });
+                     [](Value x, Value y, Value dx) { return dx * logistic_slope(x, y); });
 }
 
 Primitive sin_primitive() {
@@ -98,12 +125,12 @@ Primitive cosh_primitive() {
 
 Primitive tanh_primitive() {
   return elementwise("stablehlo.tanh", is_inexact,
-                     [](Value, Value y, Value dx) { return dx * (1 - y * y); });
+                     [](Value x, Value y, Value dx) { return dx * tanh_slope(x, y); });
 }
 
 Primitive asinh_primitive() {
   return elementwise("chlo.asinh", is_inexact,
-                     [](Value x, Value, Value dx) { return dx * rsqrt(x * x + 1); });
+                     [](Value x, Value, Value dx) { return dx * asinh_slope(x); });
 }
 
 Primitive acosh_primitive() {

@@ -1,4 +1,6 @@
 // Signs, rounding, bits and changes of dtype.
+#include <cmath>
+
 #include "primitives/elementwise.hpp"
 
 namespace systole::detail::ir {
@@ -30,7 +32,15 @@ Primitive part(std::string_view name, Value (*transposed)(Value cotangent, Value
 
 Primitive abs_primitive() {
   return elementwise("stablehlo.abs", has_sign,
-                     [](Value x, Value /*y*/, Value dx) { return dx * unary(Op::sign, x); });
+                     [](Value x, Value /*y*/, Value dx) { return dx * unary(Op::kink, x); });
+}
+
+// `sign`, as the slope of `abs`. Its own slope at 0 is infinite, so that the second derivative of
+// abs(x)^2 is NaN there, and not 0.
+Primitive kink_primitive() {
+  return elementwise("stablehlo.sign", is_float, [](Value x, Value /*y*/, Value dx) {
+    return scale(dx, select(is_zero(x), full_like(x, HUGE_VAL), full_like(x, 0)));
+  });
 }
 
 Primitive real_primitive() {

@@ -3,6 +3,7 @@
 #include "array/apply.hpp"
 #include "array/structure.hpp"
 #include "primitives/interpret.hpp"
+#include "primitives/ops.hpp"
 #include "systole/creation.hpp"
 #include "transforms/derivative.hpp"
 
@@ -30,16 +31,17 @@ std::pair<Arrays, Derivative> linearize_traced(std::string_view operation, const
 }
 
 /// From the cotangents of the wanted results to those of the inputs.
-Arrays transpose(std::string_view operation, const Derivative& derivative,
-                 const Arrays& cotangents) {
+Arrays transpose(std::string_view operation, const Derivative& derivative, const Arrays& cotangents,
+                 bool may_be_zero) {
   const std::size_t known = derivative.residuals.size();
   const ir::Types inputs = ir::drop(derivative.linear->parameter_types(), known);
   return apply_many(operation, ir::join(derivative.residuals, cotangents),
                     [&](ir::Builder& builder, const ir::Values& v) {
+                      const ir::Values seeds = ir::drop(v, known);
                       const ir::Values out =
                           ir::transpose(*derivative.linear,
                                         ir::join(ir::take(v, known), ir::Values(inputs.size())),
-                                        ir::drop(v, known), builder);
+                                        may_be_zero ? ir::map(seeds, ir::as_seed) : seeds, builder);
                       return ir::or_zeros(builder, ir::drop(out, known), inputs);
                     });
 }
@@ -81,7 +83,7 @@ Arrays value_and_grad(const Flat& arguments, std::initializer_list<std::size_t> 
   ir::Mask wanted(traced.result.leaves.size());
   wanted[0] = true;
   const auto [results, derivative] = linearize_traced("grad", traced, arguments.leaves, wanted);
-  return ir::join(results, transpose("grad", derivative, {ones({}, value.dtype)}));
+  return ir::join(results, transpose("grad", derivative, {ones({}, value.dtype)}, false));
 }
 
 Arrays jvp(const Flat& primals, const Flat& tangents, FlatFunction f) {
@@ -97,7 +99,7 @@ Arrays jvp(const Flat& primals, const Flat& tangents, FlatFunction f) {
       "jvp", ir::join(traced.captured, primals.leaves, tangents.leaves),
       [&](ir::Builder& builder, const ir::Values& v) {
         const ir::Dual in{ir::take(v, inputs),
-                          ir::join(ir::Values(traced.captured.size()), ir::drop(v, inputs))};
+                          ir::join(ir::Values(traced.captured.size()), ir::map(ir::drop(v, inputs), ir::as_seed))};
         const ir::Dual out = ir::jvp(*traced.graph, in, builder, builder);
         return ir::join(out.primals,
                         ir::or_zeros(builder, out.tangents, traced.graph->result_types()));
@@ -120,7 +122,7 @@ Arrays pull_back(const Derivative& derivative, const Flat& cotangents) {
     fail("vjp: {} is {}, but its cotangent is {}", describe("the result", found->path),
          found->first, found->second);
   }
-  return transpose("vjp", derivative, ir::pick(cotangents.leaves, derivative.wanted));
+  return transpose("vjp", derivative, ir::pick(cotangents.leaves, derivative.wanted), true);
 }
 
 }  // namespace systole::detail

@@ -38,13 +38,15 @@ Arrays with_rule(std::string_view name, ir::Op op, const Flat& arguments, FlatFu
   const ir::Types inputs = types_of(arguments);
   const Traced function = trace(name, inputs, f);
   const ir::Types outputs = function.graph->result_types();
-  const Traced derivative =
+  Traced derivative =
       trace(name, ir::join(inputs, outputs, forward ? inputs : outputs),
             [&](const Arrays& leaves) {
               return forward ? completed(name, rule(leaves), function.result, "the result")
                              : completed(name, rule(leaves), arguments, "the argument list");
             },
             {.derivatives = -1});
+  derivative.graph = ir::with_operations(
+      *derivative.graph, [](ir::Operation& each) { each.source.derivative = true; });
 
   const Siblings both({function, derivative});
   return apply_operation(name, {op, ir::Custom{both.captured.size()}, both.regions},

@@ -5,6 +5,7 @@
 #include "array/apply.hpp"
 #include "array/structure.hpp"
 #include "primitives/interpret.hpp"
+#include "primitives/ops.hpp"
 #include "transforms/derivative.hpp"
 
 namespace systole::detail {
@@ -35,8 +36,8 @@ std::vector<Values> responses(ir::Builder& builder, const Values& known, const T
     const ir::Type table{i64, {total, type.size()}};
     const Value own = ir::iota(builder, table, 1) +
                       static_cast<double>(std::exchange(offset, offset + type.size()));
-    return ir::reshape(ir::convert(ir::equal(ir::iota(builder, table, 0), own), type.dtype),
-                       ir::stacked(type, total).shape);
+    const Value unit = ir::convert(ir::equal(ir::iota(builder, table, 0), own), type.dtype);
+    return ir::as_seed(ir::reshape(unit, ir::stacked(type, total).shape));
   });
   const ir::Region graph = ir::make_region(ir::join(ir::types_of(known), seeds), linear);
   const ir::Batch batch = ir::batch(
