@@ -133,9 +133,9 @@ class Emitter {
     const auto is_finite = [](Value x) { return ir::is_zero(x - x); };
     const Value change = ir::select(is_finite(all_floats_), all_floats_ - fixed(all_floats_),
                                     ir::full_like(all_floats_, 0));
-    const Value nothing =
-        ir::convert(ir::scale(ir::full_like(change, std::numeric_limits<double>::quiet_NaN()), change),
-                    dtype_of(kind));
+    const Value nothing = ir::convert(
+        ir::scale(ir::full_like(change, std::numeric_limits<double>::quiet_NaN()), change),
+        dtype_of(kind));
     const Value x = ir::bitcast(bits, dtype_of(kind));
     const double least =
         kind == kFloat ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();

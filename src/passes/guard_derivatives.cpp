@@ -89,7 +89,8 @@ class Guard {
     if (is_one_of(operation.op, {Op::dot, Op::convolution, Op::fused})) {
       out.primals = carefully_if_nan(operation, in, out.primals, builder);
     } else {
-      const Value plain = operation.op == Op::scale ? in.primals[0] * in.primals[1] : out.primals[0];
+      const Value plain =
+          operation.op == Op::scale ? in.primals[0] * in.primals[1] : out.primals[0];
       out.primals[0] = select(out.tangents[0], plain, full_like(plain, 0));
     }
     return out;
@@ -119,7 +120,8 @@ class Guard {
     const Values operands = join(interleave(builder, in, marks), plain);
     const Region careful = make_region(types_of(operands), [&](Builder& inner, const Values& v) {
       const Masked own = deinterleave(v, marks);
-      if (operation.op != Op::fused) return Values{careful_product(inner, operation, own, v.back())};
+      if (operation.op != Op::fused)
+        return Values{careful_product(inner, operation, own, v.back())};
       const Graph& definition = *operation.regions[0];
       return take(run(definition, own, Mask(definition.results.size()), inner).primals,
                   plain.size());
@@ -144,11 +146,10 @@ class Guard {
       const Mask returned = is_test ? Mask(1) : marks.results;
       Builder inner;
       const Values parameters = inner.parameters(region->parameter_types());
-      const Masked own{parameters, spread(map(pick(parameters, given),
-                                              [&](Value x) {
-                                                return inner.parameter({boolean, x.shape()});
-                                              }),
-                                          given)};
+      const Masked own{parameters,
+                       spread(map(pick(parameters, given),
+                                  [&](Value x) { return inner.parameter({boolean, x.shape()}); }),
+                              given)};
       region = inner.finish(interleave(inner, own, given),
                             with_masks(inner, run(*region, own, returned, inner), returned));
     }

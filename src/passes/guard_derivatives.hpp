@@ -14,7 +14,8 @@ namespace systole::detail::passes {
 /// Makes the products and quotients of a derivative zero wherever a factor is an exact zero.
 ///
 /// Matrix products, convolutions and kernels are guarded only in a graph that has a user's `where`
-/// or a mapped `cond`. They run as before, and only if a result holds a NaN does a careful form run.
+/// or a mapped `cond`. They run as before, and only if a result holds a NaN does a careful form
+/// run.
 ir::Region guard_derivatives(const ir::Region& graph);
 
 }  // namespace systole::detail::passes

@@ -25,9 +25,9 @@ bool may_end_in_product(const Uses& uses, const Instruction& instruction) {
   if (operation.op == Op::divide) return std::abs(uniform_value(uses, operands[1]).value_or(0)) < 1;
   return operation.regions.empty() &&
          !is_one_of(operation.op,
-                    {Op::constant, Op::iota, Op::convert, Op::add, Op::subtract, Op::sqrt, Op::sign, Op::kink,
-                     Op::floor, Op::ceil, Op::round, Op::remainder, Op::reduce_sum, Op::dot,
-                     Op::convolution, Op::fft, Op::triangular_solve, Op::opaque});
+                    {Op::constant, Op::iota, Op::convert, Op::add, Op::subtract, Op::sqrt, Op::sign,
+                     Op::kink, Op::floor, Op::ceil, Op::round, Op::remainder, Op::reduce_sum,
+                     Op::dot, Op::convolution, Op::fft, Op::triangular_solve, Op::opaque});
 }
 
 /// XLA may put a region's code in line, so whatever enters one may be added.

@@ -39,8 +39,9 @@ Value through_dot(const Contraction& c, const Values& masks, const Shape& shape)
     const Value lines = reduce(Op::reduce_max, transpose(mask, join(batch, free, contracted)),
                                sequence(batch.size() + free.size(), contracted.size()));
     const std::size_t first = side == 0 ? batch.size() : shape.size() - free.size();
-    live = both_live(live, broadcast(lines, shape,
-                                     join(sequence(0, batch.size()), sequence(first, free.size()))));
+    live = both_live(
+        live,
+        broadcast(lines, shape, join(sequence(0, batch.size()), sequence(first, free.size()))));
   }
   return live;
 }
@@ -111,7 +112,8 @@ Value live_elements(Builder& builder, const Operation& operation, const Values& 
   // Predicates and indices stay as they are.
   Values inputs = operands;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (is_inexact(inputs[i].dtype())) inputs[i] = or_all_live(builder, masks[i], inputs[i].shape());
+    if (is_inexact(inputs[i].dtype()))
+      inputs[i] = or_all_live(builder, masks[i], inputs[i].shape());
   }
   Operation same = operation;
   if (auto* windows = std::get_if<Windows>(&same.attributes);

@@ -1,5 +1,5 @@
-// Which values of a graph get a mask of live elements: those that can hold exact zeros, and on which
-// a guard depends.
+// Which values of a graph get a mask of live elements: those that can hold exact zeros, and on
+// which a guard depends.
 #pragma once
 
 #include "passes/rewrite.hpp"

@@ -116,9 +116,9 @@ Symbols lower_polygamma(const LowerCall& call) {
 Primitive extremum(std::string_view name) {
   return {
       .shape = same_types(2, is_real),
-      .jvp =
-          partials([](Value x, Value y, Value z, Value dx) { return scale(dx, winning_share(x, y, z)); },
-                   [](Value x, Value y, Value z, Value dy) { return scale(dy, winning_share(y, x, z)); }),
+      .jvp = partials(
+          [](Value x, Value y, Value z, Value dx) { return scale(dx, winning_share(x, y, z)); },
+          [](Value x, Value y, Value z, Value dy) { return scale(dy, winning_share(y, x, z)); }),
       .transpose = not_linear,
       .batch = batch_elementwise,
       .lower = lower_as(name),
@@ -226,13 +226,13 @@ Primitive atan2_primitive() {
 
 // Of f32 or f64. At the origin its slopes are zero.
 Primitive hypot_primitive() {
-  return {same_types(2, is_float),
-          partials([](Value x, Value, Value z, Value dx) { return dx * direction(x, z); },
-                   [](Value, Value y, Value z, Value dy) { return dy * direction(y, z); }),
-          not_linear, batch_elementwise, [](const LowerCall& call) {
-            return call.expand(
-                [](Builder&, const Values& v) { return Values{length_of(v[0], v[1])}; });
-          }};
+  return {
+      same_types(2, is_float),
+      partials([](Value x, Value, Value z, Value dx) { return dx * direction(x, z); },
+               [](Value, Value y, Value z, Value dy) { return dy * direction(y, z); }),
+      not_linear, batch_elementwise, [](const LowerCall& call) {
+        return call.expand([](Builder&, const Values& v) { return Values{length_of(v[0], v[1])}; });
+      }};
 }
 
 Primitive next_after_primitive() { return of_floats("chlo.next_after", unchanged, no_share); }

@@ -21,9 +21,8 @@ Value paired(Builder& builder, const Values& cotangents, const Values& tangents,
   Value total = zeros(builder, {dtype, {}});
   for (std::size_t i = 0; i < tangents.size(); ++i) {
     if (!tangents[i]) continue;
-    total = total + convert(sum(cotangents[i] * tangents[i],
-                                sequence(0, tangents[i].rank())),
-                            dtype);
+    total =
+        total + convert(sum(cotangents[i] * tangents[i], sequence(0, tangents[i].rank())), dtype);
   }
   return total;
 }
@@ -41,7 +40,8 @@ std::optional<LinearRule> as_linear(const Graph& graph, const Values& known, con
       or_zeros(builder, join(known, Values(seeded.size())), graph.parameter_types());
   return LinearRule{
       drop(builder.inline_graph(*without_effects(*parts.primal), anywhere), wanted.size()),
-      // The rule's factors seemed constant just now, but they are slopes, whose zeros are not exact.
+      // The rule's factors seemed constant just now, but they are slopes, whose zeros are not
+      // exact.
       with_operations(*parts.linear, [](Operation& each) {
         if (each.op == Op::scale) each.op = Op::multiply;
       })};

@@ -98,8 +98,8 @@ Arrays jvp(const Flat& primals, const Flat& tangents, FlatFunction f) {
   return apply_many(
       "jvp", ir::join(traced.captured, primals.leaves, tangents.leaves),
       [&](ir::Builder& builder, const ir::Values& v) {
-        const ir::Dual in{ir::take(v, inputs),
-                          ir::join(ir::Values(traced.captured.size()), ir::map(ir::drop(v, inputs), ir::as_seed))};
+        const ir::Dual in{ir::take(v, inputs), ir::join(ir::Values(traced.captured.size()),
+                                                        ir::map(ir::drop(v, inputs), ir::as_seed))};
         const ir::Dual out = ir::jvp(*traced.graph, in, builder, builder);
         return ir::join(out.primals,
                         ir::or_zeros(builder, out.tangents, traced.graph->result_types()));
