@@ -2,8 +2,9 @@
 //
 // A program keeps a log of what it is to show. The call that ran it waits for the end, and then
 // shows all of it, in order, on its own thread. Under `vmap` each member is shown alone, and a
-// derivative shows nothing twice. One place in a program keeps at most 10,000 entries or 64 MiB;
-// beyond that, the first half and the latest half of those.
+// derivative shows nothing twice. One place in a program has room for 10,000 entries or 64 MiB.
+// Beyond that, `print` shows the first and the latest lines, and says how many it left out. For a
+// `callback` the program runs again with a longer log, so no call is lost.
 #pragma once
 
 #include <functional>

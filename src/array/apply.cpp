@@ -3,6 +3,7 @@
 #include "array/evaluate.hpp"
 #include "array/program.hpp"
 #include "array/trace.hpp"
+#include "array/backlog.hpp"
 
 namespace systole::detail {
 namespace {
@@ -20,6 +21,7 @@ std::size_t deepest(const Cells& cells) {
 }
 
 Arrays record(std::string_view operation, const Arrays& operands, ir::Body body) {
+  bound_backlog();
   const ir::Region graph = ir::make_region(ir::map(operands, type_of), body);
   std::shared_ptr<const ir::Mesh> mesh;
   if (const ir::Mesh* named = mesh_in(*graph)) mesh = {graph, named};
@@ -33,17 +35,21 @@ Arrays record(std::string_view operation, const Arrays& operands, ir::Body body)
   // Effects happen now, whether or not a result is ever read.
   if (ir::has_effects(*graph))
     return Program(graph, placements_of(operands)).run(buffers_of(operands));
-  const auto node = std::make_shared<Node>(graph, ir::map(operands, Access::cell));
+  const std::size_t size = ir::instruction_count(*graph) + 1;
+  Cells cells = ir::map(operands, Access::cell);
+  if (deepest(cells) + size > kDeepestChain) evaluate(operands);
+  const auto node = std::make_shared<Node>(graph, std::move(cells));
   node->mesh = mesh;
-  const std::size_t own = ir::instruction_count(*node->graph) + 1;
-  if (deepest(node->operands) + own > kDeepestChain) evaluate(operands);
-  node->depth = deepest(node->operands) + own;
-  return ir::map(node->graph->result_types(), [&](const ir::Type& type) {
+  node->size = size;
+  node->depth = deepest(node->operands) + size;
+  Arrays results = ir::map(node->graph->result_types(), [&](const ir::Type& type) {
     auto cell = std::make_shared<Cell>(type);
     cell->node = node;
     node->results.push_back(cell);
     return Access::wrap(std::move(cell));
   });
+  add_to_backlog(node);
+  return results;
 }
 
 }  // namespace

@@ -12,17 +12,15 @@ namespace {
 
 using namespace detail;
 
-/// static_cast, except where that would be undefined.
+/// Whether an integer type holds a value, once that has lost its fraction.
 template <class To, class From>
-To saturate(From value) {
-  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> &&
-                !std::is_same_v<To, bool>) {
-    using Limits = std::numeric_limits<To>;
-    if (std::isnan(value)) return 0;
-    if (value <= static_cast<From>(Limits::min())) return Limits::min();
-    if (value >= static_cast<From>(Limits::max())) return Limits::max();
+bool fits(From value) {
+  if constexpr (std::is_floating_point_v<From>) {
+    const From end = std::ldexp(From{1}, std::numeric_limits<To>::digits);
+    return value < end && std::trunc(value) >= (std::is_signed_v<To> ? -end : 0);
+  } else {
+    return std::in_range<To>(value);
   }
-  return static_cast<To>(+value);
 }
 
 template <class To, class From>
@@ -33,7 +31,11 @@ To converted(From value) {
   } else if constexpr (Complex<From>) {
     return value != From{};  // `read` lets only bool get here.
   } else {
-    return saturate<To>(value);
+    if constexpr (std::is_integral_v<To> && !std::is_same_v<To, bool>) {
+      if (!fits<To>(+value))
+        fail("reading on the host: {} does not fit in {}; read it as a wider type, or convert it with astype", +value, dtype_of<To>);
+    }
+    return static_cast<To>(+value);
   }
 }
 

@@ -1,12 +1,15 @@
 #include "array/cell.hpp"
 
 #include "pjrt/buffer.hpp"
+#include "array/backlog.hpp"
 
 namespace systole::detail {
 
 Node::Node(ir::Region recorded, Cells inputs)
     : graph(std::move(recorded)), operands(std::move(inputs)) {
-  for (const auto& operand : operands) ++operand->readers;
+  for (const auto& operand : operands) {
+    if (++operand->readers == 1 && !operand->pending()) note_held(operand->type);
+  }
 }
 
 Node::~Node() {

@@ -33,8 +33,8 @@ struct Node {
   ir::Region graph;
   Cells operands;
   std::vector<std::weak_ptr<Cell>> results;
-  /// The instructions on the longest path of unevaluated nodes that ends here.
-  std::size_t depth = 0;
+  /// Its own instructions, and those on the longest path of unevaluated nodes that ends here.
+  std::size_t size = 0, depth = 0;
   /// Where it will run, unless that is on one device.
   std::shared_ptr<const ir::Mesh> mesh;
 };

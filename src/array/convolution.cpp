@@ -6,6 +6,7 @@
 #include "systole/indexing.hpp"
 #include "systole/manipulation.hpp"
 #include "systole/reduction.hpp"
+#include "array/places.hpp"
 
 namespace systole {
 namespace {
@@ -109,7 +110,7 @@ Array pool_axis(const Pooling& how, const Array& x, int axis, std::int64_t windo
   if (results == 0) return slice_in_dim(x, 0, 0, axis);
   constexpr std::int64_t kFewTaps = 16;
   if (window > kFewTaps) {
-    return how.reduce(take(x, expand_dims(arange(results) * stride, 1) + arange(window), axis),
+    return how.reduce(take_clamped(x, expand_dims(arange(results) * stride, 1) + arange(window), axis),
                       axis + 1, false);
   }
   const auto tap = [&](std::int64_t offset) {

@@ -3,6 +3,7 @@
 
 #include "array/apply.hpp"
 #include "systole/elementwise.hpp"
+#include <utility>
 
 namespace systole::detail {
 
@@ -31,8 +32,15 @@ inline DType accumulator(DType dtype) {
   return ir::is_float(dtype) ? f32 : ir::is_unsigned(dtype) ? u32 : i32;
 }
 
-/// The dtype that a sum or a product comes back in.
-inline DType total_dtype(DType dtype) { return ir::is_float(dtype) ? dtype : accumulator(dtype); }
+/// The dtype of a sum or a product of the elements. Integers get 64 bits, as in NumPy, and a count
+/// of bools gets the dtype of a position.
+inline DType total_dtype(const Array& x) {
+  if (x.dtype() == boolean) return std::in_range<std::int32_t>(x.size()) ? i32 : i64;
+  return ir::is_inexact(x.dtype()) ? x.dtype() : ir::is_unsigned(x.dtype()) ? u64 : i64;
+}
+
+/// `x` in the dtype in which that is computed.
+inline Array as_terms(const Array& x) { return astype(x, accumulator(total_dtype(x))); }
 
 /// The least or the greatest scalar of a real dtype, which is an infinity for floats.
 inline Array lowest(DType dtype) {

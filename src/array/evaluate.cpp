@@ -7,6 +7,7 @@
 #include "array/program.hpp"
 #include "pjrt/blocks.hpp"
 #include "profile/span.hpp"
+#include "array/backlog.hpp"
 
 namespace systole::detail {
 namespace {
@@ -16,19 +17,32 @@ std::mutex evaluation;
 
 using Nodes = std::vector<std::shared_ptr<Node>>;
 
-/// The nodes that the arrays wait for, each after those that it waits for itself.
-Nodes schedule(const Arrays& arrays) {
+/// XLA's time and memory grow faster than a program does, and fastest with the number of results
+/// that one operation joins.
+constexpr std::size_t kMostInstructions = 2048;
+constexpr std::ptrdiff_t kMostPendingOperands = 32;
+
+bool is_pending(const std::shared_ptr<Cell>& cell) { return cell->pending() != nullptr; }
+
+/// The nodes that the cells wait for, each after those that it waits for itself. It gives nothing
+/// if they are too many for one program.
+std::optional<Nodes> schedule(const Cells& cells) {
   Nodes order;
   std::unordered_set<const Node*> seen;
-  std::vector<std::pair<std::shared_ptr<Node>, std::size_t>>
-      stack;  // With the next operand to visit.
+  // With the next operand to visit.
+  std::vector<std::pair<std::shared_ptr<Node>, std::size_t>> stack;
+  std::size_t instructions = 0;
   const auto visit = [&](Cell& cell) {
     auto node = cell.pending();
-    if (node && seen.insert(node.get()).second) stack.emplace_back(std::move(node), 0);
+    if (!node || !seen.insert(node.get()).second) return;
+    const bool is_wide = std::ranges::count_if(node->operands, is_pending) > kMostPendingOperands;
+    instructions += is_wide ? kMostInstructions + 1 : node->size;
+    stack.emplace_back(std::move(node), 0);
   };
-  for (const Array& array : arrays) {
-    visit(*Access::cell(array));
+  for (const auto& cell : cells) {
+    visit(*cell);
     while (!stack.empty()) {
+      if (instructions > kMostInstructions) return std::nullopt;
       auto& [node, next] = stack.back();
       if (next < node->operands.size()) {
         visit(*node->operands[next++]);
@@ -53,7 +67,7 @@ std::shared_ptr<const pjrt::Buffer> buffer_of(Cell& cell) {
 }
 
 /// `is_last` unless other nodes are about to run.
-void run(const Nodes& nodes, const Arrays& wanted, bool is_last) {
+void run(const Nodes& nodes, const Cells& wanted, bool is_last) {
   profile::Span span(profile::Category::trace, "recorded operations");
   span.note("count", nodes.size());
   std::unordered_map<const Cell*, long> inner_uses;
@@ -83,8 +97,7 @@ void run(const Nodes& nodes, const Arrays& wanted, bool is_last) {
       values[cell.get()] = computed[i];
       // Whatever someone else still holds is kept, or it would be computed again later. But a NaN
       // in it is no fault until it is read.
-      const auto is_this = [&](const Array& array) { return Access::cell(array) == cell; };
-      if (checks_all_nans() && is_last ? std::any_of(wanted.begin(), wanted.end(), is_this)
+      if (checks_all_nans() && is_last ? std::ranges::count(wanted, cell) > 0
                                        : cell.use_count() > inner_uses[cell.get()] + 1) {
         outputs.push_back(cell);
         results.push_back(computed[i]);
@@ -92,36 +105,49 @@ void run(const Nodes& nodes, const Arrays& wanted, bool is_last) {
     }
   }
 
-  const Placements placements = ir::map(arguments, [](const auto& buffer) {
-    return buffer->spread() != nullptr ? &buffer->spread()->placement : nullptr;
-  });
-  const Arrays computed = Program(builder.finish(parameters, results), placements).run(arguments);
+  const Arrays computed =
+      Program(builder.finish(parameters, results), placements_of(arguments)).run(arguments);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const std::scoped_lock lock(outputs[i]->mutex);
-    outputs[i]->buffer = Access::cell(computed[i])->buffer;
-    outputs[i]->node = nullptr;
+    Cell& cell = *outputs[i];
+    const std::scoped_lock lock(cell.mutex);
+    cell.buffer = Access::cell(computed[i])->buffer;
+    cell.node = nullptr;
+    if (cell.readers > inner_uses[&cell]) note_held(cell.type);
   }
+}
+
+// Those for one device come first, since they need none of the others. Then each mesh has its turn.
+void run_by_mesh(Nodes nodes, const Cells& wanted, bool is_last) {
+  for (std::shared_ptr<const ir::Mesh> mesh; !nodes.empty();) {
+    const auto rest = std::stable_partition(nodes.begin(), nodes.end(), [&](const auto& node) {
+      return node->mesh == nullptr || (mesh != nullptr && *node->mesh == *mesh);
+    });
+    if (rest != nodes.begin()) run({nodes.begin(), rest}, wanted, is_last && rest == nodes.end());
+    nodes.erase(nodes.begin(), rest);
+    if (!nodes.empty()) mesh = nodes[0]->mesh;
+  }
+}
+
+/// Too much work is cut where results join. What a loop on the host recorded so falls into equal
+/// programs, and only the first of them is compiled.
+void run_in_parts(const Cells& wanted, bool is_last) {
+  if (auto nodes = schedule(wanted)) return run_by_mesh(*std::move(nodes), wanted, is_last);
+  if (wanted.size() > 1) {
+    for (const auto& cell : wanted) run_in_parts({cell}, is_last && &cell == &wanted.back());
+    return;
+  }
+  const auto node = wanted[0]->pending();
+  for (const auto& operand : node->operands) run_in_parts({operand}, false);
+  run({node}, wanted, is_last);
 }
 
 }  // namespace
 
 void evaluate(const Arrays& arrays) {
-  const auto is_pending = [](const Array& array) {
-    return Access::cell(array)->pending() != nullptr;
-  };
-  if (std::none_of(arrays.begin(), arrays.end(), is_pending)) return;
+  const auto waits = [](const Array& array) { return is_pending(Access::cell(array)); };
+  if (std::ranges::none_of(arrays, waits)) return;
   const std::scoped_lock lock(evaluation);
-  // Those for one device come first, since they need none of the others. Then each mesh has its
-  // turn.
-  Nodes nodes = schedule(arrays);
-  for (std::shared_ptr<const ir::Mesh> mesh; !nodes.empty();) {
-    const auto rest = std::stable_partition(nodes.begin(), nodes.end(), [&](const auto& node) {
-      return node->mesh == nullptr || (mesh != nullptr && *node->mesh == *mesh);
-    });
-    if (rest != nodes.begin()) run({nodes.begin(), rest}, arrays, rest == nodes.end());
-    nodes.erase(nodes.begin(), rest);
-    if (!nodes.empty()) mesh = nodes[0]->mesh;
-  }
+  run_in_parts(ir::map(arrays, Access::cell), true);
 }
 
 pjrt::Buffers buffers_of(const Arrays& arrays) {

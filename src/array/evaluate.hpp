@@ -5,7 +5,8 @@
 
 namespace systole::detail {
 
-/// Queues one program for all the nodes that the arrays wait for, and one more for each mesh.
+/// Queues one program for all the nodes that the arrays wait for, and one more for each mesh. Very
+/// many nodes become several programs.
 void evaluate(const Arrays& arrays);
 
 /// The arrays' buffers, evaluated or copied to the device as needed.

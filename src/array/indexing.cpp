@@ -7,23 +7,42 @@
 #include "array/trace.hpp"
 #include "systole/creation.hpp"
 #include "systole/manipulation.hpp"
+#include "array/watcher.hpp"
+#include <limits>
 
 namespace systole {
 namespace {
 
 using namespace detail;
 
+/// In a trace it is no error yet, since the code may lie in a loop or a branch that never runs.
 void require_entries(std::string_view operation, const Array& x, std::int64_t axis) {
-  if (x.shape()[axis] == 0)
+  if (x.shape()[axis] == 0 && !is_tracing())
     fail("{}: axis {} of {} is empty, and has nothing to take", operation, axis, type_of(x));
 }
 
-Array read_places(std::string_view operation, Array x, const Indices& indices) {
-  Places places(operation, x, indices);
+/// `values` that were read from `x`, with a mark wherever the index was not `valid`. Bools and
+/// bytes have no value to spare for that, so the program throws.
+Array mark_strays(std::string_view operation, const Array& x, const Array& values,
+                  const Array& valid) {
+  const DType dtype = x.dtype();
+  constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+  if (ir::is_complex(dtype)) return choose(valid, values, std::complex(kNaN, kNaN));
+  if (ir::is_float(dtype)) return choose(valid, values, kNaN);
+  if (itemsize(dtype) > 1 || trace_options().blocks_of != nullptr)
+    return choose(valid, values, ir::is_signed(dtype) ? lowest(dtype) : highest(dtype));
+  const std::string message =
+      fmt::format("{}: an index is out of range for {}", operation, type_of(x));
+  apply_operation(operation, {ir::Op::check, thrower({message})}, {astype(!valid, i32)});
+  return values;
+}
+
+Array read_clamped(std::string_view operation, Array x, Places places) {
   const ir::Type result{x.dtype(), places.result_shape()};
   ir::check_shape(operation, result.shape);
   if (result.size() == 0) return zeros(result.shape, result.dtype);
   for (int axis = 0; axis < x.ndim(); ++axis) require_entries(operation, x, axis);
+  if (x.size() == 0) return zeros(result.shape, result.dtype);
 
   // Outside jit the starts are arguments, so that a loop over them compiles once.
   const bool fixed = !places.has_arrays() && (is_tracing() || places.has_steps() || x.ndim() == 0);
@@ -34,6 +53,15 @@ Array read_places(std::string_view operation, Array x, const Indices& indices) {
     return places.to_result(
         ir::gather(v[0], v[1], {.sizes = ir::take(places.counts(), v[1].shape().back())}));
   });
+}
+
+Array read_places(std::string_view operation, const Array& x, const Indices& indices) {
+  const Places places(operation, x, indices);
+  const Array values = read_clamped(operation, x, places);
+  if (!places.may_stray || values.size() == 0) return values;
+  const Shape around = ir::join(Shape(places.before_batch, 1), places.batch,
+                                Shape(places.rest.size() - places.before_batch, 1));
+  return mark_strays(operation, x, values, reshape(places.in_range(x), around));
 }
 
 Indices along_axis(std::int64_t axis, Index index) {
@@ -107,6 +135,17 @@ Array dynamic_update_slice(const Array& x, const Array& block, const std::vector
 }
 
 Array take_along_axis(const Array& x, const Array& indices, int axis) {
+  const Array values = take_clamped_along(x, indices, axis);
+  if (values.size() == 0) return values;
+  return mark_strays("take_along_axis", x, values, is_within(indices, x.shape(axis)));
+}
+
+Array detail::take_clamped(const Array& x, const Array& indices, int axis) {
+  return read_clamped("take", x,
+                      Places("take", x, along_axis(resolve_axis("take", axis, x), indices)));
+}
+
+Array detail::take_clamped_along(const Array& x, const Array& indices, int axis) {
   const std::int64_t along = resolve_axis("take_along_axis", axis, x);
   require_integers("take_along_axis", "the indices", indices);
   const ir::Dims others = ir::other_axes(x.shape().size(), {along});
@@ -122,8 +161,8 @@ Array take_along_axis(const Array& x, const Array& indices, int axis) {
   const auto last = static_cast<std::int64_t>(others.size());
   const std::int64_t extent = x.shape()[along];
   const Shape shape = ir::join(*batch, Shape{indices.shape()[along]});
-  if (ir::contains(shape, 0)) return moveaxis(zeros(shape, x.dtype()), -1, axis);
-  require_entries("take_along_axis", x, along);
+  if (!ir::contains(shape, 0)) require_entries("take_along_axis", x, along);
+  if (ir::contains(shape, 0) || extent == 0) return moveaxis(zeros(shape, x.dtype()), -1, axis);
   const Shape table_shape = ir::join(*batch, Shape{extent});
   return apply(
       "take_along_axis", {x, expand_dims(clamped(indices, extent, extent - 1, index_dtype(x)), -1)},

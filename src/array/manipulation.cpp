@@ -5,6 +5,8 @@
 #include "array/structure.hpp"
 #include "systole/elementwise.hpp"
 #include "systole/indexing.hpp"
+#include "array/places.hpp"
+#include "array/trace.hpp"
 
 namespace systole {
 
@@ -124,6 +126,17 @@ Array concat(const std::vector<Array>& arrays, int axis) {
     }
   }
   const DType dtype = common_dtype({arrays.begin(), arrays.end()});
+  // XLA is slow to compile a long list, and equal groups share one program.
+  constexpr std::size_t kLongestList = 64;
+  if (arrays.size() > kLongestList && !is_tracing()) {
+    Arrays groups, group;
+    for (const Array& array : arrays) {
+      group.push_back(astype(array, dtype));
+      if (group.size() == kLongestList || &array == &arrays.back())
+        groups.push_back(concat(std::exchange(group, {}), axis));
+    }
+    return concat(groups, axis);
+  }
   return apply("concat", arrays, [&](const ir::Values& v) {
     return ir::concatenate(ir::map(v, [&](ir::Value part) { return ir::convert(part, dtype); }),
                            along);
@@ -223,7 +236,7 @@ Array repeat(const Array& x, const Operand& counts, std::optional<int> axis) {
   if (times.size() != 1) {
     ir::Dims sources;
     for (std::int64_t i = 0; i < std::ssize(times); ++i) sources.insert(sources.end(), times[i], i);
-    return take(x, array(sources), axis);
+    return take_clamped(x, array(sources), axis);
   }
   Shape many = x.shape();
   many.insert(many.begin() + along + 1, times[0]);

@@ -5,6 +5,7 @@
 #include "systole/creation.hpp"
 #include "systole/indexing.hpp"
 #include "systole/manipulation.hpp"
+#include "array/places.hpp"
 
 namespace systole {
 namespace {
@@ -52,7 +53,7 @@ Array pad(const Array& x, const Padding& padding, PadMode mode) {
     if (extent == 0)
       fail("pad: axis {} of {} is empty, and has nothing to repeat", axis, type_of(x));
     const auto border = [&](std::int64_t start, std::int64_t stop) {
-      return take(out, sources(arange(start, stop, 1, i64), extent, mode), axis);
+      return take_clamped(out, sources(arange(start, stop, 1, i64), extent, mode), axis);
     };
     out = concat({border(-widths.low[axis], 0), out, border(extent, extent + widths.high[axis])},
                  axis);

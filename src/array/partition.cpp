@@ -32,6 +32,12 @@ bool any_on_mesh(const Arrays& arrays) {
   return std::ranges::any_of(arrays, [](const Array& x) { return mesh_of(x) != nullptr; });
 }
 
+Placements placements_of(const pjrt::Buffers& buffers) {
+  return ir::map(buffers, [](const auto& buffer) {
+    return buffer->spread() != nullptr ? &buffer->spread()->placement : nullptr;
+  });
+}
+
 Placements placements_of(const Arrays& arrays) {
   if (!any_on_mesh(arrays)) return Placements(arrays.size());
   evaluate(arrays);

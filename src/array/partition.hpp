@@ -11,6 +11,7 @@ using Placements = std::vector<const ir::Placement*>;
 
 /// They hold for as long as the arrays' buffers live. It evaluates what is recorded for a mesh.
 Placements placements_of(const Arrays& arrays);
+Placements placements_of(const pjrt::Buffers& buffers);
 
 /// The mesh of a concrete array, also of one that is only recorded; or null.
 std::shared_ptr<const ir::Mesh> mesh_of(const Array& array);

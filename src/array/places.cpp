@@ -85,6 +85,11 @@ Array clamped(const Array& indices, std::int64_t extent, std::int64_t last, DTyp
   return astype(clip(from_start(indices, extent), 0, last), dtype);
 }
 
+Array is_within(const Array& indices, std::int64_t extent) {
+  const Array index = from_start(indices, extent);
+  return (index >= 0) & (index < extent);
+}
+
 Places::Places(std::string_view operation, const Array& x, const Indices& indices) {
   std::vector<Index> list = Access::list(indices);
   std::size_t used = 0;
@@ -126,6 +131,7 @@ Places::Places(std::string_view operation, const Array& x, const Indices& indice
       for (const Array& index : index_arrays(operation, std::get<Array>(entry), x, axis)) {
         ranges.push_back({.index = arrays.emplace_back(index)});
       }
+      may_stray = may_stray || std::get<Array>(entry).dtype() != boolean;
       pointed.push_back(i);
     }
     if (pointed.size() == 1 && pointed[0] == i) before_batch = rest.size();
@@ -182,10 +188,7 @@ Array Places::starts(const Array& x) const {
 Array Places::in_range(const Array& x) const {
   Array all = ones(batch, boolean);
   for (std::size_t axis = 0; axis < ranges.size(); ++axis) {
-    const auto& given = ranges[axis].index;
-    if (!given) continue;
-    const Array index = from_start(*given, x.shape()[axis]);
-    all &= (index >= 0) & (index < x.shape()[axis]);
+    if (const auto& given = ranges[axis].index) all &= is_within(*given, x.shape()[axis]);
   }
   return all;
 }

@@ -46,6 +46,8 @@ struct Places {
   /// The result's other axes, and how many of them come before the batch.
   Shape rest;
   std::size_t before_batch = 0;
+  /// Whether an index may be out of range, as one from a mask cannot.
+  bool may_stray = false;
 };
 
 /// The dtype of positions in `x`.
@@ -53,5 +55,12 @@ DType index_dtype(const Array& x);
 
 /// Integers that count from either end of an axis, as `dtype`s from 0 to `last`.
 Array clamped(const Array& indices, std::int64_t extent, std::int64_t last, DType dtype);
+
+/// Whether each of such integers names an entry.
+Array is_within(const Array& indices, std::int64_t extent);
+
+/// `take` and `take_along_axis` for the library's own indices. One that is out of range is clamped.
+Array take_clamped(const Array& x, const Array& indices, int axis = 0);
+Array take_clamped_along(const Array& x, const Array& indices, int axis);
 
 }  // namespace systole::detail

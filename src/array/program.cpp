@@ -1,7 +1,6 @@
 #include "array/program.hpp"
 
 #include <deque>
-#include <map>
 #include <unordered_map>
 
 #include "array/fuse.hpp"
@@ -24,54 +23,11 @@
 #include "pjrt/result_splits.hpp"
 #include "profile/span.hpp"
 #include "stablehlo/emit.hpp"
+#include "array/donation.hpp"
+#include "array/evaluate.hpp"
 
 namespace systole::detail {
 namespace {
-
-/// A log, copied to the host.
-struct Entries {
-  Entries(const passes::WatchLog& of, const pjrt::Buffers& buffers)
-      : log(of), times(of.types[1].size()) {
-    buffers[0]->copy_to_host(log.types[0], &runs);
-    if (runs == 0) return;
-    buffers[1]->copy_to_host(log.types[1], times.data());
-    for (std::size_t i = 2; i < buffers.size(); ++i) {
-      buffers[i]->copy_to_host(log.types[i],
-                               columns.emplace_back(log.types[i].bytes(), '\0').data());
-    }
-  }
-
-  void show(std::size_t row) {
-    const std::int64_t missed = runs - std::ssize(times);
-    if (shown++ == times.size() / 2 && missed > 0 && log.watcher->missed)
-      log.watcher->missed(missed);
-    Arrays values;
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      const ir::Type type = ir::unstacked(log.types[i + 2]);
-      values.push_back(from_bytes(type, columns[i].data() + row * type.bytes()));
-    }
-    log.watcher->show(values);
-  }
-
-  const passes::WatchLog& log;
-  std::int64_t runs = 0;
-  std::vector<std::int64_t> times;
-  std::vector<std::string> columns;
-  std::size_t shown = 0;
-};
-
-void replay(const std::vector<passes::WatchLog>& logs, pjrt::Buffers buffers) {
-  std::vector<Entries> entries;
-  std::map<std::int64_t, std::pair<std::size_t, std::size_t>> in_order;  // To the log and its row.
-  for (const passes::WatchLog& log : logs) {
-    const auto& times = entries.emplace_back(log, ir::take(buffers, log.types.size())).times;
-    buffers = ir::drop(buffers, log.types.size());
-    for (std::size_t row = 0; row < times.size(); ++row) {
-      if (times[row] > 0) in_order[times[row]] = {entries.size() - 1, row};
-    }
-  }
-  for (const auto& [time, place] : in_order) entries[place.first].show(place.second);
-}
 
 /// An input that is not on the mesh yet must not hold a result to the place where it is put.
 ir::Mask donated_on_mesh(ir::Mask donated, const Placements& inputs) {
@@ -121,14 +77,14 @@ Helpers helpers_for(bool tuned_kernels) {
 }  // namespace
 
 passes::Recorded run_passes(const ir::Region& graph, pjrt::Platform platform,
-                            const std::vector<std::string>* names) {
+                            const std::vector<std::string>* names, const ir::Dims& log_rows) {
   const profile::Span span(profile::Category::compile, "passes");
   ir::Region ready = passes::inline_reversals(graph);
   // The first NaN is the first in the order in which the user wrote the program.
   ready = passes::guard_derivatives(names && checks_all_nans() ? ready : optimised(ready));
   if (platform == pjrt::Platform::cpu) ready = passes::isolate_checkpoints(ready);
   if (names && checks_all_nans()) ready = with_nan_check(*ready, "SYSTOLE_CHECK_NANS", *names);
-  passes::Recorded recorded = passes::record_watches(ready);
+  passes::Recorded recorded = passes::record_watches(ready, log_rows);
   recorded.graph = passes::avoid_xla_faults(recorded.graph, platform == pjrt::Platform::cpu);
   return recorded;
 }
@@ -192,20 +148,34 @@ std::shared_ptr<const pjrt::Executable> compile_tuned(const Module& best,
   }
 }
 
+/// What it takes to compile a program again with longer logs, and the latest such program.
+struct Program::Regrowth {
+  ir::Region graph;
+  std::vector<std::string> names;
+  bool tuned_kernels;
+  std::mutex mutex;
+  std::shared_ptr<const Program> longer;
+};
+
 Program::Program(const ir::Region& graph, const Placements& inputs, const ir::Mask& donated,
-                 const std::vector<std::string>& names, bool tuned_kernels)
-    : results_(graph->result_types()) {
+                 const std::vector<std::string>& names, bool tuned_kernels, const ir::Dims& log_rows)
+    : results_(graph->result_types()), donated_(donated) {
   const pjrt::Platform platform = pjrt::client().platform();
-  passes::Recorded ready = run_passes(graph, pjrt::client().compiler(), &names);
+  passes::Recorded ready = run_passes(graph, pjrt::client().compiler(), &names, log_rows);
   logs_ = std::move(ready.logs);
+  if (may_overflow(logs_)) {
+    regrowth_ = std::make_shared<Regrowth>(graph, names, tuned_kernels);
+    donated_.clear();  // A second run needs the inputs.
+  }
+  donated_.resize(inputs.size());
   if (auto partitioning = plan_partitioning(*ready.graph, inputs, names)) {
     runnable_ = compile_for_mesh(*passes::inline_kernels(ready.graph), *std::move(partitioning),
-                                 donated_on_mesh(donated, inputs));
+                                 donated_on_mesh(donated_, inputs));
     return;
   }
   runnable_.executable =
-      compile_tuned(tuned_module(ready.graph, donated, platform, helpers_for(tuned_kernels)),
-                    [&] { return emit_with_aliases(*ready.graph, donated); });
+      compile_tuned(tuned_module(ready.graph, donated_, platform, helpers_for(tuned_kernels)),
+                    [&] { return emit_with_aliases(*ready.graph, donated_); });
 }
 
 std::string Program::text(const ir::Region& graph, const Placements& inputs,
@@ -224,6 +194,28 @@ std::string Program::portable_text(const ir::Region& graph, const Placements& in
       passes::guard_derivatives(optimised(passes::inline_reversals(ir::without_effects(*graph))));
   const auto partitioning = plan_partitioning(*ready, inputs);
   return stablehlo::emit(*ready, {}, partitioning ? &*partitioning : nullptr);
+}
+
+Arrays Program::call(const Arrays& inputs) const {
+  return regrowth_ ? run(buffers_of(inputs)) : finish(launch(runnable_, inputs, donated_));
+}
+
+// A program is a pure function, and its watchers have seen nothing yet, so it can run twice.
+Arrays Program::run(const pjrt::Buffers& arguments) const {
+  if (!regrowth_) return finish(runnable_.run(arguments));
+  std::unique_lock lock(regrowth_->mutex);
+  std::shared_ptr<const Program> longer = regrowth_->longer;
+  lock.unlock();
+  for (;;) {
+    const Program& program = longer ? *longer : *this;
+    const pjrt::Buffers outputs = program.runnable_.run(arguments);
+    const ir::Dims rows = rows_wanted(program.logs_, ir::drop(outputs, results_.size()));
+    if (rows.empty()) return program.finish(outputs);
+    longer = std::make_shared<const Program>(regrowth_->graph, placements_of(arguments), ir::Mask(),
+                                             regrowth_->names, regrowth_->tuned_kernels, rows);
+    const std::scoped_lock again(regrowth_->mutex);
+    regrowth_->longer = longer;
+  }
 }
 
 Arrays Program::finish(const pjrt::Buffers& outputs) const {

@@ -1,20 +1,10 @@
 // From a finished graph to a running program, for jit and for recorded operations alike.
 #pragma once
 
-#include <functional>
-
 #include "array/partition.hpp"
-#include "passes/record_watches.hpp"
+#include "array/watcher.hpp"
 
 namespace systole::detail {
-
-struct ir::Watcher {
-  std::function<void(const Arrays&)> show;
-  /// Told how many runs found no room in the log, at the place where they belong. It may be empty.
-  std::function<void(std::int64_t)> missed = {};
-  /// Of a `check`: what `show` throws for each code from 1.
-  std::vector<std::string> failures = {};
-};
 
 /// StableHLO, and how to compile it.
 struct Module {
@@ -35,7 +25,7 @@ enum class Helpers : std::uint8_t {
 /// The two halves of the way from a graph to a module. Between them it has no effects. Without the
 /// parameters' `names`, SYSTOLE_CHECK_NANS does not apply.
 passes::Recorded run_passes(const ir::Region& graph, pjrt::Platform platform,
-                            const std::vector<std::string>* names = nullptr);
+                            const std::vector<std::string>* names = nullptr, const ir::Dims& log_rows = {});
 Module tuned_module(const ir::Region& ready, const ir::Mask& donated, pjrt::Platform platform,
                     Helpers helpers);
 
@@ -52,9 +42,9 @@ std::shared_ptr<const pjrt::Executable> compile_tuned(const Module& best,
 class Program {
  public:
   /// Results may take over the memory of the `donated` parameters. `names` are what a report of a
-  /// NaN calls the parameters.
+  /// NaN calls the parameters. `log_rows` are as for `record_watches`.
   Program(const ir::Region& graph, const Placements& inputs, const ir::Mask& donated = {},
-          const std::vector<std::string>& names = {}, bool tuned_kernels = true);
+          const std::vector<std::string>& names = {}, bool tuned_kernels = true, const ir::Dims& log_rows = {});
 
   /// What the constructor compiles, and the same without its effects.
   static std::string text(const ir::Region& graph, const Placements& inputs,
@@ -64,13 +54,19 @@ class Program {
   const Runnable& runnable() const { return runnable_; }
 
   /// The results of a run. If there are effects, it waits and calls their watchers, which may
-  /// throw.
-  Arrays finish(const pjrt::Buffers& outputs) const;
-  Arrays run(const pjrt::Buffers& arguments) const { return finish(runnable_.run(arguments)); }
+  /// throw. Only `call` is for a program with donated parameters.
+  Arrays run(const pjrt::Buffers& arguments) const;
+  Arrays call(const Arrays& inputs) const;
 
  private:
+  struct Regrowth;
+
+  Arrays finish(const pjrt::Buffers& outputs) const;
+
   ir::Types results_;
+  ir::Mask donated_;
   std::vector<passes::WatchLog> logs_;
+  std::shared_ptr<Regrowth> regrowth_;
   Runnable runnable_;
 };
 

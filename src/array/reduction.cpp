@@ -111,16 +111,16 @@ Array interpolated(std::string_view name, const Array& x, double q, const Axes& 
 
 Array sum(const Array& x, const Axes& axes, bool keepdims) {
   return astype(
-      Reduction("sum", x, axes, keepdims)(Op::reduce_sum, astype(x, accumulator(x.dtype()))),
-      total_dtype(x.dtype()));
+      Reduction("sum", x, axes, keepdims)(Op::reduce_sum, as_terms(x)),
+      total_dtype(x));
 }
 
 // Half is multiplied by half, so that every derivative is right also at zeros.
 Array prod(const Array& x, const Axes& axes, bool keepdims) {
   const Reduction reduce("prod", x, axes, keepdims);
-  if (reduce.count == 0) return ones(reduce.shape, total_dtype(x.dtype()));
+  if (reduce.count == 0) return ones(reduce.shape, total_dtype(x));
   const Array product =
-      apply("prod", {reduce.as_rows(astype(x, accumulator(x.dtype())))}, [&](const ir::Values& v) {
+      apply("prod", {reduce.as_rows(as_terms(x))}, [&](const ir::Values& v) {
         ir::Value rows = v[0];
         for (std::int64_t size = reduce.count; size > 1; size -= size / 2) {
           const std::int64_t half = size / 2;
@@ -132,7 +132,7 @@ Array prod(const Array& x, const Axes& axes, bool keepdims) {
         }
         return ir::reshape(rows, reduce.shape);
       });
-  return astype(product, total_dtype(x.dtype()));
+  return astype(product, total_dtype(x));
 }
 
 Array max(const Array& x, const Axes& axes, bool keepdims) {
@@ -149,7 +149,7 @@ Array any(const Array& x, const Axes& axes, bool keepdims) {
 }
 Array count_nonzero(const Array& x, const Axes& axes, bool keepdims) {
   return Reduction("count_nonzero", x, axes, keepdims)(Op::reduce_sum,
-                                                       astype(astype(x, boolean), i32));
+                                                       as_terms(astype(x, boolean)));
 }
 
 Array logsumexp(const Array& x, const Axes& axes, bool keepdims) {

@@ -34,14 +34,14 @@ Array isin(const Array& x, const Array& members) {
   if (members.size() <= kFewMembers || ir::is_complex(dtype))
     return any(expand_dims(x, -1) == ravel(members), -1);
   const Array sorted = sort(astype(ravel(members), dtype));
-  return sorted[searchsorted(sorted, x)] == x;
+  return take_clamped(sorted, searchsorted(sorted, x)) == x;
 }
 
 Array bincount(const Array& x, std::int64_t length) {
   require_integers("bincount", "the vector", x);
   if (x.ndim() != 1) fail("bincount: needs a vector, got {}; use ravel", type_of(x));
   ir::check_shape("bincount", {length});
-  return segment_sum(ones(x.shape(), i32), x, length);
+  return segment_sum(ones(x.shape(), boolean), x, length);
 }
 
 std::vector<Array> nonzero(const Array& x, std::int64_t size) {
@@ -49,7 +49,7 @@ std::vector<Array> nonzero(const Array& x, std::int64_t size) {
   ir::check_shape("nonzero", {size});
   const DType dtype = index_dtype(x);
   const Array flags = ravel(astype(x, boolean));
-  const Array slots = choose(flags, cumulative_sum(astype(flags, dtype)) - 1, size);
+  const Array slots = choose(flags, cumulative_sum(flags) - 1, size);
   Array flat = zeros({size}, dtype).at(slots).max(arange(x.size(), dtype));
   Arrays positions(x.shape().size());
   for (std::size_t axis = positions.size(); axis-- > 0;) {
@@ -92,11 +92,11 @@ Unique unique_all(const Array& x) {
   const Array flat = ravel(x);
   if (x.size() == 0) return {flat, zeros({0}, i32), zeros(x.shape(), i32), zeros({0}, i32)};
   const Array order = ascending(flat);
-  const Array sorted = flat[order];
+  const Array sorted = take_clamped(flat, order);
   const Array is_new = concat({array({true}), sorted[slice(1, {})] != sorted[slice({}, -1)]});
   const Array firsts = nonzero(is_new)[0];
   const Array inverse = zeros_like(order).at(order).add(cumulative_sum(is_new) - 1);
-  return {sorted[firsts], order[firsts], reshape(inverse, x.shape()),
+  return {take_clamped(sorted, firsts), order[firsts], reshape(inverse, x.shape()),
           diff(concat({firsts, full({1}, x.size())}))};
 }
 

@@ -9,6 +9,7 @@
 #include "systole/creation.hpp"
 #include "systole/indexing.hpp"
 #include "systole/manipulation.hpp"
+#include "array/places.hpp"
 
 namespace systole {
 namespace {
@@ -50,7 +51,7 @@ Value count_before(Value sorted, Value values, Side side) {
 
 Array sort(const Array& x, int axis, bool descending) {
   sorted_axis("sort", x, axis);
-  return take_along_axis(x, argsort(x, axis, descending), axis);
+  return take_clamped_along(x, argsort(x, axis, descending), axis);
 }
 
 Array argsort(const Array& x, int axis, bool descending) {
@@ -76,7 +77,7 @@ TopK top_k(const Array& x, std::int64_t k, int axis) {
               [&](const ir::Values& v) { return ir::append({ir::Op::argtop, ir::Dims{k}}, v)[0]; }),
         -1, axis);
   }
-  return {take_along_axis(x, order, axis), order};
+  return {take_clamped_along(x, order, axis), order};
 }
 
 Array searchsorted(const Array& sorted, const Operand& values, Side side) {
@@ -100,9 +101,9 @@ Array interp(const Operand& x, const Array& xs, const Array& ys) {
   const Array at = astype(as_array("interp", x, wide), wide);
   const Array knots = astype(xs, wide);
   const Array heights = astype(ys, accumulator(result));
-  const Array after = searchsorted(knots, at, Side::right);
-  // Outside the points both are the same, because indices are clamped.
-  const Array before = maximum(after - 1, 0);
+  const Array passed = searchsorted(knots, at, Side::right);
+  // Outside the points both are the same.
+  const Array before = maximum(passed - 1, 0), after = minimum(passed, xs.size() - 1);
   const Array width = knots[after] - knots[before];
   const Array share =
       choose((width == 0) & !isnan(at), 0, at - knots[before]) / choose(width == 0, 1, width);

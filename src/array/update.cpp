@@ -67,7 +67,7 @@ struct Identities {
     if (size <= std::max<std::int64_t>(count, 1024) / size) {
       return !any((expand_dims(ids, 1) == ids) & (expand_dims(order, 1) < order), 1);
     }
-    return zeros({count}, ids.dtype()).at(ids).max(order)[ids] == order;
+    return take_clamped(zeros({count}, ids.dtype()).at(ids).max(order), ids) == order;
   }
 
   Array ids;
@@ -88,10 +88,11 @@ Array replace_many(const Update& update, const Array& x, const Places& places, W
   Identities identities(x, places, windows);
   if (update.combine != second) {
     const Array order = argsort(identities.ids);
-    identities.ids = identities.ids[order];
-    windows = {windows.starts[order], windows.valid[order], windows.sizes};
+    const auto sorted = [&](const Array& list) { return take_clamped(list, order); };
+    identities.ids = sorted(identities.ids);
+    windows = {sorted(windows.starts), sorted(windows.valid), windows.sizes};
     values = update.combine(windows.read(update.name, x),
-                            running_products(identities.ids, values[order]));
+                            running_products(identities.ids, sorted(values)));
   }
   // A window that starts beyond the end is skipped.
   const Array wanted = windows.valid & identities.are_last();
@@ -223,8 +224,8 @@ Array segment_sum(const Array& x, const Array& ids, std::int64_t segments) {
   ir::check_shape("segment_sum", shape);
   const Array wide = astype(ids, i64);
   const Array sums =
-      zeros(shape, accumulator(x.dtype())).at(choose(wide < 0, segments, wide)).add(x);
-  return astype(sums, total_dtype(x.dtype()));
+      zeros(shape, accumulator(total_dtype(x))).at(choose(wide < 0, segments, wide)).add(x);
+  return astype(sums, total_dtype(x));
 }
 
 }  // namespace systole

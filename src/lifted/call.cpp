@@ -1,23 +1,12 @@
 // A call of a lifted function, from arrays to arrays.
 #include "array/apply.hpp"
-#include "array/program.hpp"
+#include "array/watcher.hpp"
 #include "lifted/matcher.hpp"
 #include "lifted/registry.hpp"
 
 namespace systole::detail {
-namespace {
-
 using lift::Argument;
 using lift::Field;
-
-ir::Watch thrower(const std::shared_ptr<const lift::Specialization>& code) {
-  const auto show = [code](const Arrays& values) {
-    throw Error(code->failures.at(values[0].item<std::int32_t>() - 1));
-  };
-  return std::make_shared<const ir::Watcher>(ir::Watcher{.show = show, .failures = code->failures});
-}
-
-}  // namespace
 
 LiftedResults call_lifted(LiftedFunction& function, const std::vector<LiftedArgument>& arguments,
                           bool flagged) {
@@ -58,7 +47,7 @@ LiftedResults call_lifted(LiftedFunction& function, const std::vector<LiftedArgu
     } else if (flagged) {
       results.back() = ~ir::is_zero(results.back());
     } else {
-      builder.apply({ir::Op::check, thrower(code)}, {results.back()});
+      builder.apply({ir::Op::check, thrower(code->failures)}, {results.back()});
       results.pop_back();
     }
     return results;

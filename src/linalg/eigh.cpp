@@ -2,6 +2,7 @@
 #include "array/trace.hpp"
 #include "linalg/jacobi.hpp"
 #include "systole/sorting.hpp"
+#include "array/places.hpp"
 
 namespace systole::linalg {
 namespace {
@@ -27,7 +28,7 @@ Similar rotate(const Round& round, const Array& is_active, const Similar& state)
   const auto& [own, rest, turns] = state;
   const Array other = round.across(own);
   const Array partners = expand_dims(round.partners(), -1);
-  const Array entry = take_along_axis(rest, broadcast_to(partners, own.shape()), -1);
+  const Array entry = take_clamped_along(rest, broadcast_to(partners, own.shape()), -1);
   const Rotation rotation(round, other - own,
                           choose(is_active & matters(entry, own, other), entry, 0));
   const auto turn = [&](const Array& x) { return rotation(x, round.across(x)); };

@@ -1,4 +1,5 @@
 #include "linalg/householder.hpp"
+#include "array/places.hpp"
 
 namespace systole::detail {
 namespace {
@@ -93,7 +94,7 @@ std::pair<Reflections, Array> triangularize_with_pivots(const Array& a) {
     const Array columns = column_numbers(x);
     const Array sizes = max(choose(row_numbers(x) >= k, rough_abs(x), 0), -2, true);
     const Array best = argmax(choose(columns >= k, sizes, -1), -1, true);
-    const Array swapped = choose(columns == k, take_along_axis(x, best, -1),
+    const Array swapped = choose(columns == k, take_clamped_along(x, best, -1),
                                  choose(columns == best, window(x, -1, k, 1), x));
     return State(reflect({swapped, reflections.taus}, k, k),
                  choose(places == k, best, choose(places == best, k, places)));

@@ -16,6 +16,7 @@
 #include "systole/manipulation.hpp"
 #include "systole/nn.hpp"
 #include "systole/random.hpp"
+#include "array/places.hpp"
 
 namespace systole::nn {
 namespace {
@@ -30,7 +31,7 @@ Arrays linear_definition(const Arrays& operands) {
 /// (table, indices [count]) -> (rows [count, features])
 Arrays embedding_definition(const Arrays& operands) {
   const Array known = in_range(operands[1], operands[0].shape(0));
-  return {choose(expand_dims(known, -1), take(operands[0], operands[1], 0),
+  return {choose(expand_dims(known, -1), take_clamped(operands[0], operands[1]),
                  std::numeric_limits<double>::quiet_NaN())};
 }
 

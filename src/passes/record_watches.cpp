@@ -11,6 +11,8 @@ using namespace ir;
 
 constexpr std::int64_t kMostRows = 10'000;
 constexpr std::int64_t kMostBytes = std::int64_t{64} << 20;
+/// More runs than any log could hold.
+constexpr std::int64_t kEndless = std::int64_t{1} << 31;
 
 /// The regions that run, which leaves out derivative rules.
 std::vector<Region> running(const Operation& operation) {
@@ -19,26 +21,28 @@ std::vector<Region> running(const Operation& operation) {
 }
 
 /// One log for each effect, in the order of the text. `runs` bounds how often the graph runs.
-void plan(const Graph& graph, std::int64_t runs, std::vector<WatchLog>& logs) {
+void plan(const Graph& graph, std::int64_t runs, const Dims& given, std::vector<WatchLog>& logs) {
   for (const auto& [operation, operands, results] : graph.instructions) {
     if (operation.op == Op::watch) {
       std::int64_t bytes = 1;
       for (const Type& type : graph.types_of(operands))
         bytes += static_cast<std::int64_t>(type.bytes());
+      const std::int64_t room = std::clamp<std::int64_t>(kMostBytes / bytes, 2, kMostRows);
       const std::int64_t rows =
-          std::clamp<std::int64_t>(runs, 1, std::max<std::int64_t>(kMostBytes / bytes, 2));
+          given.empty() ? std::clamp<std::int64_t>(runs, 1, room) : given.at(logs.size());
       const Types values =
           map(graph.types_of(operands), [&](const Type& type) { return stacked(type, rows); });
-      logs.push_back({operation.get<Watch>(), join(Types{{i64, {}}, {i64, {rows}}}, values)});
+      logs.push_back(
+          {operation.get<Watch>(), join(Types{{i64, {}}, {i64, {rows}}}, values), runs});
     } else if (operation.op == Op::check) {
       logs.push_back({operation.get<Watch>(), {{i64, {}}, {i64, {1}}, {i32, {1}}}});
     }
     const std::int64_t repeats = operation.op == Op::scan
-                                     ? std::min(operation.get<Scan>().length, kMostRows)
-                                 : operation.op == Op::while_loop ? kMostRows
+                                     ? std::min(operation.get<Scan>().length, kEndless)
+                                 : operation.op == Op::while_loop ? kEndless
                                                                   : 1;
     for (const Region& region : running(operation))
-      plan(*region, std::min(runs * repeats, kMostRows), logs);
+      plan(*region, std::min(runs * repeats, kEndless), given, logs);
   }
 }
 
@@ -51,7 +55,7 @@ std::size_t state_size(const std::vector<WatchLog>& logs) {
 /// How many entries of the state belong to the effects of a graph.
 std::size_t state_size(const Graph& graph) {
   std::vector<WatchLog> logs;
-  plan(graph, 1, logs);
+  plan(graph, 1, {}, logs);
   return state_size(logs);
 }
 
@@ -163,10 +167,10 @@ Values run(const Graph& graph, const Values& arguments, Values state, std::size_
 
 }  // namespace
 
-Recorded record_watches(const Region& graph) {
+Recorded record_watches(const Region& graph, const Dims& rows) {
   if (!has_effects(*graph)) return {graph, {}};
   std::vector<WatchLog> logs;
-  plan(*graph, 1, logs);
+  plan(*graph, 1, rows, logs);
   Types types{{i64, {}}};
   for (const WatchLog& log : logs) types = join(types, log.types);
   return {make_region(graph->parameter_types(),

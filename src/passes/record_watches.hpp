@@ -11,6 +11,7 @@ namespace systole::detail::passes {
 struct WatchLog {
   ir::Watch watcher;
   ir::Types types;
+  std::int64_t most_runs = 1;
 };
 
 struct Recorded {
@@ -19,7 +20,8 @@ struct Recorded {
   std::vector<WatchLog> logs;
 };
 
-/// Not every platform can call the host from a program, but all can return more results.
-Recorded record_watches(const ir::Region& graph);
+/// Not every platform can call the host from a program, but all can return more results. Unless
+/// `rows` gives each log's length, it has up to 10,000 rows and 64 MiB.
+Recorded record_watches(const ir::Region& graph, const ir::Dims& rows = {});
 
 }  // namespace systole::detail::passes

@@ -7,6 +7,7 @@
 #include "systole/manipulation.hpp"
 #include "systole/reduction.hpp"
 #include "systole/sorting.hpp"
+#include "array/places.hpp"
 
 namespace systole::random {
 namespace {
@@ -139,7 +140,7 @@ Array permutation(const Array& key, std::int64_t count) {
 
 Array permutation(const Array& key, const Array& x, int axis) {
   resolve_axis("random::permutation", axis, x);
-  return take(x, permutation(key, x.shape(axis)), axis);
+  return take_clamped(x, permutation(key, x.shape(axis)), axis);
 }
 
 Array choice(const Array& key, std::int64_t count, const Shape& shape,
@@ -166,7 +167,7 @@ Array choice(const Array& key, std::int64_t count, const Shape& shape,
 
 Array choice(const Array& key, const Array& x, const Shape& shape, const ChoiceOptions& options) {
   resolve_axis("random::choice", options.axis, x);
-  return take(x, choice(key, x.shape(options.axis), shape, options), options.axis);
+  return take_clamped(x, choice(key, x.shape(options.axis), shape, options), options.axis);
 }
 
 }  // namespace systole::random

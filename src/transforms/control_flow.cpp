@@ -96,6 +96,10 @@ Arrays fori_loop(const Operand& lower, const Operand& upper, const Flat& carry, 
   const Array first = astype(as_array("fori_loop", lower, dtype), dtype);
   const Array stop = astype(as_array("fori_loop", upper, dtype), dtype);
   for (const Array& bound : {first, stop}) require_integer_scalar("fori_loop", "each bound", bound);
+  const bool is_counted = Access::array(lower) == nullptr && Access::array(upper) == nullptr;
+  const std::int64_t length = is_counted ? stop.item<std::int64_t>() - first.item<std::int64_t>() : 0;
+  // A body that never runs need not make sense for these shapes.
+  if (is_counted && length <= 0) return carry.leaves;
 
   const Arrays state = ir::join(Arrays{first}, carry.leaves);
   const Traced step = trace("fori_loop", ir::map(state, type_of), [&](const Arrays& leaves) {
@@ -104,13 +108,11 @@ Arrays fori_loop(const Operand& lower, const Operand& upper, const Flat& carry, 
     require_same_carry("fori_loop", carry, next);
     return flatten(ir::join(Arrays{leaves[0] + 1}, next.leaves));
   });
-  if (Access::array(lower) != nullptr || Access::array(upper) != nullptr) {
+  if (!is_counted) {
     const Traced test = trace("fori_loop", ir::map(state, type_of),
                               [&](const Arrays& leaves) { return flatten(leaves[0] < stop); });
     return ir::drop(apply_while("fori_loop", test, step, state), 1);
   }
-  const std::int64_t length =
-      std::max<std::int64_t>(stop.item<std::int64_t>() - first.item<std::int64_t>(), 0);
   return ir::drop(
       apply_operation(
           "fori_loop",

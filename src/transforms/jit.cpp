@@ -8,18 +8,22 @@
 #include "array/trace.hpp"
 #include "passes/coarsen_products.hpp"
 #include "pjrt/lru_cache.hpp"
+#include <limits>
 
 namespace systole::detail {
 namespace {
 
-/// A function, compiled for one kind of arguments. Its inputs are (captured, the arguments'
-/// leaves).
-struct Compiled {
-  Program program;
-  /// As the function has them, and where the program needs them.
-  Arrays captured, in_place;
-  ir::Mask donated;
+/// A function, traced for one kind of arguments. Its inputs are (captured, the arguments' leaves).
+struct Specialised {
+  Traced traced;
   std::shared_ptr<const void> prototype;
+};
+
+struct Compiled {
+  std::shared_ptr<const Specialised> source;
+  Program program;
+  /// The captured arrays, where the program needs them.
+  Arrays in_place;
 };
 
 std::string cache_key(const void* signature, const Flat& arguments, const Placements& placements) {
@@ -59,12 +63,11 @@ Arrays captured_in_place(const Program& program, Arrays captured) {
 }
 
 Arrays run(const Compiled& compiled, const Arrays& leaves) {
-  for (const Array& captured : compiled.captured) {
+  for (const Array& captured : compiled.source->traced.captured) {
     if (const auto why = why_unusable(captured))
       fail("jit: an array that the function captured {}", *why);
   }
-  return compiled.program.finish(
-      launch(compiled.program.runnable(), ir::join(compiled.in_place, leaves), compiled.donated));
+  return compiled.program.call(ir::join(compiled.in_place, leaves));
 }
 
 }  // namespace
@@ -85,6 +88,8 @@ class JitCache {
   }
 
   JitOptions options;
+  /// No trace is forgotten, since another could find other values in what the function captured.
+  pjrt::LruCache<Specialised> traces{std::numeric_limits<std::size_t>::max()};
   pjrt::LruCache<Compiled> programs{64};
 };
 
@@ -105,15 +110,18 @@ JitResult call_jitted(JitCache& cache, const void* signature, const Flat& argume
   }
   const std::string key = cache_key(signature, arguments, placements_of(arguments.leaves));
   const auto compiled = cache.programs.find_or_make(key, [&] {
-    const Traced traced = cache.trace(arguments, f);
+    const auto source = cache.traces.find_or_make(key, [&] {
+      const Traced traced = cache.trace(arguments, f);
+      return std::make_shared<const Specialised>(traced, prototype(traced.result.leaves));
+    });
+    const Traced& traced = source->traced;
     const ir::Mask donated = donated_inputs("jit", cache.options.donate, arguments, traced);
     Program program(traced.graph, input_placements(traced, arguments), donated,
                     parameter_names(traced, arguments), cache.options.tuned_kernels);
     const Arrays in_place = captured_in_place(program, traced.captured);
-    return std::make_shared<const Compiled>(Compiled{std::move(program), traced.captured, in_place,
-                                                     donated, prototype(traced.result.leaves)});
+    return std::make_shared<const Compiled>(source, std::move(program), in_place);
   });
-  return {run(*compiled, arguments.leaves), compiled->prototype};
+  return {run(*compiled, arguments.leaves), compiled->source->prototype};
 }
 
 std::string jitted_stablehlo(const JitCache& cache, const Flat& arguments, FlatFunction f) {
