@@ -14,10 +14,10 @@
 namespace systole::optim {
 
 enum class Status : std::uint8_t {
-  /// The tolerance is met, or the gradient is as near to 0 as rounding lets it get.
+  /// The tolerance is met, or rounding allows no better; and no way down was found nearby.
   converged,
   out_of_iterations,
-  /// No step lowers the value, yet the gradient does not vanish, as at a kink or beside a NaN.
+  /// No step lowers the value, yet nothing shows a minimum: a kink, a plateau or the edge of a NaN.
   stalled,
   /// The value or a derivative is NaN or infinite at the start.
   not_finite,
@@ -44,7 +44,8 @@ struct Minimum {
 
 struct LbfgsOptions {
   int max_iterations = 10'000;
-  /// It ends when no element of the gradient is greater. The default is sqrt(eps).
+  /// It ends when no element of the gradient is greater. By default it ends when a step would
+  /// change x by less than eps^(3/4) of it, whatever the units of x and of the function.
   std::optional<double> gradient_tolerance = std::nullopt;
   /// How many of the latest steps the curvature is estimated from.
   int history = 10;

@@ -1,76 +1,150 @@
-// Limited-memory BFGS (Liu and Nocedal, 1989).
-#include "optim/line_search.hpp"
+// L-BFGS in rounds. Each descends until its steps are negligible, and inspects where it got. The
+// next goes on from a lower point that the inspection found, or in the units that it measured.
+#include "optim/descent.hpp"
+#include "optim/inspection.hpp"
+#include "systole/autodiff.hpp"
 #include "systole/control_flow.hpp"
 #include "systole/creation.hpp"
-#include "systole/indexing.hpp"
-#include "systole/manipulation.hpp"
 
 namespace systole::detail {
 namespace {
 
-/// It gives up after so many iterations in a row that set no record for the value or the gradient,
-/// or after a third of all so far: the worse the conditioning, the longer the gradient wanders.
-constexpr int kPatience = 20;
+using optim::Status;
 
-/// A step, the change of the gradient over it, and 1 over their product. All zeros have no effect.
-struct Secant {
-  Array step, change, weight;
-  SYSTOLE_FIELDS(step, change, weight)
-};
+/// It has stalled after so many rounds in a row that found no lower value.
+constexpr int kMostIdleRounds = 3;
 
-struct History {
-  /// Stacked, the oldest first.
-  Secant secants;
-  /// The inverse curvature along the latest step, or 0 if there is none.
-  Array scale;
-  SYSTOLE_FIELDS(secants, scale)
+/// What a search remembers of its way.
+struct Trail {
+  /// The greatest magnitude of each unknown, and the latest gradient's that was not 0.
+  Array reach, steepness;
+  SYSTOLE_FIELDS(reach, steepness)
 
-  static History empty(const Array& x, int size) {
-    const Array rows = zeros({size, x.size()}, x.dtype());
-    return {Secant{rows, rows, zeros({size}, x.dtype())}, zeros({}, x.dtype())};
-  }
-
-  /// A step without positive curvature is left out, so that every direction leads downhill.
-  History with(const Array& step, const Array& change) const {
-    const Array product = inner_product(step, change);
-    const auto append = [](const Array& rows, const Array& row) {
-      return concat({rows[slice(1, {})], expand_dims(row, 0)});
-    };
-    const History longer{tree::map(append, secants, Secant{step, change, 1 / product}),
-                         product / inner_product(change, change)};
-    return either((longer.scale > 0) & isfinite(longer.scale) & isfinite(1 / product), longer,
-                  *this);
-  }
-
-  /// The two-loop recursion. With no history, the step changes x by up to 1.
-  Array direction(const Array& gradient) const {
-    const auto remove = [](const Array& v, const Secant& secant) {
-      const Array amount = secant.weight * inner_product(secant.step, v);
-      return std::pair(v - amount * secant.change, amount);
-    };
-    const auto restore = [](const Array& v, const std::pair<Secant, Array>& row) {
-      const auto& [secant, amount] = row;
-      const Array excess = amount - secant.weight * inner_product(secant.change, v);
-      return std::pair(v + excess * secant.step, std::tuple());
-    };
-    const auto [rest, amounts] = systole::scan(remove, -gradient, secants, {.reverse = true});
-    const Array scaled = choose(scale > 0, rest * scale, rest / max(abs(gradient)));
-    return systole::scan(restore, scaled, std::pair(secants, amounts)).first;
+  Trail after(const Point& point) const {
+    const Array steepest = max(abs(point.gradient));
+    return {maximum(reach, abs(point.x)), choose(steepest > 0, steepest, steepness)};
   }
 };
 
-struct State {
+struct Round {
+  /// Before the round, only its `x` is known.
   Point point;
-  History history;
-  Array least_value, least_gradient, idle;
+  Trail trail;
+  Array units, stride, cancellation;
+  /// Whether an inspection has found the gradient too large.
+  Array is_retry;
+  Array least_value, idle;
   Progress progress;
-  SYSTOLE_FIELDS(point, history, least_value, least_gradient, idle, progress)
+  SYSTOLE_FIELDS(point, trail, units, stride, cancellation, is_retry, least_value, idle, progress)
 };
 
-/// Whether the gradient is small beside the value, whose rounding then hides any further descent.
-Array flat_to_rounding(const Point& point, double eps) {
-  return all(abs(point.gradient) * maximum(abs(point.x), 1) <= std::sqrt(eps) * abs(point.value));
-}
+class Lbfgs {
+ public:
+  Lbfgs(const Problem& problem, const optim::LbfgsOptions& options)
+      : problem_(problem), options_(options), eps_(problem.eps()), precision_(std::pow(eps_, 0.75)) {}
+
+  Point operator()(const Array& x) const {
+    const auto [value, gradient] =
+        systole::value_and_grad([&](const Array& at) { return sum(problem_(at)); })(x);
+    return {x, value, gradient};
+  }
+
+  Round first() const {
+    const Array& x = problem_.start();
+    const Array zero = zeros({}, x.dtype());
+    return {.point = {x, zero, x},
+            .trail = {abs(x), zero},
+            .units = ones_like(x),
+            .stride = ones_like(x),
+            .cancellation = zero,
+            .is_retry = array(false),
+            .least_value = highest(x.dtype()),
+            .idle = array(0),
+            .progress = {array(0), array(0), array(kRunning)}};
+  }
+
+  Round next(const Round& round) const {
+    const Point start = (*this)(round.point.x);
+    const auto [descent, trail] = descend(round, start);
+    const Point& point = descent.point;
+    const Array iterations = round.progress.iterations + descent.iterations;
+    const Array settled = start.finite() & has_settled(round, descent, trail);
+    const Array least = minimum(point.value, round.least_value);
+    const Array reach = choose(trail.reach > 0, trail.reach, 1);
+    const Inspection seen =
+        inspect(*this, eps_, {point, reach, least - rounding(least), iterations}, settled);
+
+    const Array converged = settled & !seen.escaped & is_level(round, point, trail, seen);
+    const Array idle = choose(point.value + rounding(point.value) < round.least_value, 0, round.idle + 1);
+    const Array status =
+        first_status({{!start.finite(), Status::not_finite},
+                      {converged, Status::converged},
+                      {(idle >= kMostIdleRounds) | (settled & seen.flat() & all(point.gradient == 0)), Status::stalled},
+                      {iterations >= options_.max_iterations, Status::out_of_iterations}});
+    const Array escapes = seen.escaped & (status == kRunning);
+    return {.point = {choose(escapes, seen.lower, point.x), point.value, point.gradient},
+            .trail = trail,
+            .units = choose(escapes, round.units, seen.units()),
+            .stride = reach,
+            .cancellation = seen.cancellation(reach, eps_),
+            .is_retry = round.is_retry | !escapes,
+            .least_value = least,
+            .idle = idle,
+            .progress = {iterations + astype(escapes, i32),
+                         round.progress.evaluations + 1 + descent.evaluations + seen.evaluations,
+                         status}};
+  }
+
+ private:
+  Array rounding(const Array& value) const { return 16 * eps_ * abs(value); }
+
+  std::pair<Descent, Trail> descend(const Round& round, const Point& start) const {
+    using State = std::pair<Descent, Trail>;
+    const auto goes_on = [&](const State& state) {
+      return start.finite() & !has_settled(round, state.first, state.second) &
+             (round.progress.iterations + state.first.iterations < options_.max_iterations);
+    };
+    const auto step = [&](const State& state) {
+      const Array hidden = rounding(state.first.point.value) + choose(round.is_retry, round.cancellation, 0);
+      const Descent after = state.first.next(*this, hidden);
+      return State(after, state.second.after(after.point));
+    };
+    return systole::while_loop(
+        goes_on, step,
+        State(Descent::from(start, round.units, round.stride, options_.history), round.trail.after(start)));
+  }
+
+  Array meets_tolerance(const Point& point) const {
+    if (!options_.gradient_tolerance) return array(false);
+    return max(abs(point.gradient)) <= *options_.gradient_tolerance;
+  }
+
+  Array has_settled(const Round& round, const Descent& descent, const Trail& trail) const {
+    if (options_.gradient_tolerance) return descent.stuck | meets_tolerance(descent.point);
+    // An unknown that tends to 0 is measured by the size that it has had.
+    const Array margin = precision_ * (abs(descent.point.x) + std::pow(eps_, 2.0 / 3) * trail.reach);
+    // The value is blind to an unknown that matters far less than the others.
+    return descent.stuck | descent.moves_less_than(margin) |
+           ((!round.is_retry) & descent.gains_less_than(margin));
+  }
+
+  /// Whether each element of the gradient is as small as the last digits of x explain. Once a retry
+  /// has failed to get there, it is enough that the value's rounding would hide the fall.
+  Array is_level(const Round& round, const Point& point, const Trail& trail, const Inspection& seen) const {
+    const Array by_digits = 4 * precision_ / std::sqrt(eps_) * seen.change;
+    const Array by_value = sqrt(seen.change) / sqrt(seen.kick) * sqrt(rounding(point.value));
+    const Array is_small = all(abs(point.gradient) <= by_digits + choose(round.is_retry, by_value, 0));
+    // Flat ground is a minimum if a slope led down to it, and did not just underflow.
+    const Array is_plateau = seen.flat() & (trail.steepness < finfo(point.x.dtype()).smallest_normal / eps_);
+    return (is_small | meets_tolerance(point)) & !is_plateau;
+  }
+
+  const Problem& problem_;
+  const optim::LbfgsOptions& options_;
+  double eps_;
+  /// The share of x to which it is sought.
+  double precision_;
+};
 
 }  // namespace
 
@@ -80,38 +154,9 @@ Arrays lbfgs(const Flat& start, FlatFunction f, const optim::LbfgsOptions& optio
   if (options.history < 1)
     fail("optim::lbfgs: the history must be 1 or more, got {}", options.history);
   const Problem problem("optim::lbfgs", Problem::Goal::scalar, start, f);
-  const double tolerance = options.gradient_tolerance.value_or(std::sqrt(problem.eps()));
-
-  const auto iterate = [&](const State& state) {
-    const Point& from = state.point;
-    const auto [to, moved, evaluations] =
-        search_line(problem, from, state.history.direction(from.gradient));
-    // After a search that failed, the next goes straight downhill.
-    const History history =
-        either(moved, state.history.with(to.x - from.x, to.gradient - from.gradient),
-               History::empty(from.x, options.history));
-    const Array steepest = max(abs(to.gradient));
-    const Array record = (to.value < state.least_value) | (steepest < state.least_gradient);
-    const Array idle = choose(record, 0, state.idle + 1);
-    const Array stuck =
-        ((idle >= kPatience) & (idle >= floor_divide(state.progress.iterations, 3))) |
-        ((!moved) & (state.history.scale == 0));
-    const Array converged = (steepest <= tolerance) | (stuck & flat_to_rounding(to, problem.eps()));
-    return State{to,
-                 history,
-                 minimum(to.value, state.least_value),
-                 minimum(steepest, state.least_gradient),
-                 idle,
-                 state.progress.next(evaluations, converged, stuck, options.max_iterations)};
-  };
-
-  const Point first = evaluate_at(problem, problem.start());
-  const Array steepest = max(abs(first.gradient));
-  const Array finite = isfinite(first.value) & all(isfinite(first.gradient));
-  const State last = systole::while_loop(
-      [](const State& state) { return state.progress.running(); }, iterate,
-      State{first, History::empty(first.x, options.history), first.value, steepest, array(0),
-            Progress::first(finite, steepest <= tolerance, options.max_iterations)});
+  const Lbfgs search(problem, options);
+  const Round last = systole::while_loop([](const Round& round) { return round.progress.running(); },
+                                         [&](const Round& round) { return search.next(round); }, search.first());
   return problem.minimum(last.point.x, last.point.value, last.progress);
 }
 

@@ -1,51 +1,61 @@
 // Levenberg-Marquardt as a trust-region method (Moré, 1978). Each unknown is measured by the
 // greatest length that its column of the Jacobian has had, so the units of x do not matter.
-#include "optim/problem.hpp"
+// Values are shares of the squared length of the residuals, so theirs do not either.
+#include "optim/inspection.hpp"
 #include "systole/control_flow.hpp"
 #include "systole/creation.hpp"
 #include "systole/indexing.hpp"
 #include "systole/jacobian.hpp"
 #include "systole/linalg.hpp"
 #include "systole/manipulation.hpp"
+#include "linalg/matrices.hpp"
 
 namespace systole::detail {
 namespace {
 
+using optim::Status;
+
 /// The residuals near x. After a step s, their length is about that of `factor` s + `offset`.
 struct Model {
   Array x, value, factor, offset;
-  /// The lengths of the Jacobian's columns.
-  Array columns;
+  /// The lengths of the residuals, and of the Jacobian's columns.
+  Array misfit, columns;
   /// The length of the residuals' rounding error, which is at least what rounding x causes.
   Array blur;
-  SYSTOLE_FIELDS(x, value, factor, offset, columns, blur)
+  SYSTOLE_FIELDS(x, value, factor, offset, misfit, columns, blur)
 
-  Array finite() const { return isfinite(value + blur + sum(columns)); }
-  Array exact() const { return sqrt(2 * value) <= blur; }
+  Array finite() const { return isfinite(misfit + blur + max(columns)); }
+  Array exact() const { return misfit <= blur; }
   /// A bound on the rounding error of the value.
-  Array rounding() const { return 4 * blur * sqrt(2 * value); }
+  Array rounding() const { return 4 * blur / misfit; }
   /// Whether no one unknown promises a fall that rounding would not hide.
   Array flat_to_rounding() const {
-    return all(abs(matmul(offset, factor)) <= 10 * sqrt(rounding()) * columns);
+    return all(abs(matmul(offset / misfit, factor)) <= 10 * sqrt(rounding()) * columns);
   }
 };
 
 /// The triangular factor of `matrix`, and `vector` in its basis. No orthogonal factor is formed.
 std::pair<Array, Array> triangularise(const Array& matrix, const Array& vector) {
-  const Array both = linalg::qr(concat({matrix, expand_dims(vector, 1)}, 1)).r;
+  const Array joined = concat({matrix, expand_dims(vector, 1)}, 1);
+  const Array sizes = power_of_two(magnitude(joined, 0));
+  const Array both = linalg::qr(joined / sizes).r * sizes;
   const Slice unknowns = slice(0, matrix.shape(1));
   return {both[{unknowns, unknowns}], both[{unknowns, -1}]};
 }
 
+Array jacobian_at(const Problem& problem, const Array& x) {
+  return systole::jacobian([&](const Array& at) { return problem(at); })(x);
+}
+
 Model model_at(const Problem& problem, const Array& x) {
-  const Array residuals = problem(x);
-  const Array slopes = systole::jacobian([&](const Array& at) { return problem(at); })(x);
+  const Array residuals = problem(x), slopes = jacobian_at(problem, x);
   const auto [factor, offset] = triangularise(slopes, residuals);
   return {.x = x,
           .value = inner_product(residuals, residuals) / 2,
           .factor = factor,
           .offset = offset,
-          .columns = sqrt(sum(square(slopes), 0)),
+          .misfit = length(residuals),
+.columns = length(slopes),
           .blur = length(problem.eps() * (abs(residuals) + matmul(abs(slopes), abs(x))))};
 }
 
@@ -86,33 +96,34 @@ Proposal bounded_step(const Model& model, const Array& units, const Array& radiu
 struct Fit {
   Model model;
   Array units, radius;
-  /// The fall that the model promised for the step before.
+  /// The root of the fall that the model promised for the step before, in the residuals' units.
   Array promised;
+  /// The greatest magnitude that each unknown has had.
+  Array reach;
+  /// Whether the model is yet to be made.
+  Array is_blank;
   Progress progress;
-  SYSTOLE_FIELDS(model, units, radius, promised, progress)
+  SYSTOLE_FIELDS(model, units, radius, promised, reach, is_blank, progress)
 };
 
 /// A flat model, whose step is 0. The loop itself then evaluates the start, so that the function
 /// and the factorisation are compiled only once.
-Fit blank_state(const Problem& problem) {
-  const Array& x = problem.start();
+Fit blank_state(const Problem& problem, const Array& x, const Progress& progress) {
   const std::int64_t rows = std::min(problem.result_size(), x.size());
   const Array one = ones({}, x.dtype());
-  return {Model{x, one, zeros({rows, x.size()}, x.dtype()), zeros({rows}, x.dtype()), zeros_like(x),
-                one},
-          ones_like(x),
-          one,
-          one,
-          {array(0), array(0), array(kRunning)}};
+  const Model flat{x, one, zeros({rows, x.size()}, x.dtype()), zeros({rows}, x.dtype()), one, zeros_like(x), one};
+  return {flat, ones_like(x), one, one, abs(x), array(true), progress};
 }
 
-Fit first_state(const Model& model, int max_iterations) {
+Fit first_state(const Model& model, const Progress& before, int max_iterations) {
   const Array units = choose(model.columns > 0, model.columns, 1);
   // The first step may change x by its own size, unless x is too near 0 to set a scale.
-  const Array size = length(units * model.x);
-  const Array misfit = sqrt(2 * model.value);
-  return {model, units, choose(size > 1e-3 * misfit, size, misfit), highest(size.dtype()),
-          Progress::first(model.finite(), model.exact(), max_iterations)};
+  const Array size = length(model.columns * model.x);
+  const Array status = first_status({{!model.finite(), Status::not_finite},
+                                     {model.exact(), Status::converged},
+                                     {before.iterations >= max_iterations, Status::out_of_iterations}});
+  return {model, units, choose(size > 1e-3 * model.misfit, size, model.misfit), highest(size.dtype()),
+          abs(model.x), array(false), {before.iterations, before.evaluations + 1, status}};
 }
 
 Fit iterate(const Problem& problem, const Fit& state, double tolerance, int max_iterations) {
@@ -123,15 +134,16 @@ Fit iterate(const Problem& problem, const Fit& state, double tolerance, int max_
   const Array undamped = step.damping == 0;
   const Model trial = model_at(problem, from.x + change);
 
-  const Array promised =
-      square(length(matmul(from.factor, change))) / 2 + step.damping * size * size;
-  const Array fall = choose(trial.finite(), from.value - trial.value, lowest(size.dtype()));
+  const Array promised = square(length(matmul(from.factor, change)) / from.misfit) / 2 +
+                         step.damping * square(size / from.misfit);
+  const Array left = trial.misfit / from.misfit;
+  const Array fall = choose(trial.finite(), (1 - left) * (1 + left) / 2, lowest(size.dtype()));
   const Array good = fall > 0.75 * promised;
   // Values stop telling steps apart at about half the digits of x. Gauss-Newton steps find the
   // other half, for as long as they keep shrinking.
   const Array hidden = !(promised > from.rounding());
-  const Array polishing =
-      hidden & undamped & (promised < state.promised) & (fall >= -from.rounding());
+  const Array root = sqrt(promised) * from.misfit;
+  const Array polishing = hidden & undamped & (root < state.promised) & (fall >= -from.rounding());
   const Array stuck = hidden & !polishing & (undamped | !good);
   const Model model = either(polishing | (fall > 1e-4 * promised), trial, from);
 
@@ -139,9 +151,37 @@ Fit iterate(const Problem& problem, const Fit& state, double tolerance, int max_
                           (stuck & model.flat_to_rounding());
   const Array radius = choose(good | polishing, maximum(state.radius, 2 * size),
                               choose(fall > 0.25 * promised, state.radius, size / 4));
-  return either(state.progress.evaluations == 0, first_state(trial, max_iterations),
-                Fit{model, maximum(state.units, model.columns), radius, promised,
-                    state.progress.next(1, converged, stuck, max_iterations)});
+  const Array iterations = state.progress.iterations + 1;
+  const Array status = first_status({{converged, Status::converged},
+                                     {stuck, Status::stalled},
+                                     {iterations >= max_iterations, Status::out_of_iterations}});
+  // A column that has been 0 so far has no unit yet.
+  const Array units = choose((from.columns == 0) & (state.units == 1) & (model.columns > 0), model.columns,
+                             maximum(state.units, model.columns));
+  return either(state.is_blank, first_state(trial, state.progress, max_iterations),
+                Fit{model, units, radius, root, maximum(state.reach, abs(model.x)), array(false),
+                    {iterations, state.progress.evaluations + 1, status}});
+}
+
+/// Gauss-Newton steps also vanish at a saddle and on a plateau. From the first the fit goes on.
+Fit inspected(const Problem& problem, Fit fit) {
+  const Model& model = fit.model;
+  const auto objective = [&](const Array& x) {
+    const Array residuals = problem(x) / model.misfit;
+    return Point{x, inner_product(residuals, residuals) / 2,
+                 matmul(residuals, jacobian_at(problem, x)) / model.misfit};
+  };
+  const Array wanted = (fit.progress.status == code(Status::converged)) & !model.exact();
+  const Point point{model.x, full({}, 0.5, model.x.dtype()),
+                    matmul(model.offset / model.misfit, model.factor) / model.misfit};
+  const Inspection seen =
+      inspect(objective, problem.eps(),
+              {point, choose(fit.reach > 0, fit.reach, 1), point.value - model.rounding(), fit.progress.iterations},
+              wanted);
+  fit.progress.evaluations += seen.evaluations;
+  fit.progress.status = choose(wanted & seen.flat() & all(model.columns == 0), code(Status::stalled), fit.progress.status);
+  const Progress resumed{fit.progress.iterations + 1, fit.progress.evaluations, array(kRunning)};
+  return either(seen.escaped, blank_state(problem, seen.lower, resumed), fit);
 }
 
 }  // namespace
@@ -152,10 +192,14 @@ Arrays levenberg_marquardt(const Flat& start, FlatFunction residuals,
                         options.step_tolerance);
   const Problem problem("optim::levenberg_marquardt", Problem::Goal::squares, start, residuals);
   const double tolerance = options.step_tolerance.value_or(std::pow(problem.eps(), 2.0 / 3));
+  const auto running = [](const Fit& state) { return state.progress.running(); };
+  const auto step = [&](const Fit& state) {
+    return iterate(problem, state, tolerance, options.max_iterations);
+  };
   const Fit last = systole::while_loop(
-      [](const Fit& state) { return state.progress.running(); },
-      [&](const Fit& state) { return iterate(problem, state, tolerance, options.max_iterations); },
-      blank_state(problem));
+      running,
+      [&](const Fit& state) { return inspected(problem, systole::while_loop(running, step, state)); },
+      blank_state(problem, problem.start(), {array(0), array(0), array(kRunning)}));
   return problem.minimum(last.model.x, last.model.value, last.progress);
 }
 

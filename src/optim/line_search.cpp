@@ -2,7 +2,6 @@
 // minimum is bracketed, the far end of the interval is at infinity.
 #include "optim/line_search.hpp"
 
-#include "systole/autodiff.hpp"
 #include "systole/control_flow.hpp"
 #include "systole/creation.hpp"
 
@@ -15,7 +14,7 @@ constexpr double kFlatness = 0.9;
 constexpr double kGrowth = 4;
 constexpr int kMostTrials = 40;
 
-/// The function along the line.
+/// The function along the line, less its value at the start, in units of its slope there.
 struct Sample {
   Array step, value, slope;
   SYSTOLE_FIELDS(step, value, slope)
@@ -43,36 +42,33 @@ Array interpolate(const Sample& best, const Sample& far) {
 
 }  // namespace
 
-Point evaluate_at(const Problem& problem, const Array& x) {
-  const auto [value, gradient] =
-      systole::value_and_grad([&](const Array& at) { return sum(problem(at)); })(x);
-  return {x, value, gradient};
-}
-
-LineSearch search_line(const Problem& problem, const Point& start, const Array& direction) {
-  const Array slope = inner_product(start.gradient, direction);
-  // Near a minimum values differ by less than their rounding, and only slopes can tell.
-  const Array rounding = 16 * problem.eps() * abs(start.value);
+LineSearch search_line(Objective f, const Point& start, const Array& direction, const Array& rounding) {
+  const Array steepness = magnitude(start.gradient), stride = magnitude(direction);
+  const auto slope_at = [&](const Point& point) {
+    return inner_product(point.gradient / steepness, direction / stride);
+  };
+  const auto scaled = [&](const Array& rise) { return rise / steepness / stride; };
+  const Array slope = slope_at(start);
 
   const auto try_step = [&](const Search& state) {
     const auto& [best, far, at_best, trials, done] = state;
     const Array further = choose(trials == 0, 1, kGrowth * best.step);
     const Array step = choose(isinf(far.step), further, interpolate(best, far));
-    const Point point = evaluate_at(problem, start.x + step * direction);
-    const Sample trial{step, point.value, inner_product(point.gradient, direction)};
-    const Array bound = minimum(start.value + kDecrease * step * slope, best.value) + rounding;
-    const Array lower = isfinite(trial.value) & isfinite(trial.slope) & (trial.value <= bound);
+    const Point point = f(start.x + step * direction);
+    const Sample trial{step, scaled(point.value - start.value), slope_at(point)};
+    const Array bound = minimum(kDecrease * step * slope, best.value) + scaled(rounding);
+    const Array lower = point.finite() & (trial.value <= bound);
     const Array overshot = trial.slope * sign(far.step - best.step) >= 0;
     return Search{either(lower, trial, best), either(lower, either(overshot, best, far), trial),
                   either(lower, point, at_best), trials + 1,
                   lower & (abs(trial.slope) <= -kFlatness * slope)};
   };
-  const Sample origin{zeros_like(slope), start.value, slope};
-  const Sample nowhere{highest(slope.dtype()), start.value, slope};
+  const Sample origin{zeros_like(slope), zeros_like(slope), slope};
+  const Sample nowhere{highest(slope.dtype()), origin.value, slope};
   const Search last = systole::while_loop(
       [&](const Search& state) { return (slope < 0) & !state.done & (state.trials < kMostTrials); },
       try_step, Search{origin, nowhere, start, array(0), array(false)});
-  const Array moved = last.done | (last.best.value < start.value);
+  const Array moved = last.done | (last.at_best.value < start.value);
   return {either(moved, last.at_best, start), moved, last.trials};
 }
 

@@ -7,8 +7,11 @@ namespace systole::detail {
 struct Point {
   Array x, value, gradient;
   SYSTOLE_FIELDS(x, value, gradient)
+
+  Array finite() const { return isfinite(value) & all(isfinite(gradient)); }
 };
-Point evaluate_at(const Problem& problem, const Array& x);
+
+using Objective = FunctionRef<Point(const Array&)>;
 
 struct LineSearch {
   Point found;
@@ -19,6 +22,7 @@ struct LineSearch {
 
 /// Looks along a descent direction, first at a step of 1, for a point that meets the strong Wolfe
 /// conditions. Failing that, it gives the lowest that it saw. It accepts no NaN and no infinity.
-LineSearch search_line(const Problem& problem, const Point& start, const Array& direction);
+/// Values that differ by less than `rounding` count as equal, and only slopes tell them apart.
+LineSearch search_line(Objective f, const Point& start, const Array& direction, const Array& rounding);
 
 }  // namespace systole::detail

@@ -44,24 +44,13 @@ void require_floats(std::string_view operation, std::string_view tree, const Fla
     fail("{}: {} must hold an array with at least one element, and has none", operation, tree);
 }
 
-Array unless_out_of_iterations(const Array& iterations, int max_iterations) {
-  return choose(iterations >= max_iterations, code(Status::out_of_iterations), kRunning);
-}
-
 }  // namespace
 
-Progress Progress::first(const Array& finite, const Array& converged, int max_iterations) {
-  const Array status = choose(converged, code(Status::converged),
-                              unless_out_of_iterations(array(0), max_iterations));
-  return {array(0), array(1), choose(finite, status, code(Status::not_finite))};
-}
-
-Progress Progress::next(const Operand& spent, const Array& converged, const Array& stuck,
-                        int max_iterations) const {
-  const Array otherwise = choose(stuck, code(Status::stalled),
-                                 unless_out_of_iterations(iterations + 1, max_iterations));
-  return {iterations + 1, evaluations + spent,
-          choose(converged, code(Status::converged), otherwise)};
+Array first_status(const std::vector<std::pair<Array, Status>>& cases) {
+  Array status = array(kRunning);
+  for (const auto& [holds, outcome] : cases)
+    status = choose(holds & (status == kRunning), code(outcome), status);
+  return status;
 }
 
 void require_valid_options(std::string_view operation, int max_iterations,

@@ -1,5 +1,6 @@
 // What the minimisers share. They work on one vector, and know nothing of trees or of the
-// transforms around them. Reading order: this file, either minimiser, then implicit.hpp.
+// transforms around them. Reading order: this file, line_search.hpp, descent.hpp,
+// inspection.hpp, either minimiser, then implicit.hpp.
 #pragma once
 
 #include <string_view>
@@ -15,16 +16,14 @@ namespace systole::detail {
 inline constexpr int kRunning = -1;
 inline Array code(optim::Status status) { return array(static_cast<std::int32_t>(status)); }
 
+/// The first status whose bool scalar is true, or `kRunning`.
+Array first_status(const std::vector<std::pair<Array, optim::Status>>& cases);
+
 /// The i32 scalars that a search carries.
 struct Progress {
   Array iterations, evaluations, status;
   SYSTOLE_FIELDS(iterations, evaluations, status)
 
-  /// After the evaluation at the start.
-  static Progress first(const Array& finite, const Array& converged, int max_iterations);
-  /// After one more iteration, which made `spent` evaluations.
-  Progress next(const Operand& spent, const Array& converged, const Array& stuck,
-                int max_iterations) const;
   Array running() const { return status == kRunning; }
 };
 
@@ -65,7 +64,17 @@ class Problem {
 };
 
 inline Array inner_product(const Array& x, const Array& y) { return sum(x * y); }
-inline Array length(const Array& x) { return sqrt(inner_product(x, x)); }
+/// The greatest magnitude in `x`, or 1 if that is 0. Products of vectors that were divided by theirs
+/// stay in range, whatever the units.
+inline Array magnitude(const Array& x, const Axes& axes = {}) {
+  const Array greatest = max(abs(x), axes);
+  return choose(greatest == 0, 1, greatest);
+}
+/// Of a vector, or of each column of a matrix.
+inline Array length(const Array& x) {
+  const Array size = magnitude(x, 0);
+  return size * sqrt(sum(square(x / size), 0));
+}
 
 /// One of two trees, by a bool scalar.
 template <class Tree>
