@@ -236,7 +236,7 @@ Array repeat(const Array& x, const Operand& counts, std::optional<int> axis) {
   if (times.size() != 1) {
     ir::Dims sources;
     for (std::int64_t i = 0; i < std::ssize(times); ++i) sources.insert(sources.end(), times[i], i);
-    return take_clamped(x, array(sources), axis);
+    return take_clamped(x, array(sources), *axis);
   }
   Shape many = x.shape();
   many.insert(many.begin() + along + 1, times[0]);

@@ -140,6 +140,10 @@ struct Custom {
   bool operator==(const Custom&) const = default;
 };
 
+/// tailored: what makes the graph that is differentiated in its place. See primitives/tailored.hpp.
+struct Tailor;
+using Tailoring = std::shared_ptr<const Tailor>;
+
 /// watch, check: whom on the host to tell. Only src/array knows what that is.
 struct Watcher;
 using Watch = std::shared_ptr<const Watcher>;
@@ -212,7 +216,7 @@ struct Collective {
 /// `Dims` is a shape for reshape, a permutation for transpose, and a list of axes elsewhere.
 using Attributes = std::variant<std::monostate, DType, Dims, Literal, Iota, Comparison, Selection,
                                 Broadcast, Slice, Padding, Windows, Contraction, Convolution,
-                                Fourier, Triangle, Scan, While, Checkpoint, Unknown, Custom, Watch,
+                                Fourier, Triangle, Scan, While, Checkpoint, Unknown, Custom, Tailoring, Watch,
                                 Fusion, KernelCall, Constraint, Blocks, Collective>;
 
 }  // namespace systole::detail::ir

@@ -60,6 +60,7 @@ struct DescribeAttributes {
   std::string operator()(const While& w) const { return fmt::format("constants={}", w.constants); }
   std::string operator()(const Checkpoint& c) const { return c.barrier ? "barrier" : ""; }
   std::string operator()(const Custom& c) const { return fmt::format("captured={}", c.captured); }
+  std::string operator()(const Tailoring& /*tailor*/) const { return ""; }
   std::string operator()(const Watch& /*watcher*/) const { return ""; }
   std::string operator()(const Fusion& fusion) const { return fusion.kernel.name; }
   std::string operator()(const KernelCall& call) const { return call.kernel.name; }

@@ -5,6 +5,9 @@
 #include "lifted/emit.hpp"
 #include "lifted/execute.hpp"
 #include "primitives/ops.hpp"
+#include "lifted/shortcuts.hpp"
+#include "pjrt/lru_cache.hpp"
+#include "primitives/tailored.hpp"
 
 namespace systole::detail::lift {
 namespace {
@@ -184,13 +187,26 @@ ir::Values inputs_of(const ir::Values& parameters) {
   return inputs;
 }
 
-ir::Value sum_of_floats(const ir::Values& inputs, ir::Builder& builder) {
-  ir::Value sum = ir::zeros(builder, {f64, {}});
-  for (const ir::Value x : inputs) {
-    if (ir::is_float(x.dtype()))
-      sum = sum + ir::convert(ir::sum(x, ir::sequence(0, x.rank())), f64);
-  }
-  return sum;
+/// The outputs, with derivatives that see through shortcuts. One of higher order is taken of the
+/// first derivative's graph, which must therefore be ready for the shortcuts of every input.
+ir::Values differentiable(const std::shared_ptr<const Run>& run, const ir::Values& inputs, int derivatives,
+                          ir::Builder& builder) {
+  const Terms& terms = run->context.algebra.terms;
+  const ir::Types types = ir::types_of(inputs);
+  const ir::Mask floats = ir::map(types, [](const ir::Type& type) { return ir::is_float(type.dtype); });
+  if (derivatives == 0 || find_tie_tests(run->outputs, floats).empty())
+    return emit(terms, run->outputs, inputs, builder);
+  constexpr std::size_t kMostGraphs = 8;
+  const auto graphs = std::make_shared<pjrt::LruCache<ir::Graph>>(kMostGraphs);
+  const auto fit = [=, &terms](const ir::Mask& perturbed) {
+    const ir::Mask& nudged = derivatives > 1 ? floats : perturbed;
+    return graphs->find_or_make({perturbed.begin(), perturbed.end()}, [&] {
+      return around_shortcuts(terms, run->outputs, types, nudged, nudged == perturbed);
+    });
+  };
+  const ir::Region plain = ir::make_region(
+      types, [&](ir::Builder& inner, const ir::Values& v) { return emit(terms, run->outputs, v, inner); });
+  return builder.apply({ir::Op::tailored, std::make_shared<const ir::Tailor>(fit), {plain}}, inputs);
 }
 
 void append_types(ir::Types& types, const Argument& argument, const Binding& binding) {
@@ -222,8 +238,8 @@ void rehearse(const Program& program, const Bindings& bindings) {
   run_until_planned(program, bindings, true);
 }
 
-Specialization specialize(const Program& program, const Bindings& bindings) {
-  const std::unique_ptr<Run> run = run_until_planned(program, bindings, false);
+Specialization specialize(const Program& program, const Bindings& bindings, int derivatives) {
+  const std::shared_ptr<const Run> run = run_until_planned(program, bindings, false);
   const bool can_fail = !run->outputs.back()->equals(0);
   ir::Types parameters;
   ir::Types results;
@@ -236,7 +252,7 @@ Specialization specialize(const Program& program, const Bindings& bindings) {
     const ir::Values inputs = inputs_of(v);
     const ir::Value all_floats = sum_of_floats(inputs, builder);
     const ir::Values parts =
-        emit(run->context.algebra.terms, run->outputs, inputs, all_floats, builder);
+        differentiable(run, inputs, derivatives, builder);
     const ir::Value not_a_number = std::numeric_limits<double>::quiet_NaN() * all_floats;
     auto next = parts.begin();
     const auto take_part = [&](DType dtype, const Shape& shape) {

@@ -31,7 +31,8 @@ struct Specialization {
   ir::Region graph;
   std::vector<std::string> failures;
 };
-Specialization specialize(const Program& program, const Bindings& bindings);
+/// The graph is to be differentiated so many times.
+Specialization specialize(const Program& program, const Bindings& bindings, int derivatives = 0);
 
 /// Throws if `specialize` would, but for what known integers would mend.
 void rehearse(const Program& program, const Bindings& bindings);

@@ -3,8 +3,10 @@
 #include "array/watcher.hpp"
 #include "lifted/matcher.hpp"
 #include "lifted/registry.hpp"
+#include "array/trace.hpp"
 
 namespace systole::detail {
+
 using lift::Argument;
 using lift::Field;
 
@@ -14,7 +16,8 @@ LiftedResults call_lifted(LiftedFunction& function, const std::vector<LiftedArgu
   invariant(arguments.size() == program.parameters.size(),
             "a lifted function has other parameters");
   lift::Bindings bindings;
-  std::string key;
+  const int derivatives = std::min(trace_options().derivatives, 2);
+  std::string key = std::to_string(derivatives);
   Arrays operands;
   std::vector<std::pair<const Argument*, Shape>> outputs;
   if (program.result.size > 0) outputs.emplace_back(&program.result, Shape{});
@@ -27,7 +30,7 @@ LiftedResults call_lifted(LiftedFunction& function, const std::vector<LiftedArgu
     if (program.parameters[i].writable) outputs.emplace_back(&program.parameters[i], leading);
   }
   const auto code = function.specializations.find_or_make(key, [&] {
-    return std::make_shared<const lift::Specialization>(lift::specialize(program, bindings));
+    return std::make_shared<const lift::Specialization>(lift::specialize(program, bindings, derivatives));
   });
 
   const Arrays leaves = apply_many("lifted", operands, [&](ir::Builder& builder, ir::Values v) {

@@ -34,7 +34,7 @@ enum class Form : std::uint8_t {
   count_bits,
   /// The bits of a float, as code reads them that knows that they have no derivative.
   plain_bits,
-  /// The float with these bits, of which some came from a float. It has lost its derivative.
+  /// The float with these bits, of which some came from a float. See bit_slopes.hpp.
   rebuilt,
   /// (vector, index), and (vector, index, scalar)
   element,
