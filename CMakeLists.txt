@@ -2,7 +2,6 @@ cmake_minimum_required(VERSION 3.22)
 project(Systole VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Ordinary C++ on TPUs, GPUs and CPUs")
 
-option(SYSTOLE_BUILD_TESTS "Build the tests, the benchmark and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(SYSTOLE_BUILD_PROGRAMS "Build systole, systole-lm and the Node.js binding" ${PROJECT_IS_TOP_LEVEL})
 option(SYSTOLE_UNITY_BUILD "Compile each folder as one file: faster from nothing, slower after an edit" ON)
 option(SYSTOLE_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
@@ -31,12 +30,13 @@ configure_file(scripts/wheels.txt "${PROJECT_BINARY_DIR}/libexec/systole/wheels.
 
 include(cmake/Dependencies.cmake)
 include(cmake/LLVM.cmake)
+include(cmake/TestDependencies.cmake)
 include(cmake/SystoleLift.cmake)
 include(cmake/Unity.cmake)
 add_subdirectory(src)
 add_custom_target(systole_installed)
 add_dependencies(systole_installed systole)
-if(SYSTOLE_BUILD_PROGRAMS OR SYSTOLE_BUILD_TESTS)
+if(SYSTOLE_BUILD_PROGRAMS OR has_tests)
   add_subdirectory(apps)
   add_dependencies(systole_installed systole_program systole_lm)
 endif()
@@ -49,7 +49,7 @@ if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Package.cmake)
 endif()
 
-if(SYSTOLE_BUILD_TESTS)
+if(has_tests)
   enable_testing()
 endif()
 
@@ -58,7 +58,7 @@ if(TARGET systole_program AND NOT "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_DEBUG}" 
   add_subdirectory(bindings/node)
 endif()
 
-if(SYSTOLE_BUILD_TESTS)
+if(has_tests)
   add_subdirectory(tests)
   add_subdirectory(bench)
   add_subdirectory(conformance)

@@ -12,7 +12,12 @@ LM := $(BUILD)/bin/systole-lm
 # Where there are no such packages, LIFTER_PACKAGES= builds all but `systole lift`.
 LIFTER_PACKAGES ?= clang-19 llvm-19-dev
 build: PACKAGES = $(LIFTER_PACKAGES)
-test accelerators bench bench-more lint: PACKAGES = $(LIFTER_PACKAGES) libeigen3-dev libboost-dev
+
+# Only these targets need the tests' packages. The others keep the tests in the build if they can,
+# since leaving them out would make Ninja forget that it has built them.
+WITH_TESTS := test accelerators conformance bench bench-more bundle lint
+$(WITH_TESTS): PACKAGES = $(LIFTER_PACKAGES) libgtest-dev libeigen3-dev libboost-dev
+CONFIGURE = cmake --preset $(PRESET) --log-level=WARNING -DSYSTOLE_BUILD_TESTS=$(1) $(CMAKE_FLAGS) >/dev/null
 
 # A cluster has an MPI of its own. MPI_PACKAGES= builds all but the support for several hosts.
 MPI_PACKAGES ?= $(if $(shell command -v mpicxx),,libopenmpi-dev)
@@ -31,14 +36,18 @@ TEST_JOBS ?= $(if $(filter cpu,$(SYSTOLE_PLATFORM)),$(JOBS),1)
 INSTALL_PLUGIN = $(if $(filter cpu,$(SYSTOLE_PLATFORM)),,$(BUILD)/bin/systole plugins install)
 PEERS = torch $(if $(filter cuda,$(SYSTOLE_PLATFORM)),'jax[cuda13]',jax) optax safetensors numpy
 
-.PHONY: build demo test test-strict accelerators references conformance install package test-packages notebook test-notebook bench bench-more lint configure clean
+.PHONY: build demo test test-strict accelerators references conformance install package test-packages notebook test-notebook bench bench-more bundle test-bundle lint configure configure-tests clean
 
 build: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target systole_installed
 
 configure:
 	@scripts/setup $(PACKAGES)
-	cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
+	$(call CONFIGURE,AUTO)
+
+configure-tests:
+	@scripts/setup $(PACKAGES)
+	$(call CONFIGURE,ON)
 
 demo: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target systole_program systole_lm
@@ -46,7 +55,7 @@ demo: configure
 	$(LM) train --out "$(RUN)" $(if $(wildcard $(RUN)/checkpoint.safetensors),--resume) $(TRAIN_FLAGS)
 	$(LM) eval "$(RUN)"
 
-test: configure
+test: configure-tests
 	cmake --build $(BUILD) --parallel $(JOBS)
 	$(INSTALL_PLUGIN)
 	ctest --preset $(PRESET) --parallel $(TEST_JOBS) $(TEST_FLAGS)
@@ -55,14 +64,14 @@ test: configure
 test-strict:
 	$(MAKE) test SYSTOLE_PLATFORM=$(abspath $(BUILD))/tests/strict_plugin.so TEST_JOBS=$(JOBS) INSTALL_PLUGIN=
 
-accelerators: configure
+accelerators: configure-tests
 	cmake --build $(BUILD) --parallel $(JOBS)
 	JOBS=$(JOBS) scripts/check-accelerators $(BUILD) $(TARGETS)
 
 references:
 	scripts/install-peers build/references 'numpy<2.6' 'scipy<1.19' 'jax<0.13' safetensors nbclient ipykernel
 
-conformance: configure references
+conformance: configure-tests references
 	cmake --build $(BUILD) --parallel $(JOBS) --target systole_program systole_conformance
 	$(INSTALL_PLUGIN)
 	build/references/bin/python -m conformance $(BUILD)/bin/systole_conformance $(CONFORMANCE_FLAGS)
@@ -71,8 +80,10 @@ conformance: configure references
 install: build
 	cmake --install $(BUILD) --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
 
+# There is a .deb only if configuring has seen dpkg's tools.
 package: build
 	@scripts/setup dpkg-dev file
+	$(call CONFIGURE,AUTO)
 	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)/packaging
 	mkdir -p build/packages
 	mv $(BUILD)/packaging/systole[-_]* build/packages
@@ -88,14 +99,14 @@ notebook: build
 test-notebook: build references
 	SYSTOLE_PREFIX=$(abspath $(BUILD)) build/references/bin/python tests/notebook/execute.py $(NOTEBOOK_FLAGS)
 
-bench: configure
+bench: configure-tests
 	cmake --build $(BUILD) --parallel $(JOBS) --target systole_program systole_bench
 	$(INSTALL_PLUGIN)
 	scripts/install-peers build/peers $(PEERS)
 	build/peers/bin/python bench/compare.py $(BUILD)/bin/systole_bench --json build/bench.json $(BENCH_FLAGS)
 
 # The other figures of docs/performance.md, and VGG19's gradients against PyTorch's.
-bench-more: configure
+bench-more: configure-tests
 	cmake --build $(BUILD) --parallel $(JOBS) --target systole_program systole_bench systole_bench_while vgg19
 	$(INSTALL_PLUGIN)
 	scripts/install-peers build/peers $(PEERS)

@@ -1,4 +1,3 @@
-find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_library(not_a_plugin MODULE pjrt/not_a_plugin.cpp)
@@ -62,7 +61,6 @@ if(TARGET systole_lifter)
   add_subdirectory(lift)
 endif()
 
-find_package(Python3 3.10 REQUIRED)
 # The notebook compiles its cells with no sanitizer.
 if(NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "sanitize")
   foreach(test notebook/test_parts notebook/test_session docs/test_code)

@@ -98,8 +98,6 @@ add_corpus(systole_lift_tests SOURCES "${programs}" FUNCTIONS ${program_names})
 
 # These take long to compile, and under a sanitizer reach little of Systole that the others do not.
 if(NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "sanitize=address")
-  find_package(Eigen3 3.4 REQUIRED NO_MODULE)
-  find_package(Boost 1.74 REQUIRED CONFIG)
   add_lift_tests(systole_lift_library_tests eigen_test.cpp boost_test.cpp)
   target_link_libraries(systole_lift_library_tests PRIVATE Eigen3::Eigen Boost::headers)
   add_corpus(systole_lift_library_tests SOURCES corpus/eigen.cpp NAMESPACE corpus FUNCTIONS
