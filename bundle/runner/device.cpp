@@ -27,8 +27,10 @@ int Device::jobs() const {
 Device find_device(const std::filesystem::path& root, const Deadline& deadline) {
   const std::filesystem::path out = root / "tmp/devices.json";
   const std::filesystem::path err = root / "tmp/devices.log";
-  Child child(
-      {.words = {root / "bin/systole", "devices", "--json"}, .folder = root, .out = out, .err = err});
+  Child child({.words = {root / "bin/systole", "devices", "--json"},
+               .folder = root,
+               .out = out,
+               .err = err});
   std::optional<int> status;
   while (!(status = child.poll())) {
     if (!deadline.tick()) throw std::runtime_error("the time ran out while the plugin started");

@@ -35,7 +35,8 @@ void describe_options(CLI::App& app, Options& options) {
       ->check(CLI::ExistingFile);
   app.add_flag("--list", options.list, "Print the names, and run nothing");
   app.add_option("--out", options.out, "The folder for the results; by default a temporary one");
-  app.add_option("--jobs", options.limits.jobs, "Processes at once; by default what fits the device")
+  app.add_option("--jobs", options.limits.jobs,
+                 "Processes at once; by default what fits the device")
       ->check(CLI::Range(1, 1024));
   app.add_option("--deadline", options.deadline, "Seconds for the whole run")
       ->check(CLI::Range(1, 1'000'000))

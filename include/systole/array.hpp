@@ -52,7 +52,8 @@ class Array {
   }
 
   /// The elements in row-major order, converted to `T`. As an integer, a float loses its
-  /// fraction, and a value that does not fit throws. Complex numbers can be read only as such, or as bool.
+  /// fraction, and a value that does not fit throws. Complex numbers can be read only as such, or
+  /// as bool.
   template <Element T>
   std::vector<T> to_vector() const {
     if constexpr (std::is_same_v<T, bool>) {

@@ -1,6 +1,7 @@
 // A negative index counts from the end. A C++ index that is out of range throws. One that is an
-// array cannot be checked when the call is made. An update skips it. Reading gives NaN, or the least
-// value of a signed integer and the greatest of an unsigned one; from bools or bytes it throws.
+// array cannot be checked when the call is made. An update skips it. Reading gives NaN, or the
+// least value of a signed integer and the greatest of an unsigned one; from bools or bytes it
+// throws.
 #pragma once
 
 #include <concepts>

@@ -1,9 +1,9 @@
 #include "array/apply.hpp"
 
+#include "array/backlog.hpp"
 #include "array/evaluate.hpp"
 #include "array/program.hpp"
 #include "array/trace.hpp"
-#include "array/backlog.hpp"
 
 namespace systole::detail {
 namespace {

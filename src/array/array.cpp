@@ -33,7 +33,10 @@ To converted(From value) {
   } else {
     if constexpr (std::is_integral_v<To> && !std::is_same_v<To, bool>) {
       if (!fits<To>(+value))
-        fail("reading on the host: {} does not fit in {}; read it as a wider type, or convert it with astype", +value, dtype_of<To>);
+        fail(
+            "reading on the host: {} does not fit in {}; read it as a wider type, or convert it "
+            "with astype",
+            +value, dtype_of<To>);
     }
     return static_cast<To>(+value);
   }

@@ -30,7 +30,9 @@ bool is_on_device(Cell& cell) {
   return cell.buffer != nullptr;
 }
 
-bool has_other_processes() { return pjrt::client().all_devices().size() > pjrt::client().devices().size(); }
+bool has_other_processes() {
+  return pjrt::client().all_devices().size() > pjrt::client().devices().size();
+}
 
 /// The results, oldest first, that someone holds and that wait for what only nodes hold. It gives
 /// none while that is little.

@@ -1,7 +1,7 @@
 #include "array/cell.hpp"
 
-#include "pjrt/buffer.hpp"
 #include "array/backlog.hpp"
+#include "pjrt/buffer.hpp"
 
 namespace systole::detail {
 

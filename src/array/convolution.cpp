@@ -2,11 +2,11 @@
 
 #include "array/arguments.hpp"
 #include "array/elementwise.hpp"
+#include "array/places.hpp"
 #include "systole/creation.hpp"
 #include "systole/indexing.hpp"
 #include "systole/manipulation.hpp"
 #include "systole/reduction.hpp"
-#include "array/places.hpp"
 
 namespace systole {
 namespace {
@@ -110,8 +110,9 @@ Array pool_axis(const Pooling& how, const Array& x, int axis, std::int64_t windo
   if (results == 0) return slice_in_dim(x, 0, 0, axis);
   constexpr std::int64_t kFewTaps = 16;
   if (window > kFewTaps) {
-    return how.reduce(take_clamped(x, expand_dims(arange(results) * stride, 1) + arange(window), axis),
-                      axis + 1, false);
+    return how.reduce(
+        take_clamped(x, expand_dims(arange(results) * stride, 1) + arange(window), axis), axis + 1,
+        false);
   }
   const auto tap = [&](std::int64_t offset) {
     return apply("pool", {x}, [&](const ir::Values& v) {

@@ -101,15 +101,13 @@ Arrays detail::associative_scan(const Flat& elements, int axis, FlatFunction com
 }
 
 Array cumulative_sum(const Array& x, std::optional<int> axis, bool include_initial) {
-  const Array sums = astype(running("cumulative_sum", add, as_terms(x), axis),
-                            total_dtype(x));
+  const Array sums = astype(running("cumulative_sum", add, as_terms(x), axis), total_dtype(x));
   return include_initial ? with_initial(sums, axis.value_or(0), 0) : sums;
 }
 
 Array cumulative_prod(const Array& x, std::optional<int> axis, bool include_initial) {
   const Array products =
-      astype(running("cumulative_prod", multiply, as_terms(x), axis),
-             total_dtype(x));
+      astype(running("cumulative_prod", multiply, as_terms(x), axis), total_dtype(x));
   return include_initial ? with_initial(products, axis.value_or(0), 1) : products;
 }
 

@@ -1,9 +1,9 @@
 // What the library's own compositions need beside systole/elementwise.hpp.
 #pragma once
 
+#include <utility>
 #include "array/apply.hpp"
 #include "systole/elementwise.hpp"
-#include <utility>
 
 namespace systole::detail {
 

@@ -3,11 +3,11 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "array/backlog.hpp"
 #include "array/nan_check.hpp"
 #include "array/program.hpp"
 #include "pjrt/blocks.hpp"
 #include "profile/span.hpp"
-#include "array/backlog.hpp"
 
 namespace systole::detail {
 namespace {

@@ -1,14 +1,14 @@
 // Reading at indices.
 #include "systole/indexing.hpp"
 
+#include <limits>
 #include "array/arguments.hpp"
 #include "array/elementwise.hpp"
 #include "array/places.hpp"
 #include "array/trace.hpp"
+#include "array/watcher.hpp"
 #include "systole/creation.hpp"
 #include "systole/manipulation.hpp"
-#include "array/watcher.hpp"
-#include <limits>
 
 namespace systole {
 namespace {

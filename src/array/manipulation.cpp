@@ -2,11 +2,11 @@
 
 #include "array/apply.hpp"
 #include "array/arguments.hpp"
+#include "array/places.hpp"
 #include "array/structure.hpp"
+#include "array/trace.hpp"
 #include "systole/elementwise.hpp"
 #include "systole/indexing.hpp"
-#include "array/places.hpp"
-#include "array/trace.hpp"
 
 namespace systole {
 

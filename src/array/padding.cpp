@@ -2,10 +2,10 @@
 
 #include "array/arguments.hpp"
 #include "array/elementwise.hpp"
+#include "array/places.hpp"
 #include "systole/creation.hpp"
 #include "systole/indexing.hpp"
 #include "systole/manipulation.hpp"
-#include "array/places.hpp"
 
 namespace systole {
 namespace {

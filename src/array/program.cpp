@@ -3,6 +3,8 @@
 #include <deque>
 #include <unordered_map>
 
+#include "array/donation.hpp"
+#include "array/evaluate.hpp"
 #include "array/fuse.hpp"
 #include "array/nan_check.hpp"
 #include "array/product_kernels.hpp"
@@ -23,8 +25,6 @@
 #include "pjrt/result_splits.hpp"
 #include "profile/span.hpp"
 #include "stablehlo/emit.hpp"
-#include "array/donation.hpp"
-#include "array/evaluate.hpp"
 
 namespace systole::detail {
 namespace {
@@ -158,7 +158,8 @@ struct Program::Regrowth {
 };
 
 Program::Program(const ir::Region& graph, const Placements& inputs, const ir::Mask& donated,
-                 const std::vector<std::string>& names, bool tuned_kernels, const ir::Dims& log_rows)
+                 const std::vector<std::string>& names, bool tuned_kernels,
+                 const ir::Dims& log_rows)
     : results_(graph->result_types()), donated_(donated) {
   const pjrt::Platform platform = pjrt::client().platform();
   passes::Recorded ready = run_passes(graph, pjrt::client().compiler(), &names, log_rows);

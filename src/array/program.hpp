@@ -25,7 +25,8 @@ enum class Helpers : std::uint8_t {
 /// The two halves of the way from a graph to a module. Between them it has no effects. Without the
 /// parameters' `names`, SYSTOLE_CHECK_NANS does not apply.
 passes::Recorded run_passes(const ir::Region& graph, pjrt::Platform platform,
-                            const std::vector<std::string>* names = nullptr, const ir::Dims& log_rows = {});
+                            const std::vector<std::string>* names = nullptr,
+                            const ir::Dims& log_rows = {});
 Module tuned_module(const ir::Region& ready, const ir::Mask& donated, pjrt::Platform platform,
                     Helpers helpers);
 
@@ -44,7 +45,8 @@ class Program {
   /// Results may take over the memory of the `donated` parameters. `names` are what a report of a
   /// NaN calls the parameters. `log_rows` are as for `record_watches`.
   Program(const ir::Region& graph, const Placements& inputs, const ir::Mask& donated = {},
-          const std::vector<std::string>& names = {}, bool tuned_kernels = true, const ir::Dims& log_rows = {});
+          const std::vector<std::string>& names = {}, bool tuned_kernels = true,
+          const ir::Dims& log_rows = {});
 
   /// What the constructor compiles, and the same without its effects.
   static std::string text(const ir::Region& graph, const Placements& inputs,

@@ -110,28 +110,24 @@ Array interpolated(std::string_view name, const Array& x, double q, const Axes& 
 }  // namespace
 
 Array sum(const Array& x, const Axes& axes, bool keepdims) {
-  return astype(
-      Reduction("sum", x, axes, keepdims)(Op::reduce_sum, as_terms(x)),
-      total_dtype(x));
+  return astype(Reduction("sum", x, axes, keepdims)(Op::reduce_sum, as_terms(x)), total_dtype(x));
 }
 
 // Half is multiplied by half, so that every derivative is right also at zeros.
 Array prod(const Array& x, const Axes& axes, bool keepdims) {
   const Reduction reduce("prod", x, axes, keepdims);
   if (reduce.count == 0) return ones(reduce.shape, total_dtype(x));
-  const Array product =
-      apply("prod", {reduce.as_rows(as_terms(x))}, [&](const ir::Values& v) {
-        ir::Value rows = v[0];
-        for (std::int64_t size = reduce.count; size > 1; size -= size / 2) {
-          const std::int64_t half = size / 2;
-          const ir::Value first = ir::slice_axis(rows, 0, 0, half);
-          const ir::Value pairs = first * ir::slice_axis(rows, 0, half, 2 * half);
-          rows = size % 2 == 0
-                     ? pairs
-                     : ir::concatenate({pairs, ir::slice_axis(rows, 0, size - 1, size)}, 0);
-        }
-        return ir::reshape(rows, reduce.shape);
-      });
+  const Array product = apply("prod", {reduce.as_rows(as_terms(x))}, [&](const ir::Values& v) {
+    ir::Value rows = v[0];
+    for (std::int64_t size = reduce.count; size > 1; size -= size / 2) {
+      const std::int64_t half = size / 2;
+      const ir::Value first = ir::slice_axis(rows, 0, 0, half);
+      const ir::Value pairs = first * ir::slice_axis(rows, 0, half, 2 * half);
+      rows = size % 2 == 0 ? pairs
+                           : ir::concatenate({pairs, ir::slice_axis(rows, 0, size - 1, size)}, 0);
+    }
+    return ir::reshape(rows, reduce.shape);
+  });
   return astype(product, total_dtype(x));
 }
 

@@ -68,7 +68,8 @@ Array sign(const Array& x) {
 }
 
 Array detail::kink(const Array& x) {
-  return ir::is_complex(x.dtype()) ? complex(kink(real(x)), kink(imag(x))) : apply_operation("abs", {Op::kink}, {x})[0];
+  return ir::is_complex(x.dtype()) ? complex(kink(real(x)), kink(imag(x)))
+                                   : apply_operation("abs", {Op::kink}, {x})[0];
 }
 
 Array signbit(const Array& x) {

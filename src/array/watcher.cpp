@@ -53,7 +53,8 @@ ir::Watch thrower(const std::vector<std::string>& failures) {
 }
 
 bool may_overflow(const std::vector<passes::WatchLog>& logs) {
-  return std::ranges::any_of(logs, [](const auto& log) { return is_too_short(log, log.most_runs); });
+  return std::ranges::any_of(logs,
+                             [](const auto& log) { return is_too_short(log, log.most_runs); });
 }
 
 ir::Dims rows_wanted(const std::vector<passes::WatchLog>& logs, const pjrt::Buffers& buffers) {
@@ -65,7 +66,8 @@ ir::Dims rows_wanted(const std::vector<passes::WatchLog>& logs, const pjrt::Buff
     buffers[std::exchange(first, first + log.types.size())]->copy_to_host(log.types[0], &runs);
     const bool grows = is_too_short(log, runs);
     // With room to spare, so that a loop of a few more trips needs no other program.
-    rows.push_back(grows ? std::max(runs, std::min(runs + runs / 2, log.most_runs)) : log.types[1].size());
+    rows.push_back(grows ? std::max(runs, std::min(runs + runs / 2, log.most_runs))
+                         : log.types[1].size());
     overflowed = overflowed || grows;
   }
   return overflowed ? rows : ir::Dims();

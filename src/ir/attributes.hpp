@@ -214,9 +214,10 @@ struct Collective {
 };
 
 /// `Dims` is a shape for reshape, a permutation for transpose, and a list of axes elsewhere.
-using Attributes = std::variant<std::monostate, DType, Dims, Literal, Iota, Comparison, Selection,
-                                Broadcast, Slice, Padding, Windows, Contraction, Convolution,
-                                Fourier, Triangle, Scan, While, Checkpoint, Unknown, Custom, Tailoring, Watch,
-                                Fusion, KernelCall, Constraint, Blocks, Collective>;
+using Attributes =
+    std::variant<std::monostate, DType, Dims, Literal, Iota, Comparison, Selection, Broadcast,
+                 Slice, Padding, Windows, Contraction, Convolution, Fourier, Triangle, Scan, While,
+                 Checkpoint, Unknown, Custom, Tailoring, Watch, Fusion, KernelCall, Constraint,
+                 Blocks, Collective>;
 
 }  // namespace systole::detail::ir

@@ -2,11 +2,11 @@
 
 #include <limits>
 
-#include "lifted/emit.hpp"
 #include "lifted/execute.hpp"
-#include "primitives/ops.hpp"
-#include "lifted/shortcuts.hpp"
+#include "lifted/graph/emit.hpp"
+#include "lifted/graph/shortcuts.hpp"
 #include "pjrt/lru_cache.hpp"
+#include "primitives/ops.hpp"
 #include "primitives/tailored.hpp"
 
 namespace systole::detail::lift {
@@ -189,11 +189,12 @@ ir::Values inputs_of(const ir::Values& parameters) {
 
 /// The outputs, with derivatives that see through shortcuts. One of higher order is taken of the
 /// first derivative's graph, which must therefore be ready for the shortcuts of every input.
-ir::Values differentiable(const std::shared_ptr<const Run>& run, const ir::Values& inputs, int derivatives,
-                          ir::Builder& builder) {
+ir::Values differentiable(const std::shared_ptr<const Run>& run, const ir::Values& inputs,
+                          int derivatives, ir::Builder& builder) {
   const Terms& terms = run->context.algebra.terms;
   const ir::Types types = ir::types_of(inputs);
-  const ir::Mask floats = ir::map(types, [](const ir::Type& type) { return ir::is_float(type.dtype); });
+  const ir::Mask floats =
+      ir::map(types, [](const ir::Type& type) { return ir::is_float(type.dtype); });
   if (derivatives == 0 || find_tie_tests(run->outputs, floats).empty())
     return emit(terms, run->outputs, inputs, builder);
   constexpr std::size_t kMostGraphs = 8;
@@ -204,9 +205,11 @@ ir::Values differentiable(const std::shared_ptr<const Run>& run, const ir::Value
       return around_shortcuts(terms, run->outputs, types, nudged, nudged == perturbed);
     });
   };
-  const ir::Region plain = ir::make_region(
-      types, [&](ir::Builder& inner, const ir::Values& v) { return emit(terms, run->outputs, v, inner); });
-  return builder.apply({ir::Op::tailored, std::make_shared<const ir::Tailor>(fit), {plain}}, inputs);
+  const ir::Region plain = ir::make_region(types, [&](ir::Builder& inner, const ir::Values& v) {
+    return emit(terms, run->outputs, v, inner);
+  });
+  return builder.apply({ir::Op::tailored, std::make_shared<const ir::Tailor>(fit), {plain}},
+                       inputs);
 }
 
 void append_types(ir::Types& types, const Argument& argument, const Binding& binding) {
@@ -251,8 +254,7 @@ Specialization specialize(const Program& program, const Bindings& bindings, int 
   const auto body = [&](ir::Builder& builder, const ir::Values& v) {
     const ir::Values inputs = inputs_of(v);
     const ir::Value all_floats = sum_of_floats(inputs, builder);
-    const ir::Values parts =
-        differentiable(run, inputs, derivatives, builder);
+    const ir::Values parts = differentiable(run, inputs, derivatives, builder);
     const ir::Value not_a_number = std::numeric_limits<double>::quiet_NaN() * all_floats;
     auto next = parts.begin();
     const auto take_part = [&](DType dtype, const Shape& shape) {

@@ -1,9 +1,9 @@
 // A call of a lifted function, from arrays to arrays.
 #include "array/apply.hpp"
+#include "array/trace.hpp"
 #include "array/watcher.hpp"
 #include "lifted/matcher.hpp"
 #include "lifted/registry.hpp"
-#include "array/trace.hpp"
 
 namespace systole::detail {
 
@@ -30,7 +30,8 @@ LiftedResults call_lifted(LiftedFunction& function, const std::vector<LiftedArgu
     if (program.parameters[i].writable) outputs.emplace_back(&program.parameters[i], leading);
   }
   const auto code = function.specializations.find_or_make(key, [&] {
-    return std::make_shared<const lift::Specialization>(lift::specialize(program, bindings, derivatives));
+    return std::make_shared<const lift::Specialization>(
+        lift::specialize(program, bindings, derivatives));
   });
 
   const Arrays leaves = apply_many("lifted", operands, [&](ir::Builder& builder, ir::Values v) {

@@ -6,7 +6,7 @@
 // become loops.
 //
 // Read terms.hpp, values.hpp, path.hpp and memory.hpp, then execute.cpp and loops.cpp. boundary.hpp
-// starts an execution, and emit.hpp makes a graph of its terms.
+// starts an execution, and graph/emit.hpp makes a graph of its terms.
 #pragma once
 
 #include "lifted/memory.hpp"

@@ -1,8 +1,8 @@
 // Two-sided Jacobi.
+#include "array/places.hpp"
 #include "array/trace.hpp"
 #include "linalg/jacobi.hpp"
 #include "systole/sorting.hpp"
-#include "array/places.hpp"
 
 namespace systole::linalg {
 namespace {

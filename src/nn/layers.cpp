@@ -5,6 +5,7 @@
 #include "array/arguments.hpp"
 #include "array/elementwise.hpp"
 #include "array/fuse.hpp"
+#include "array/places.hpp"
 #include "array/trace.hpp"
 #include "kernels/embedding.hpp"
 #include "kernels/linear.hpp"
@@ -16,7 +17,6 @@
 #include "systole/manipulation.hpp"
 #include "systole/nn.hpp"
 #include "systole/random.hpp"
-#include "array/places.hpp"
 
 namespace systole::nn {
 namespace {

@@ -20,13 +20,15 @@ Array has_secants(const Descent& descent) { return descent.secants.weight[-1] > 
 
 /// A step without positive curvature is left out, so that every direction leads downhill.
 Secant with_secant(const Secant& secants, const Array& step, const Array& change) {
-  Secant added{step / magnitude(step), change / magnitude(change), {}, magnitude(step) / magnitude(change)};
+  Secant added{
+      step / magnitude(step), change / magnitude(change), {}, magnitude(step) / magnitude(change)};
   added.weight = 1 / inner_product(added.step, added.change);
   const auto append = [](const Array& rows, const Array& row) {
     return concat({rows[slice(1, {})], expand_dims(row, 0)});
   };
   const Array inverse_curvature = added.weight * added.ratio;
-  return either((inverse_curvature > 0) & isfinite(inverse_curvature), tree::map(append, secants, added), secants);
+  return either((inverse_curvature > 0) & isfinite(inverse_curvature),
+                tree::map(append, secants, added), secants);
 }
 
 /// The two-loop recursion.
@@ -44,9 +46,10 @@ Array direction_of(const Descent& descent) {
                                              descent.secants, {.reverse = true});
   const Secant last = latest(descent.secants);
   const Array downhill = rest / magnitude(rest);
-  const Array scaled = choose(has_secants(descent),
-                              rest * last.ratio / (last.weight * inner_product(last.change, last.change)),
-                              downhill / magnitude(downhill * descent.units / descent.stride));
+  const Array scaled =
+      choose(has_secants(descent),
+             rest * last.ratio / (last.weight * inner_product(last.change, last.change)),
+             downhill / magnitude(downhill * descent.units / descent.stride));
   return descent.units * systole::scan(restore, scaled, std::pair(descent.secants, amounts)).first;
 }
 

@@ -41,7 +41,10 @@ struct Round {
 class Lbfgs {
  public:
   Lbfgs(const Problem& problem, const optim::LbfgsOptions& options)
-      : problem_(problem), options_(options), eps_(problem.eps()), precision_(std::pow(eps_, 0.75)) {}
+      : problem_(problem),
+        options_(options),
+        eps_(problem.eps()),
+        precision_(std::pow(eps_, 0.75)) {}
 
   Point operator()(const Array& x) const {
     const auto [value, gradient] =
@@ -75,12 +78,14 @@ class Lbfgs {
         inspect(*this, eps_, {point, reach, least - rounding(least), iterations}, settled);
 
     const Array converged = settled & !seen.escaped & is_level(round, point, trail, seen);
-    const Array idle = choose(point.value + rounding(point.value) < round.least_value, 0, round.idle + 1);
-    const Array status =
-        first_status({{!start.finite(), Status::not_finite},
-                      {converged, Status::converged},
-                      {(idle >= kMostIdleRounds) | (settled & seen.flat() & all(point.gradient == 0)), Status::stalled},
-                      {iterations >= options_.max_iterations, Status::out_of_iterations}});
+    const Array idle =
+        choose(point.value + rounding(point.value) < round.least_value, 0, round.idle + 1);
+    const Array status = first_status(
+        {{!start.finite(), Status::not_finite},
+         {converged, Status::converged},
+         {(idle >= kMostIdleRounds) | (settled & seen.flat() & all(point.gradient == 0)),
+          Status::stalled},
+         {iterations >= options_.max_iterations, Status::out_of_iterations}});
     const Array escapes = seen.escaped & (status == kRunning);
     return {.point = {choose(escapes, seen.lower, point.x), point.value, point.gradient},
             .trail = trail,
@@ -105,13 +110,15 @@ class Lbfgs {
              (round.progress.iterations + state.first.iterations < options_.max_iterations);
     };
     const auto step = [&](const State& state) {
-      const Array hidden = rounding(state.first.point.value) + choose(round.is_retry, round.cancellation, 0);
+      const Array hidden =
+          rounding(state.first.point.value) + choose(round.is_retry, round.cancellation, 0);
       const Descent after = state.first.next(*this, hidden);
       return State(after, state.second.after(after.point));
     };
     return systole::while_loop(
         goes_on, step,
-        State(Descent::from(start, round.units, round.stride, options_.history), round.trail.after(start)));
+        State(Descent::from(start, round.units, round.stride, options_.history),
+              round.trail.after(start)));
   }
 
   Array meets_tolerance(const Point& point) const {
@@ -122,7 +129,8 @@ class Lbfgs {
   Array has_settled(const Round& round, const Descent& descent, const Trail& trail) const {
     if (options_.gradient_tolerance) return descent.stuck | meets_tolerance(descent.point);
     // An unknown that tends to 0 is measured by the size that it has had.
-    const Array margin = precision_ * (abs(descent.point.x) + std::pow(eps_, 2.0 / 3) * trail.reach);
+    const Array margin =
+        precision_ * (abs(descent.point.x) + std::pow(eps_, 2.0 / 3) * trail.reach);
     // The value is blind to an unknown that matters far less than the others.
     return descent.stuck | descent.moves_less_than(margin) |
            ((!round.is_retry) & descent.gains_less_than(margin));
@@ -130,12 +138,15 @@ class Lbfgs {
 
   /// Whether each element of the gradient is as small as the last digits of x explain. Once a retry
   /// has failed to get there, it is enough that the value's rounding would hide the fall.
-  Array is_level(const Round& round, const Point& point, const Trail& trail, const Inspection& seen) const {
+  Array is_level(const Round& round, const Point& point, const Trail& trail,
+                 const Inspection& seen) const {
     const Array by_digits = 4 * precision_ / std::sqrt(eps_) * seen.change;
     const Array by_value = sqrt(seen.change) / sqrt(seen.kick) * sqrt(rounding(point.value));
-    const Array is_small = all(abs(point.gradient) <= by_digits + choose(round.is_retry, by_value, 0));
+    const Array is_small =
+        all(abs(point.gradient) <= by_digits + choose(round.is_retry, by_value, 0));
     // Flat ground is a minimum if a slope led down to it, and did not just underflow.
-    const Array is_plateau = seen.flat() & (trail.steepness < finfo(point.x.dtype()).smallest_normal / eps_);
+    const Array is_plateau =
+        seen.flat() & (trail.steepness < finfo(point.x.dtype()).smallest_normal / eps_);
     return (is_small | meets_tolerance(point)) & !is_plateau;
   }
 
@@ -155,8 +166,9 @@ Arrays lbfgs(const Flat& start, FlatFunction f, const optim::LbfgsOptions& optio
     fail("optim::lbfgs: the history must be 1 or more, got {}", options.history);
   const Problem problem("optim::lbfgs", Problem::Goal::scalar, start, f);
   const Lbfgs search(problem, options);
-  const Round last = systole::while_loop([](const Round& round) { return round.progress.running(); },
-                                         [&](const Round& round) { return search.next(round); }, search.first());
+  const Round last =
+      systole::while_loop([](const Round& round) { return round.progress.running(); },
+                          [&](const Round& round) { return search.next(round); }, search.first());
   return problem.minimum(last.point.x, last.point.value, last.progress);
 }
 

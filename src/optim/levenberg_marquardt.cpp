@@ -1,6 +1,7 @@
 // Levenberg-Marquardt as a trust-region method (Moré, 1978). Each unknown is measured by the
 // greatest length that its column of the Jacobian has had, so the units of x do not matter.
 // Values are shares of the squared length of the residuals, so theirs do not either.
+#include "linalg/matrices.hpp"
 #include "optim/inspection.hpp"
 #include "systole/control_flow.hpp"
 #include "systole/creation.hpp"
@@ -8,7 +9,6 @@
 #include "systole/jacobian.hpp"
 #include "systole/linalg.hpp"
 #include "systole/manipulation.hpp"
-#include "linalg/matrices.hpp"
 
 namespace systole::detail {
 namespace {
@@ -55,7 +55,7 @@ Model model_at(const Problem& problem, const Array& x) {
           .factor = factor,
           .offset = offset,
           .misfit = length(residuals),
-.columns = length(slopes),
+          .columns = length(slopes),
           .blur = length(problem.eps() * (abs(residuals) + matmul(abs(slopes), abs(x))))};
 }
 
@@ -111,7 +111,9 @@ struct Fit {
 Fit blank_state(const Problem& problem, const Array& x, const Progress& progress) {
   const std::int64_t rows = std::min(problem.result_size(), x.size());
   const Array one = ones({}, x.dtype());
-  const Model flat{x, one, zeros({rows, x.size()}, x.dtype()), zeros({rows}, x.dtype()), one, zeros_like(x), one};
+  const Model flat{
+      x,  one, zeros({rows, x.size()}, x.dtype()), zeros({rows}, x.dtype()), one, zeros_like(x),
+      one};
   return {flat, ones_like(x), one, one, abs(x), array(true), progress};
 }
 
@@ -119,11 +121,17 @@ Fit first_state(const Model& model, const Progress& before, int max_iterations) 
   const Array units = choose(model.columns > 0, model.columns, 1);
   // The first step may change x by its own size, unless x is too near 0 to set a scale.
   const Array size = length(model.columns * model.x);
-  const Array status = first_status({{!model.finite(), Status::not_finite},
-                                     {model.exact(), Status::converged},
-                                     {before.iterations >= max_iterations, Status::out_of_iterations}});
-  return {model, units, choose(size > 1e-3 * model.misfit, size, model.misfit), highest(size.dtype()),
-          abs(model.x), array(false), {before.iterations, before.evaluations + 1, status}};
+  const Array status =
+      first_status({{!model.finite(), Status::not_finite},
+                    {model.exact(), Status::converged},
+                    {before.iterations >= max_iterations, Status::out_of_iterations}});
+  return {model,
+          units,
+          choose(size > 1e-3 * model.misfit, size, model.misfit),
+          highest(size.dtype()),
+          abs(model.x),
+          array(false),
+          {before.iterations, before.evaluations + 1, status}};
 }
 
 Fit iterate(const Problem& problem, const Fit& state, double tolerance, int max_iterations) {
@@ -156,10 +164,15 @@ Fit iterate(const Problem& problem, const Fit& state, double tolerance, int max_
                                      {stuck, Status::stalled},
                                      {iterations >= max_iterations, Status::out_of_iterations}});
   // A column that has been 0 so far has no unit yet.
-  const Array units = choose((from.columns == 0) & (state.units == 1) & (model.columns > 0), model.columns,
-                             maximum(state.units, model.columns));
+  const Array units = choose((from.columns == 0) & (state.units == 1) & (model.columns > 0),
+                             model.columns, maximum(state.units, model.columns));
   return either(state.is_blank, first_state(trial, state.progress, max_iterations),
-                Fit{model, units, radius, root, maximum(state.reach, abs(model.x)), array(false),
+                Fit{model,
+                    units,
+                    radius,
+                    root,
+                    maximum(state.reach, abs(model.x)),
+                    array(false),
                     {iterations, state.progress.evaluations + 1, status}});
 }
 
@@ -174,12 +187,13 @@ Fit inspected(const Problem& problem, Fit fit) {
   const Array wanted = (fit.progress.status == code(Status::converged)) & !model.exact();
   const Point point{model.x, full({}, 0.5, model.x.dtype()),
                     matmul(model.offset / model.misfit, model.factor) / model.misfit};
-  const Inspection seen =
-      inspect(objective, problem.eps(),
-              {point, choose(fit.reach > 0, fit.reach, 1), point.value - model.rounding(), fit.progress.iterations},
-              wanted);
+  const Inspection seen = inspect(objective, problem.eps(),
+                                  {point, choose(fit.reach > 0, fit.reach, 1),
+                                   point.value - model.rounding(), fit.progress.iterations},
+                                  wanted);
   fit.progress.evaluations += seen.evaluations;
-  fit.progress.status = choose(wanted & seen.flat() & all(model.columns == 0), code(Status::stalled), fit.progress.status);
+  fit.progress.status = choose(wanted & seen.flat() & all(model.columns == 0),
+                               code(Status::stalled), fit.progress.status);
   const Progress resumed{fit.progress.iterations + 1, fit.progress.evaluations, array(kRunning)};
   return either(seen.escaped, blank_state(problem, seen.lower, resumed), fit);
 }
@@ -198,7 +212,9 @@ Arrays levenberg_marquardt(const Flat& start, FlatFunction residuals,
   };
   const Fit last = systole::while_loop(
       running,
-      [&](const Fit& state) { return inspected(problem, systole::while_loop(running, step, state)); },
+      [&](const Fit& state) {
+        return inspected(problem, systole::while_loop(running, step, state));
+      },
       blank_state(problem, problem.start(), {array(0), array(0), array(kRunning)}));
   return problem.minimum(last.model.x, last.model.value, last.progress);
 }

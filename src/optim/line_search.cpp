@@ -42,7 +42,8 @@ Array interpolate(const Sample& best, const Sample& far) {
 
 }  // namespace
 
-LineSearch search_line(Objective f, const Point& start, const Array& direction, const Array& rounding) {
+LineSearch search_line(Objective f, const Point& start, const Array& direction,
+                       const Array& rounding) {
   const Array steepness = magnitude(start.gradient), stride = magnitude(direction);
   const auto slope_at = [&](const Point& point) {
     return inner_product(point.gradient / steepness, direction / stride);

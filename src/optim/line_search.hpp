@@ -23,6 +23,7 @@ struct LineSearch {
 /// Looks along a descent direction, first at a step of 1, for a point that meets the strong Wolfe
 /// conditions. Failing that, it gives the lowest that it saw. It accepts no NaN and no infinity.
 /// Values that differ by less than `rounding` count as equal, and only slopes tell them apart.
-LineSearch search_line(Objective f, const Point& start, const Array& direction, const Array& rounding);
+LineSearch search_line(Objective f, const Point& start, const Array& direction,
+                       const Array& rounding);
 
 }  // namespace systole::detail

@@ -64,8 +64,8 @@ class Problem {
 };
 
 inline Array inner_product(const Array& x, const Array& y) { return sum(x * y); }
-/// The greatest magnitude in `x`, or 1 if that is 0. Products of vectors that were divided by theirs
-/// stay in range, whatever the units.
+/// The greatest magnitude in `x`, or 1 if that is 0. Products of vectors that were divided by
+/// theirs stay in range, whatever the units.
 inline Array magnitude(const Array& x, const Axes& axes = {}) {
   const Array greatest = max(abs(x), axes);
   return choose(greatest == 0, 1, greatest);

@@ -32,8 +32,7 @@ void plan(const Graph& graph, std::int64_t runs, const Dims& given, std::vector<
           given.empty() ? std::clamp<std::int64_t>(runs, 1, room) : given.at(logs.size());
       const Types values =
           map(graph.types_of(operands), [&](const Type& type) { return stacked(type, rows); });
-      logs.push_back(
-          {operation.get<Watch>(), join(Types{{i64, {}}, {i64, {rows}}}, values), runs});
+      logs.push_back({operation.get<Watch>(), join(Types{{i64, {}}, {i64, {rows}}}, values), runs});
     } else if (operation.op == Op::check) {
       logs.push_back({operation.get<Watch>(), {{i64, {}}, {i64, {1}}, {i32, {1}}}});
     }

@@ -23,9 +23,10 @@ Batch batch_tailored(const BatchCall& call) {
     const Region fitted = single->fit(perturbed);
     return fitted ? batched(*fitted) : nullptr;
   };
-  return {call.builder.apply({Op::tailored, std::make_shared<const Tailor>(fit), {batched(function)}},
-                             call.operands),
-          all};
+  return {
+      call.builder.apply({Op::tailored, std::make_shared<const Tailor>(fit), {batched(function)}},
+                         call.operands),
+      all};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // Choosing among integers, categories and the entries of an array.
 #include "array/arguments.hpp"
+#include "array/places.hpp"
 #include "random/draw.hpp"
 #include "systole/creation.hpp"
 #include "systole/cumulative.hpp"
@@ -7,7 +8,6 @@
 #include "systole/manipulation.hpp"
 #include "systole/reduction.hpp"
 #include "systole/sorting.hpp"
-#include "array/places.hpp"
 
 namespace systole::random {
 namespace {

@@ -97,7 +97,8 @@ Arrays fori_loop(const Operand& lower, const Operand& upper, const Flat& carry, 
   const Array stop = astype(as_array("fori_loop", upper, dtype), dtype);
   for (const Array& bound : {first, stop}) require_integer_scalar("fori_loop", "each bound", bound);
   const bool is_counted = Access::array(lower) == nullptr && Access::array(upper) == nullptr;
-  const std::int64_t length = is_counted ? stop.item<std::int64_t>() - first.item<std::int64_t>() : 0;
+  const std::int64_t length =
+      is_counted ? stop.item<std::int64_t>() - first.item<std::int64_t>() : 0;
   // A body that never runs need not make sense for these shapes.
   if (is_counted && length <= 0) return carry.leaves;
 

@@ -1,5 +1,6 @@
 #include "systole/jit.hpp"
 
+#include <limits>
 #include "array/apply.hpp"
 #include "array/donation.hpp"
 #include "array/nan_check.hpp"
@@ -8,7 +9,6 @@
 #include "array/trace.hpp"
 #include "passes/coarsen_products.hpp"
 #include "pjrt/lru_cache.hpp"
-#include <limits>
 
 namespace systole::detail {
 namespace {

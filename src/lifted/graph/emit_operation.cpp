@@ -1,5 +1,5 @@
 // Scalar operations with C++'s meaning, which XLA's own differ from in small ways.
-#include "lifted/emit.hpp"
+#include "lifted/graph/emit.hpp"
 
 namespace systole::detail::lift {
 namespace {

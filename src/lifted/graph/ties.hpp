@@ -14,8 +14,9 @@ struct TieTest {
 };
 using TieTests = std::map<Term, TieTest>;
 
-/// Those that the float outputs depend on, and whose operands vary with the `perturbed` inputs. They are
-/// tests of floats for equality, also in disguise: `x < y` beside `x > y`, and `x * x > 0`.
+/// Those that the float outputs depend on, and whose operands vary with the `perturbed` inputs.
+/// They are tests of floats for equality, also in disguise: `x < y` beside `x > y`, and `x * x >
+/// 0`.
 TieTests find_tie_tests(const TermList& outputs, const ir::Mask& perturbed);
 
 /// Whether a term is a step function of its operand, as `floor` is.

@@ -2,9 +2,9 @@
 // f at 0, but the path that runs has none.
 //
 // So when a test of a differentiated value ties, the inputs are nudged by as little as breaks the
-// tie, and the derivative is taken there. The value stays the native one. This is the idea of Kakade
-// and Lee ("Provably correct automatic subdifferentiation", 2018), with a finite nudge, which also
-// breaks `x * x == 0`, and leaves the loops as sure to end as the native ones.
+// tie, and the derivative is taken there. The value stays the native one. This is the idea of
+// Kakade and Lee ("Provably correct automatic subdifferentiation", 2018), with a finite nudge,
+// which also breaks `x * x == 0`, and leaves the loops as sure to end as the native ones.
 //
 // The nudged run has a follower that takes its path with the true inputs. If the follower ends
 // elsewhere than the native run, the test was no shortcut but a switch. If it meets 0 / 0, the

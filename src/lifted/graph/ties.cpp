@@ -1,4 +1,4 @@
-#include "lifted/ties.hpp"
+#include "lifted/graph/ties.hpp"
 
 #include <limits>
 #include <set>
@@ -28,7 +28,8 @@ TermList reachable(TermList open) {
     open.pop_back();
     if (!seen.insert(term).second) continue;
     open = ir::join(std::move(open), sources_of(term));
-    if (is_slot(term)) open = ir::join(std::move(open), TermList{term->loop->initial[0], term->loop->next[0]});
+    if (is_slot(term))
+      open = ir::join(std::move(open), TermList{term->loop->initial[0], term->loop->next[0]});
   }
   TermList all(seen.begin(), seen.end());
   std::ranges::sort(all, {}, &Node::id);
@@ -38,7 +39,8 @@ TermList reachable(TermList open) {
 /// The least set that holds each term for which `belongs(term, set)`.
 TermSet closure(const TermList& terms, FunctionRef<bool(Term, const TermSet&)> belongs) {
   TermSet members;
-  for (std::size_t before = ~std::size_t{0}; std::exchange(before, members.size()) != members.size();) {
+  for (std::size_t before = ~std::size_t{0};
+       std::exchange(before, members.size()) != members.size();) {
     for (const Term term : terms) {
       if (!members.contains(term) && belongs(term, members)) members.insert(term);
     }
@@ -47,7 +49,8 @@ TermSet closure(const TermList& terms, FunctionRef<bool(Term, const TermSet&)> b
 }
 
 bool has_float_among(Term term, const TermSet& set) {
-  return std::ranges::any_of(sources_of(term), [&](Term x) { return x->kind.floating && set.contains(x); });
+  return std::ranges::any_of(sources_of(term),
+                             [&](Term x) { return x->kind.floating && set.contains(x); });
 }
 
 bool may_be_negative(Term term, const TermSet& negative) {
@@ -55,7 +58,8 @@ bool may_be_negative(Term term, const TermSet& negative) {
   const bool is_square = term->is(Code::multiply) && term->operands[0] == term->operands[1];
   if (is_square || calls(term, {"fabs", "sqrt", "hypot"})) return false;
   const bool keeps_sign = is_slot(term) || term->is(Code::add) || term->is(Code::multiply) ||
-                          term->is(Code::divide) || term->is(Code::select) || calls(term, {"fmin", "fmax"}) ||
+                          term->is(Code::divide) || term->is(Code::select) ||
+                          calls(term, {"fmin", "fmax"}) ||
                           (term->is(Code::convert) && term->operands[0]->kind.floating);
   return !keeps_sign || has_float_among(term, negative);
 }
@@ -75,14 +79,17 @@ bool is_tiny(Term term, int depth = 4) {
   return calls(term, {"fmax"}) && tiny(0) && tiny(1);
 }
 
-/// The operands of an inequality as (lesser, greater), with -x < 0 read as 0 < x. Null stands for 0.
+/// The operands of an inequality as (lesser, greater), with -x < 0 read as 0 < x. Null stands for
+/// 0.
 std::pair<Term, Term> sides_of(Term test) {
   const auto named = [](Term x) {
     return x->is_constant() && real_value(x->number, x->kind) == 0 ? nullptr : x;
   };
   const Term left = named(test->operands[0]), right = named(test->operands[1]);
-  if (right == nullptr && left != nullptr && left->is(Code::negate)) return {nullptr, left->operands[0]};
-  if (left == nullptr && right != nullptr && right->is(Code::negate)) return {right->operands[0], nullptr};
+  if (right == nullptr && left != nullptr && left->is(Code::negate))
+    return {nullptr, left->operands[0]};
+  if (left == nullptr && right != nullptr && right->is(Code::negate))
+    return {right->operands[0], nullptr};
   return {left, right};
 }
 
@@ -96,7 +103,8 @@ TermSet exit_tests(const TermList& terms) {
   while (!open.empty()) {
     const Term term = open.back();
     open.pop_back();
-    if (term->kind == kBool && seen.insert(term).second) open = ir::join(std::move(open), term->operands);
+    if (term->kind == kBool && seen.insert(term).second)
+      open = ir::join(std::move(open), term->operands);
   }
   return seen;
 }
@@ -137,7 +145,8 @@ TieTests find_tie_tests(const TermList& outputs, const ir::Mask& perturbed) {
     TieTest found{std::nullopt, test->scope != nullptr && exits.contains(test)};
     for (const std::size_t side : {0, 1}) {
       const Term size = test->operands[side];
-      if (!test->is(Code::equal) && varying.contains(size) && !negative.contains(size) && is_tiny(test->operands[1 - side]))
+      if (!test->is(Code::equal) && varying.contains(size) && !negative.contains(size) &&
+          is_tiny(test->operands[1 - side]))
         found.magnitude = side;
     }
     const auto [lesser, greater] = strict(test);

@@ -1,4 +1,4 @@
-#include "lifted/emit.hpp"
+#include "lifted/graph/emit.hpp"
 
 #include <limits>
 #include <map>
@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "array/corrections.hpp"
+#include "lifted/graph/bit_slopes.hpp"
 #include "primitives/regions.hpp"
-#include "lifted/bit_slopes.hpp"
 #include "primitives/tailored.hpp"
 
 namespace systole::detail::lift {
@@ -59,14 +59,19 @@ class Emitter {
  public:
   Emitter(const Terms& terms, const TieTests& tests, const Values& inputs, const Values& follower,
           ir::Builder& builder)
-      : terms_(terms), tests_(tests), inputs_(inputs), follower_(follower),
-        all_floats_(sum_of_floats(inputs, builder)), top_(builder) {}
+      : terms_(terms),
+        tests_(tests),
+        inputs_(inputs),
+        follower_(follower),
+        all_floats_(sum_of_floats(inputs, builder)),
+        top_(builder) {}
 
   WatchedRun run(const TermList& outputs) {
     find_needed(outputs);
     tally_.ties = tally_.broken = ir::zeros(top_, {i32, {}});
     emit_scope(nullptr, top_);
-    return {values_of(outputs), follows() ? followed(outputs) : Values(), tally_.ties, tally_.broken};
+    return {values_of(outputs), follows() ? followed(outputs) : Values(), tally_.ties,
+            tally_.broken};
   }
 
  private:
@@ -109,7 +114,8 @@ class Emitter {
   }
 
   Values followed(const TermList& terms) const {
-    return ir::map(terms, [&](Term term) { return (term->kind.floating ? followed_ : values_).at(term); });
+    return ir::map(terms,
+                   [&](Term term) { return (term->kind.floating ? followed_ : values_).at(term); });
   }
 
   void emit_scope(const Loop* scope, ir::Builder& builder) {
@@ -160,7 +166,8 @@ class Emitter {
     ir::Dims floats = follows() ? slots : ir::Dims();
     std::erase_if(floats, [&](std::int64_t slot) { return !loop.initial[slot]->kind.floating; });
     const auto pack = [&](const TermList& terms, bool is_first) {
-      const Values carry = ir::join(values_of(ir::at(terms, slots)), followed(ir::at(terms, floats)));
+      const Values carry =
+          ir::join(values_of(ir::at(terms, slots)), followed(ir::at(terms, floats)));
       if (tests_.empty()) return carry;
       return ir::join(carry, Values{tally_.ties, tally_.broken, literal(kBool, {}, {is_first})});
     };
@@ -217,7 +224,8 @@ class Emitter {
     const Term first = term->operands[0];
     if (!term->kind.floating || first->kind.floating || !is_conversion(term->code))
       return emit_operation(term, v);
-    return term->is(Code::bitcast) ? rebuilt(term, v[0]) : slopes_.of_number(first, emit_operation(term, v));
+    return term->is(Code::bitcast) ? rebuilt(term, v[0])
+                                   : slopes_.of_number(first, emit_operation(term, v));
   }
 
   Value splice(Term term, const Values& v) {
@@ -303,7 +311,8 @@ class Emitter {
 
 }  // namespace
 
-Values emit(const Terms& terms, const TermList& outputs, const Values& inputs, ir::Builder& builder) {
+Values emit(const Terms& terms, const TermList& outputs, const Values& inputs,
+            ir::Builder& builder) {
   return emit_watched(terms, outputs, {}, inputs, {}, builder).outputs;
 }
 

@@ -1,4 +1,4 @@
-#include "lifted/bit_slopes.hpp"
+#include "lifted/graph/bit_slopes.hpp"
 
 #include <cmath>
 
@@ -33,7 +33,8 @@ Value BitSlopes::of_pattern(Term bits, Value value) {
   const int mantissa = mantissa_bits(value.dtype());
   if (slope.is_unknown) return {};
   constexpr int kLeastFineBits = 10;
-  if (!slope.carrier || (slope.is_rounded && slope.pivot - kPivot > mantissa - kLeastFineBits)) return value;
+  if (!slope.carrier || (slope.is_rounded && slope.pivot - kPivot > mantissa - kLeastFineBits))
+    return value;
   const Value carrier = std::ldexp(1.0, kCarrierBits - mantissa) * slope.carrier * binade(value);
   return ir::with_slope(value, ir::convert(carrier, value.dtype()));
 }
@@ -42,7 +43,8 @@ Value BitSlopes::of_number(Term integer, Value value) {
   if (!integer->float_bits) return value;
   const Slope slope = of(integer);
   if (!slope.carrier || slope.is_rounded) return value;
-  return ir::with_slope(value, ir::convert(std::ldexp(1.0, kCarrierBits) * slope.carrier, value.dtype()));
+  return ir::with_slope(value,
+                        ir::convert(std::ldexp(1.0, kCarrierBits) * slope.carrier, value.dtype()));
 }
 
 BitSlopes::Slope BitSlopes::of(Term term) {
@@ -74,10 +76,12 @@ BitSlopes::Slope BitSlopes::of_binary(Term term) {
   if (!x.carrier && !y.carrier) return {};
   Slope slope = !y.carrier || (x.carrier && !x.is_rounded) ? x : y;
   const auto part = [&](const Slope& each) {
-    return each.carrier && each.is_rounded == slope.is_rounded ? each.carrier : ir::full_like(slope.carrier, 0);
+    return each.carrier && each.is_rounded == slope.is_rounded ? each.carrier
+                                                               : ir::full_like(slope.carrier, 0);
   };
   const auto times = [&](Value carrier) { return Slope{carrier, slope.pivot, slope.is_rounded}; };
-  if (term->is(Code::select)) return times(ir::select(values_.at(term->operands[0]), part(x), part(y)));
+  if (term->is(Code::select))
+    return times(ir::select(values_.at(term->operands[0]), part(x), part(y)));
   if (term->is(Code::add)) return times(part(x) + part(y));
   if (term->is(Code::subtract)) return times(part(x) - part(y));
   if (x.carrier && y.carrier && x.is_rounded == y.is_rounded) return kUnknown;
@@ -87,13 +91,16 @@ BitSlopes::Slope BitSlopes::of_binary(Term term) {
     const Value is_clear = ir::is_zero(other & ir::full_like(other, 1));
     const Value zero = ir::full_like(slope.carrier, 0);
     if (term->is(Code::bit_and)) return times(ir::select(is_clear, zero, slope.carrier));
-    return times(ir::select(is_clear, slope.carrier, term->is(Code::bit_or) ? zero : -slope.carrier));
+    return times(
+        ir::select(is_clear, slope.carrier, term->is(Code::bit_or) ? zero : -slope.carrier));
   }
   if (!right->is_constant()) return kUnknown;
   const auto number = static_cast<double>(signed_value(right->number, right->kind));
   const bool is_small = std::abs(number) <= (1 << kPivot);
-  if (term->is(Code::shift_left) || term->is(Code::shift_right) || term->is(Code::unsigned_shift_right)) {
-    const int shift = static_cast<int>(std::clamp(number, 0.0, 64.0)) * (term->is(Code::shift_left) ? 1 : -1);
+  if (term->is(Code::shift_left) || term->is(Code::shift_right) ||
+      term->is(Code::unsigned_shift_right)) {
+    const int shift =
+        static_cast<int>(std::clamp(number, 0.0, 64.0)) * (term->is(Code::shift_left) ? 1 : -1);
     slope.pivot += shift;
     return times(std::ldexp(1.0, shift) * slope.carrier);
   }

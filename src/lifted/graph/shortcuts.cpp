@@ -1,11 +1,11 @@
-#include "lifted/shortcuts.hpp"
+#include "lifted/graph/shortcuts.hpp"
 
 #include <array>
 #include <cmath>
 #include <numbers>
 
 #include "array/corrections.hpp"
-#include "lifted/emit.hpp"
+#include "lifted/graph/emit.hpp"
 #include "primitives/regions.hpp"
 #include "primitives/tailored.hpp"
 
@@ -27,8 +27,11 @@ struct Nudge {
 // larger nudges: one whose square is just above 0, one that changes 1 + x, and one that changes
 // 1 + x * x. In the fourth the leader measures a central difference, and in the fifth the follower.
 constexpr int kFirstCheck = 6, kFirstOnNativePath = 8, kEnd = 10, kNone = kEnd;
-constexpr std::array<Nudge, 5> kDoubleNudges{
-    {{1e-100, 0x1p-44}, {0x1p-44, 0x1p-44}, {0x1p-24, 0x1p-44}, {0x1p-13, 0x1p-13}, {0x1p-13, 0x1p-13}}};
+constexpr std::array<Nudge, 5> kDoubleNudges{{{1e-100, 0x1p-44},
+                                              {0x1p-44, 0x1p-44},
+                                              {0x1p-24, 0x1p-44},
+                                              {0x1p-13, 0x1p-13},
+                                              {0x1p-13, 0x1p-13}}};
 constexpr std::array<Nudge, 5> kFloatNudges{
     {{1e-15, 0x1p-19}, {0x1p-19, 0x1p-19}, {0x1p-10, 0x1p-19}, {0x1p-6, 0x1p-6}, {0x1p-6, 0x1p-6}}};
 
@@ -52,7 +55,9 @@ struct Search {
   /// difference.
   Values odd, even;
 
-  Values flat() const { return ir::join(Values{stage, chosen, broken, met_singularity}, odd, even); }
+  Values flat() const {
+    return ir::join(Values{stage, chosen, broken, met_singularity}, odd, even);
+  }
   static Search from(const Values& v) {
     const std::size_t count = (v.size() - 4) / 2;
     return {v[0], v[1], v[2], v[3], ir::take(ir::drop(v, 4), count), ir::drop(v, 4 + count)};
@@ -61,9 +66,13 @@ struct Search {
 
 class Shortcuts {
  public:
-  Shortcuts(const Terms& terms, const TermList& outputs, const TieTests& tests, const ir::Mask& perturbed,
-            const Values& inputs, ir::Builder& builder)
-      : terms_(terms), outputs_(outputs), tests_(tests), perturbed_(perturbed), builder_(builder),
+  Shortcuts(const Terms& terms, const TermList& outputs, const TieTests& tests,
+            const ir::Mask& perturbed, const Values& inputs, ir::Builder& builder)
+      : terms_(terms),
+        outputs_(outputs),
+        tests_(tests),
+        perturbed_(perturbed),
+        builder_(builder),
         inputs_(ir::map(inputs, fixed)),
         native_(emit_watched(terms, outputs, tests, inputs_, {}, builder)),
         is_float_(ir::map(outputs, [](Term term) { return term->kind.floating; })),
@@ -73,12 +82,16 @@ class Shortcuts {
     const Value zero = ir::zeros(builder_, {i32, {}});
     const Value is_tied = ~ir::is_zero(native_.ties) & ir::is_zero(native_.outputs.back());
     const Values none = ir::map(floats_, [](Value y) { return full_like(y, 0); });
-    const Search first{select(is_tied, zero, zero + kEnd), zero + kNone, zero, ~ir::is_zero(zero), none, none};
-    const Search last = Search::from(ir::map(
-        ir::while_loop(
-            builder_, first.flat(), [](ir::Builder&, const Values& v) { return Values{is_below(v[0], kEnd)}; },
-            [&](ir::Builder& inner, const Values& v) { return advance(Search::from(v), inner).flat(); }),
-        fixed));
+    const Search first{
+        select(is_tied, zero, zero + kEnd), zero + kNone, zero, ~ir::is_zero(zero), none, none};
+    const Search last = Search::from(
+        ir::map(ir::while_loop(
+                    builder_, first.flat(),
+                    [](ir::Builder&, const Values& v) { return Values{is_below(v[0], kEnd)}; },
+                    [&](ir::Builder& inner, const Values& v) {
+                      return advance(Search::from(v), inner).flat();
+                    }),
+                fixed));
 
     Values nearby = nudged(last.chosen);
     for (std::size_t i = 0; i < nearby.size(); ++i)
@@ -104,17 +117,21 @@ class Shortcuts {
     for (std::size_t i = 0; i < moved.size(); ++i) {
       if (!perturbed_[i]) continue;
       const Value x = inputs_[i];
-      const auto of_stage = [&](double Nudge::*member) {
+      const auto of_stage = [&](double Nudge::* member) {
         std::string bytes;
         for (const Nudge& nudge : x.dtype() == f32 ? kFloatNudges : kDoubleNudges)
-          bytes += ir::encode_real(nudge.*member, x.dtype()) + ir::encode_real(-(nudge.*member), x.dtype());
-        const Value table = ir::constant(builder_, {{x.dtype(), {kEnd + 1}}, bytes + ir::encode_real(0, x.dtype())});
+          bytes += ir::encode_real(nudge.*member, x.dtype()) +
+                   ir::encode_real(-(nudge.*member), x.dtype());
+        const Value table = ir::constant(
+            builder_, {{x.dtype(), {kEnd + 1}}, bytes + ir::encode_real(0, x.dtype())});
         return ir::broadcast_to(ir::get_row(table, stage), x.shape());
       };
-      const Value places = x.rank() == 0 ? ir::zeros(builder_, {f64, {}}) : ir::iota(builder_, {f64, x.shape()}, 0);
+      const Value places =
+          x.rank() == 0 ? ir::zeros(builder_, {f64, {}}) : ir::iota(builder_, {f64, x.shape()}, 0);
       const Value turns = std::numbers::phi * (places + static_cast<double>(place));
       const Value weight = ir::convert(1 - 0.5 * (turns - ir::unary(Op::floor, turns)), x.dtype());
-      const Value change = weight * select(ir::is_zero(x), of_stage(&Nudge::from_zero), -x * of_stage(&Nudge::share));
+      const Value change = weight * select(ir::is_zero(x), of_stage(&Nudge::from_zero),
+                                           -x * of_stage(&Nudge::share));
       moved[i] = select(is_finite(x) & ~ir::is_zero(change), x + change, x);
       place += x.type().size();
     }
@@ -125,7 +142,8 @@ class Shortcuts {
   Value anywhere(const Values& outputs, FunctionRef<Value(Value, Value)> condition) const {
     Value found = ir::zeros(builder_, {boolean, {}});
     const Values floats = ir::pick(outputs, is_float_);
-    for (std::size_t k = 0; k < floats.size(); ++k) found = found | ir::any(condition(floats[k], floats_[k]));
+    for (std::size_t k = 0; k < floats.size(); ++k)
+      found = found | ir::any(condition(floats[k], floats_[k]));
     return found;
   }
 
@@ -145,8 +163,9 @@ class Shortcuts {
   Search advance(const Search& state, ir::Builder& inner) const {
     const Value stage = state.stage, none = full_like(stage, kNone);
     const Value leads = is_below(stage, kFirstOnNativePath);
-    const WatchedRun run = emit_watched(terms_, outputs_, tests_, nudged(select(leads, stage, none)),
-                                        nudged(select(leads, none, stage)), inner);
+    const WatchedRun run =
+        emit_watched(terms_, outputs_, tests_, nudged(select(leads, stage, none)),
+                     nudged(select(leads, none, stage)), inner);
     const auto is_lost = [](Value y, Value native) { return is_finite(native) & ~is_finite(y); };
     const Value is_valid = ir::is_zero(run.outputs.back()) & ~anywhere(run.outputs, is_lost);
     const Value is_singular = anywhere(run.followed, is_lost);
@@ -161,13 +180,16 @@ class Shortcuts {
     const Value is_first = ir::is_zero(stage & full_like(stage, 1));
     const Value larger = (stage | full_like(stage, 1)) + 1;
     Value has_zero = ir::zeros(builder_, {boolean, {}});
-    for (const Value x : ir::pick(inputs_, perturbed_)) has_zero = has_zero | ir::any(ir::is_zero(x));
+    for (const Value x : ir::pick(inputs_, perturbed_))
+      has_zero = has_zero | ir::any(ir::is_zero(x));
     const Value needs_check = next.met_singularity & ir::equal(next.chosen, none);
-    next.stage = select(~is_trial | (is_first & ~is_valid), stage + 1,
-                        select(has_zero & ~ir::is_zero(run.ties) & is_below(larger, kFirstCheck), larger,
-                               select(needs_check, full_like(stage, kFirstCheck), full_like(stage, kEnd))));
+    next.stage =
+        select(~is_trial | (is_first & ~is_valid), stage + 1,
+               select(has_zero & ~ir::is_zero(run.ties) & is_below(larger, kFirstCheck), larger,
+                      select(needs_check, full_like(stage, kFirstCheck), full_like(stage, kEnd))));
 
-    const Values led = ir::pick(run.outputs, is_float_), followed = ir::pick(run.followed, is_float_);
+    const Values led = ir::pick(run.outputs, is_float_),
+                 followed = ir::pick(run.followed, is_float_);
     for (std::size_t k = 0; k < floats_.size(); ++k) {
       const auto either = [&](Value condition, Value x, Value y) {
         return select(ir::broadcast_to(condition, x.shape()), x, y);
@@ -185,7 +207,8 @@ class Shortcuts {
     const Value y = floats_[k], error = size_of(last.odd[k]);
     const double step = (y.dtype() == f32 ? kFloatNudges : kDoubleNudges).back().share;
     const Value scale = ir::maximum(size_of(y), full_like(y, 1));
-    return ir::less(size_of(last.even[k]) + step * step * scale, error) & ir::less(error, std::sqrt(step) * scale);
+    return ir::less(size_of(last.even[k]) + step * step * scale, error) &
+           ir::less(error, std::sqrt(step) * scale);
   }
 
   const Terms& terms_;

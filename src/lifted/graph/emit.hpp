@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lifted/ties.hpp"
+#include "lifted/graph/ties.hpp"
 
 namespace systole::detail::lift {
 
@@ -8,7 +8,6 @@ namespace systole::detail::lift {
 DType dtype_of(Kind kind);
 
 /// Computes the `outputs` in `builder`, where the terms' inputs are these, of rank 0 or 1.
-/// `all_floats` is a scalar f64 with a derivative by every input that is a float.
 ir::Values emit(const Terms& terms, const TermList& outputs, const ir::Values& inputs,
                 ir::Builder& builder);
 
