@@ -10,7 +10,7 @@ target_compile_definitions(stand_in_plugin PRIVATE SYSTOLE_CPU_PLUGIN_DIR="${SYS
 target_link_libraries(stand_in_plugin PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(stand_in_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp differential/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/lift/[^/]*$")
 add_executable(systole_tests ${sources})
 target_include_directories(systole_tests PRIVATE .)

@@ -10,7 +10,7 @@
 #include <memory>
 
 #include "lift/columns.hpp"
-#include "lift/random.hpp"
+#include "support/random.hpp"
 
 namespace systole::testing {
 

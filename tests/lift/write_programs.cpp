@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lift/random.hpp"
+#include "support/random.hpp"
 
 namespace {
 
