@@ -34,7 +34,9 @@ TEST_P(Differential, RandomProgramsAgreeWithTheReference) {
     const auto check = [&](const char* how, const std::function<Arrays()>& run) {
       std::string fault;
       try {
-        fault = disagreement(block_until_ready(run()), expected);
+        const Arrays results = run();
+block_until_ready(results);
+fault = disagreement(results, expected);
       } catch (const std::exception& error) {
         fault = error.what();
       }

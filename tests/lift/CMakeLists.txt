@@ -76,6 +76,11 @@ add_corpus(systole_lift_tests SOURCES corpus/library.cpp NAMESPACE corpus FUNCTI
 add_corpus(systole_lift_tests SOURCES corpus/traps.cpp NAMESPACE corpus FUNCTIONS
   wrapped_square signs_of_positives overflowing_steps rounded_by_adding beside_a_pointer
   number_or_pointer whole_or_real shifted_tail)
+add_corpus(systole_lift_tests SOURCES corpus/shortcuts.cpp NAMESPACE corpus FUNCTIONS
+  skip_at_zero sentinel three_ways two_ramps power_with_shortcuts whole_orders whole_after_shift
+  sparse_dot skip_at_one by_mode sinc_plus growth_factor length_or_zero entropy_term
+  larger_by_equality scaled_into_range root_from_one leg masked_sign flipped_sign times_eight
+  high_and_low rough_log2 rough_exp2 rough_inverse_root)
 add_corpus(systole_lift_tests SOURCES corpus/controller.c FUNCTIONS
   controller_step fletcher_checksum inverse_root median_of_first)
 
@@ -101,7 +106,8 @@ if(NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "sanitize=address")
   add_lift_tests(systole_lift_library_tests eigen_test.cpp boost_test.cpp)
   target_link_libraries(systole_lift_library_tests PRIVATE Eigen3::Eigen Boost::headers)
   add_corpus(systole_lift_library_tests SOURCES corpus/eigen.cpp NAMESPACE corpus FUNCTIONS
-    partial_pivot_solve full_pivot_solve solve_for_two spectrum slerp project)
+    partial_pivot_solve full_pivot_solve solve_for_two spectrum slerp project first_unknown)
   add_corpus(systole_lift_library_tests SOURCES corpus/boost.cpp NAMESPACE corpus FUNCTIONS
-    inverse_erf digamma complete_elliptic incomplete_elliptic fly_until_landing)
+    inverse_erf digamma complete_elliptic incomplete_elliptic fly_until_landing
+    error_function normal_share upper_gamma)
 endif()

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "lift/compare.hpp"
+#include <numbers>
 
 namespace systole::testing {
 
@@ -45,6 +46,13 @@ TEST(LiftedBoost, IncompleteEllipticIntegral) {
     const double modulus = r.or_edge(r.real(-0.95, 0.95), {0, 1.5, -2});
     return std::tuple{modulus, r.or_edge(r.real(-7, 7), {0, INFINITY})};
   });
+}
+
+TEST(LiftedBoost, HasSlopesWhereItTakesShortcuts) {
+  const auto slope = [](double (*f)(double), double x) { return grad(lifted(f))(array(x)).item<double>(); };
+  EXPECT_NEAR(slope(corpus::error_function, 0), 2 * std::numbers::inv_sqrtpi, 1e-14);
+  EXPECT_NEAR(slope(corpus::normal_share, 0), std::numbers::inv_sqrtpi / std::numbers::sqrt2, 1e-14);
+  EXPECT_NEAR(slope(corpus::upper_gamma, 3), (corpus::upper_gamma(3 + 1e-5) - corpus::upper_gamma(3 - 1e-5)) / 2e-5, 1e-9);
 }
 
 TEST(LiftedBoost, RungeKuttaUntilAnEvent) {

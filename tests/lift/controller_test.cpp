@@ -29,8 +29,8 @@ TEST(LiftedC, Union) {
           {.scale = 0, .gradients = false});
 }
 
-TEST(LiftedC, AFloatMadeFromTheBitsOfAnotherHasNoPlausibleDerivative) {
-  EXPECT_TRUE(std::isnan(grad(lifted(inverse_root))(array(2.0f)).item<float>()));
+TEST(LiftedC, AFloatMadeFromTheBitsOfAnotherHasADerivative) {
+  EXPECT_NEAR(grad(lifted(inverse_root))(array(4.0f)).item<float>(), -0.0625, 1e-7);
 }
 
 TEST(LiftedC, VariableLengthArray) {

@@ -32,6 +32,12 @@ Matrix needs_pivoting(Random& r) {
 
 }  // namespace
 
+TEST(LiftedEigen, HouseholderHasASlopeWhereItSkipsAColumn) {
+  const auto [value, slope] = value_and_grad(lifted(corpus::first_unknown))(array(0.0));
+  EXPECT_EQ(value.item<double>(), corpus::first_unknown(0));
+  EXPECT_NEAR(slope.item<double>(), (corpus::first_unknown(1e-5) - corpus::first_unknown(-1e-5)) / 2e-5, 1e-9);
+}
+
 TEST(LiftedEigen, PartialPivLU) {
   compare(corpus::partial_pivot_solve, [](Random& r) {
     return std::tuple{needs_pivoting<Eigen::Matrix4d>(r), any_matrix<Eigen::Vector4d>(r)};

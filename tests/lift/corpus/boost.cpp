@@ -6,6 +6,8 @@
 #include <boost/math/special_functions/erf.hpp>
 #include <boost/numeric/odeint/stepper/runge_kutta4.hpp>
 #include <cmath>
+#include <boost/math/distributions/normal.hpp>
+#include <boost/math/special_functions/gamma.hpp>
 
 namespace corpus {
 
@@ -15,6 +17,9 @@ double complete_elliptic(double modulus) { return boost::math::ellint_1(modulus)
 double incomplete_elliptic(double modulus, double amplitude) {
   return boost::math::ellint_1(modulus, amplitude);
 }
+double error_function(double x) { return boost::math::erf(x); }
+double normal_share(double x) { return cdf(boost::math::normal(0, 1), x); }
+double upper_gamma(double a) { return boost::math::gamma_q(a, 4.0); }
 
 Landing fly_until_landing(double angle, double drag) {
   // The position, and then the velocity.

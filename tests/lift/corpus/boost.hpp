@@ -11,6 +11,9 @@ double inverse_erf(double x);
 double digamma(double x);
 double complete_elliptic(double modulus);
 double incomplete_elliptic(double modulus, double amplitude);
+double error_function(double x);
+double normal_share(double x);
+double upper_gamma(double a);
 Landing fly_until_landing(double angle, double drag);
 
 }  // namespace corpus

@@ -2,6 +2,7 @@
 
 #include <Eigen/Eigenvalues>
 #include <Eigen/LU>
+#include <Eigen/QR>
 
 namespace corpus {
 
@@ -14,6 +15,12 @@ Eigen::Vector3d full_pivot_solve(const Eigen::Matrix3d& matrix, const Eigen::Vec
   const Eigen::FullPivLU<Eigen::Matrix3d> factors(matrix);
   rank = static_cast<int>(factors.rank());
   return factors.solve(right);
+}
+
+double first_unknown(double entry) {
+  Eigen::Matrix<double, 3, 2> matrix;
+  matrix << 1, 0.7, entry, 1, 0, 2;
+  return matrix.householderQr().solve(Eigen::Vector3d(1, 2, 3))[0];
 }
 
 Spectrum spectrum(const Eigen::Matrix3d& lower) {

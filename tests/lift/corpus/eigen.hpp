@@ -15,6 +15,8 @@ struct Spectrum {
 Eigen::Vector4d partial_pivot_solve(const Eigen::Matrix4d& matrix, const Eigen::Vector4d& right);
 Eigen::Vector3d full_pivot_solve(const Eigen::Matrix3d& matrix, const Eigen::Vector3d& right,
                                  int& rank);
+/// Of a least-squares problem with `entry` below the diagonal.
+double first_unknown(double entry);
 Spectrum spectrum(const Eigen::Matrix3d& lower);
 Eigen::Quaterniond slerp(const Eigen::Quaterniond& from, const Eigen::Quaterniond& to, double t);
 Eigen::Matrix<double, 2, 3> project(const Eigen::Matrix<double, 2, 3, Eigen::RowMajor>& camera,
