@@ -8,17 +8,25 @@
 namespace systole::detail {
 namespace {
 
+/// One kick may leave an element of the gradient as it was by chance. The last two are opposites.
+constexpr int kKicks = 6;
 constexpr int kProbeHistory = 10;
-/// A descent from a kick takes at most so many iterations, and an eighth of the search's.
+/// A descent from a kick takes at most so many iterations. The first also gets a sixteenth of the
+/// search's, to find a slight downward curve. The second is only for a point of inflection.
 constexpr int kProbeIterations = 20;
 
 /// The same in every run, with no symmetry that the function could share.
-Array kick_for(const Suspect& suspect, double eps) {
-  const Array& x = suspect.point.x;
-  const Array draws = random::uniform(random::key(0), x.shape(), x.dtype(), -0.5, 0.5);
-  const Array size = abs(x) + choose(x == 0, 1, std::sqrt(eps)) * suspect.reach;
-  return std::sqrt(eps) * size * (draws + copysign(0.5, draws));
+Array pattern(const Array& kick, const Array& like) {
+  const Array key = random::fold_in(random::key(0), minimum(kick, kKicks - 2));
+  const Array draws = random::uniform(key, like.shape(), like.dtype(), -0.5, 0.5);
+  return (draws + copysign(0.5, draws)) * choose(kick == kKicks - 1, -1, 1);
 }
+
+struct Kicks {
+  Array count, change;
+  Point earlier, latest;
+  SYSTOLE_FIELDS(count, change, earlier, latest)
+};
 
 }  // namespace
 
@@ -37,44 +45,54 @@ Array Inspection::cancellation(const Array& reach, double eps) const {
 
 Inspection inspect(Objective f, double eps, const Suspect& suspect, const Array& wanted) {
   const Point& anchor = suspect.point;
-  const Array kick = kick_for(suspect, eps);
+  const Array kick =
+      std::sqrt(eps) * (abs(anchor.x) + choose(anchor.x == 0, 1, std::sqrt(eps)) * suspect.reach);
   const auto tangent = [&](const Array& x) { return inner_product(anchor.gradient, x - anchor.x); };
   const auto tilted = [&](const Array& x) {
     const Point point = f(x);
     return Point{x, point.value - tangent(x), point.gradient - anchor.gradient};
   };
   const auto has_escaped = [&](const Point& point) {
-    return any(abs(point.x - anchor.x) > 2 * abs(kick)) &
+    return any(abs(point.x - anchor.x) > 2 * kick) &
            (point.value + maximum(tangent(point.x), 0) < suspect.floor);
   };
+
+  const Kicks kicks = systole::while_loop(
+      [&](const Kicks& last) { return wanted & (last.count < kKicks); },
+      [&](const Kicks& last) {
+        const Point point = tilted(anchor.x + kick * pattern(last.count, kick));
+        return Kicks{last.count + 1,
+                     maximum(last.change, choose(point.finite(), abs(point.gradient), 0)),
+                     last.latest, point};
+      },
+      Kicks{array(0), zeros_like(kick), anchor, anchor});
+  const Inspection measured{array(false), anchor.x, kick, kicks.change, kicks.count};
+  const Array rounding = 16 * eps * abs(anchor.value) + measured.cancellation(suspect.reach, eps);
   // The gradient's rounding is about sqrt(eps) of what a kick does to it.
-  const double remainder = std::clamp(8 * std::sqrt(eps), 1e-5, 0.1);
+  const Array remainder = std::clamp(8 * std::sqrt(eps), 1e-5, 0.1) * kicks.change;
 
   using State = std::pair<Array, Inspection>;
   const auto try_side = [&](const State& state) {
-    const auto& [side, before] = state;
-    const Point start = tilted(anchor.x + choose(side == 0, kick, -kick));
-    Inspection after = before;
-    after.change = maximum(before.change, choose(start.finite(), abs(start.gradient), 0));
-    const Array rounding = 16 * eps * abs(anchor.value) + after.cancellation(suspect.reach, eps);
+    auto [side, seen] = state;
+    const Point start = either(side == 0, kicks.earlier, kicks.latest);
+    const Array most =
+        kProbeIterations + choose(side == 0, floor_divide(suspect.iterations, 16), 0);
     const auto goes_on = [&](const Descent& probe) {
       return start.finite() & !probe.stuck & !has_escaped(probe.point) &
-             any(abs(probe.point.gradient) > remainder * after.change) &
-             (probe.iterations < kProbeIterations + floor_divide(suspect.iterations, 8));
+             any(abs(probe.point.gradient) > remainder) & (probe.iterations < most);
     };
     const Descent probe = systole::while_loop(
         goes_on, [&](const Descent& last) { return last.next(tilted, rounding); },
-        Descent::from(start, after.units(), after.kick, kProbeHistory));
-    after.escaped = start.finite() & has_escaped(probe.point);
-    after.lower = probe.point.x;
-    after.evaluations = before.evaluations + 1 + probe.evaluations;
-    return State(side + 1, after);
+        Descent::from(start, measured.units(), kick, kProbeHistory));
+    seen.escaped = start.finite() & has_escaped(probe.point);
+    seen.lower = probe.point.x;
+    seen.evaluations += probe.evaluations;
+    return State(side + 1, seen);
   };
-  return systole::while_loop(
-             [&](const State& state) { return wanted & (state.first < 2) & !state.second.escaped; },
-             try_side,
-             State(array(0), {array(false), anchor.x, abs(kick), zeros_like(kick), array(0)}))
-      .second;
+  const auto goes_on = [&](const State& state) {
+    return wanted & (state.first < 2) & !state.second.escaped;
+  };
+  return systole::while_loop(goes_on, try_side, State(array(0), measured)).second;
 }
 
 }  // namespace systole::detail

@@ -10,7 +10,8 @@ namespace systole::detail::passes {
 ir::Region avoid_xla_faults(const ir::Region& graph, bool for_cpu);
 
 /// LLVM and NVIDIA's assembler fuse a product with the sum that reads it, and so skip a rounding:
-/// c * c - a * a is then negative where c equals a. This rounds each product first.
+/// c * c - a * a is then negative where c equals a. This rounds each product first. It also keeps x
+/// + 0, which turns -0 into 0.
 ir::Region keep_roundings(const ir::Graph& graph, ir::Unknown zero);
 
 /// XLA's algebraic simplifier treats floats as real numbers, and integers as if they never wrapped

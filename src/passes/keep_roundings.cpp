@@ -47,6 +47,10 @@ Region with_roundings(const Graph& graph, Unknown zero, bool is_region) {
       if (is_product[id] && !rounded[id]) rounded[id] = opaque(table[id], zero);
       return is_product[id] ? rounded[id] : table[id];
     };
+    const auto term = [&](Id id) {
+      const bool is_zero = is_float(graph.types[id].dtype) && uniform_value(uses, id) == 0.0;
+      return is_zero ? opaque(table[id], zero) : round(id);
+    };
     for (const Instruction& instruction : graph.instructions) {
       auto [operation, operands, results] = instruction;
       const Attribution attribution(operation.source);
@@ -54,7 +58,9 @@ Region with_roundings(const Graph& graph, Unknown zero, bool is_region) {
         for (Region& region : operation.regions) region = with_roundings(*region, zero, true);
       }
       const bool adds = may_add(operation);
-      const Values inputs = adds ? map(operands, round) : Graph::read(table, operands);
+      const Values inputs = operation.op == Op::add ? map(operands, term)
+                            : adds                  ? map(operands, round)
+                                                    : Graph::read(table, operands);
       Graph::write(table, results, builder.apply(operation, inputs));
       if (adds || results.size() != 1) continue;
       // A processor has no bf16 arithmetic, so each such result is rounded by a conversion.

@@ -1,5 +1,6 @@
 #include <thread>
 
+#include "array/cell.hpp"
 #include "pjrt/executable.hpp"
 #include "support/arrays.hpp"
 
@@ -38,6 +39,39 @@ TEST(Recording, ALongChainNeedsFewProgramsAndLittleStack) {
   for (int i = 0; i < kLinks; ++i) total += one;
   EXPECT_EQ(total.item<int>(), kLinks);
   EXPECT_LE(program_count(), before + 3);
+}
+
+TEST(Recording, UnreadResultsLetGoOfTheirInputs) {
+  constexpr int kBatches = 200, kElements = 1 << 20;
+  std::vector<Array> means;
+  std::vector<std::weak_ptr<detail::Cell>> batches;
+  std::ptrdiff_t most_alive = 0;
+  for (int i = 0; i < kBatches; ++i) {
+    const Array batch = array(std::vector<float>(kElements, static_cast<float>(i % 8)));
+    batches.push_back(detail::Access::cell(batch));
+    means.push_back(mean(batch * 2));
+    most_alive =
+        std::max(most_alive,
+                 std::ranges::count_if(batches, [](const auto& each) { return !each.expired(); }));
+  }
+  EXPECT_LE(most_alive, 34);  // Twice the bound of 64 MiB.
+  EXPECT_TRUE(agree(stack(means), astype(arange(kBatches) % 8 * 2, f32)));
+}
+
+TEST(Recording, ThousandsOfResultsAreJoinedByAFewPrograms) {
+  const Array x = array({1.0, 2.0});
+  std::vector<Array> scalars;
+  std::vector<double> expected;
+  Array total = array(0.0);
+  const std::size_t before = program_count();
+  for (int i = 0; i < 3000; ++i) {
+    scalars.push_back(sum(x * i));
+    expected.push_back(3 * i);
+    total += max(square(x - i) - square(x + i) + 4 * x * i + 1);
+  }
+  EXPECT_TRUE(is(stack(scalars), "f64[3000]", expected));
+  EXPECT_EQ(total.item<double>(), 3000);
+  EXPECT_LE(program_count(), before + 20);
 }
 
 TEST(Recording, ThreadsShareArraysAndFunctions) {

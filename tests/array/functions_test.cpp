@@ -21,9 +21,13 @@ TEST(Creation, TheDTypeFollowsTheElements) {
   EXPECT_ERROR("at most 2^48 elements", ones({1LL << 40, 1LL << 40}));
 }
 
-TEST(Reading, ConvertsAndSaturates) {
-  EXPECT_EQ(array({1e30, -1e30, kNaN, -2.9}).to_vector<std::int8_t>(),
-            (std::vector<std::int8_t>{127, -128, 0, -2}));
+TEST(Reading, ConvertsWhatFits) {
+  EXPECT_EQ(array({127.9, -128.9, -2.9}).to_vector<std::int8_t>(),
+            (std::vector<std::int8_t>{127, -128, -2}));
+  EXPECT_ERROR("5000000000 does not fit in i32", array(std::int64_t{5'000'000'000}).item<int>());
+  EXPECT_ERROR("-1 does not fit in u64", array(-1).item<std::uint64_t>());
+  for (const double number : {0x1p31, -0x1p31 - 1, kInfinity, kNaN})
+    EXPECT_ERROR("does not fit in i32", array({0.0, number}).to_vector<int>());
   EXPECT_EQ((array(std::int64_t{1} << 62) + 1).item<std::int64_t>(), (std::int64_t{1} << 62) + 1);
   EXPECT_EQ(astype(array(0.1), f16).item<float>(), 0.0999755859375F);
   EXPECT_ERROR("item: needs an array of one element, got i32[2,3]", grid().item<int>());
@@ -92,18 +96,51 @@ TEST(Manipulation, MovesElements) {
   EXPECT_TRUE(is(concat({grid()[-1], array({0.5F})}), "f32[4]", {4, 2, 6, 0.5}));
 }
 
-TEST(Indexing, WrapsNegativeIndicesAndClampsTheRest) {
+TEST(Indexing, WrapsNegativeIndices) {
   EXPECT_TRUE(is(slice_in_dim(grid(), -100, -1, 1), "i32[2,2]", {1, 5, 4, 2}));
   EXPECT_TRUE(is(take(grid(), array({4, 0})), "i32[2]", {2, 1}));
-  EXPECT_TRUE(is(take(grid(), array({{-1, 99}}), 1), "i32[2,1,2]", {3, 3, 6, 6}));
+  EXPECT_TRUE(is(take(grid(), array({{-1, 2}}), 1), "i32[2,1,2]", {3, 3, 6, 6}));
   EXPECT_TRUE(is(take_along_axis(grid(), array({{1, 0, 1}}), 0), "i32[1,3]", {4, 5, 6}));
   EXPECT_TRUE(is(arange(300)[array(std::uint8_t{255})], "i32[]", {255}));
   EXPECT_ERROR("index 2 is out of range for axis 0 of i32[2,3]", grid()[2]);
   EXPECT_ERROR("the indices must be of an integer dtype", grid()[array(0.0)]);
 }
 
+TEST(Indexing, OutOfRangeGivesNoPlausibleNumber) {
+  const Array x = array({1.0, 2.0, 3.0}), strays = array({0, 3, -4, -3});
+  const auto read = [](const Array& table, const Array& indices) { return table[indices]; };
+  for (const Array& got : {x[strays], take(x, strays), take_along_axis(x, strays),
+                           jit(read)(x, strays), vmap(read, {std::nullopt, 0})(x, strays)})
+    EXPECT_TRUE(is(got, "f64[4]", {1, kNaN, kNaN, 1}));
+  EXPECT_TRUE(is(astype(grid(), f32)[{slice(), array({3, 0})}], "f32[2,2]", {kNaN, 1, kNaN, 4}));
+  EXPECT_TRUE(is(astype(x, i32)[strays], "i32[4]", {1, INT32_MIN, INT32_MIN, 1}));
+  EXPECT_TRUE(is(x[array(std::int64_t{1} << 32)], "f64[]", {kNaN}));
+  EXPECT_ERROR("an index is out of range for u8[3]", astype(x, u8)[strays]);
+  EXPECT_ERROR("an index is out of range for bool[3]", jit(read)(x > 1, strays));
+  EXPECT_TRUE(is(grad([&](const Array& v) { return nansum(v[strays]); })(x), "f64[3]", {2, 0, 0}));
+}
+
+TEST(Indexing, AnEmptyArrayIsNoErrorInALoopThatNeverRuns) {
+  const Array none = zeros({0});
+  const auto add = [&](const Array& i, const Array& total) { return total + none[i]; };
+  EXPECT_TRUE(is(fori_loop(0, 0, add, array(7.F)), "f32[]", {7}));
+  EXPECT_TRUE(is(fori_loop(array(0), array(0), add, array(7.F)), "f32[]", {7}));
+  EXPECT_TRUE(is(fori_loop(
+                     3, 1, [&](const Array&, const Array&) { return none[0]; }, array(7.F)),
+                 "f32[]", {7}));
+  EXPECT_TRUE(is(fori_loop(0, 1, add, array(7.F)), "f32[]", {kNaN}));
+}
+
+TEST(Reductions, OfIntegersHaveRoomForTheirTotals) {
+  EXPECT_TRUE(is(sum(full({20'000'000}, 255, u8)), "u64[]", {5.1e9}));
+  const Array large = full({3}, 2'000'000'000);
+  EXPECT_TRUE(is(cumulative_sum(large), "i64[3]", {2e9, 4e9, 6e9}));
+  EXPECT_TRUE(is(segment_sum(large, zeros({3}, i32), 1), "i64[1]", {6e9}));
+  EXPECT_TRUE(is(prod(full({2}, 100'000)), "i64[]", {1e10}));
+}
+
 TEST(Reductions, WorkAlongAxes) {
-  EXPECT_TRUE(is(sum(grid()), "i32[]", {21}));
+  EXPECT_TRUE(is(sum(grid()), "i64[]", {21}));
   EXPECT_TRUE(is(max(grid(), -1), "i32[2]", {5, 6}));
   EXPECT_TRUE(is(mean(grid(), 0, true), "f32[1,3]", {2.5, 3.5, 4.5}));
   EXPECT_TRUE(is(sum(grid() > 2, {0, 1}), "i32[]", {4}));

@@ -93,7 +93,7 @@ TEST(Updates, RefuseValuesThatDoNotFit) {
 TEST(SegmentSum, IdsOutOfRangeGetNoGradient) {
   const auto f = [](X x) { return sum(segment_sum(x, array({2, 3}), 2)); };
   EXPECT_TRUE(is(grad(f)(ones({2})), "f32[2]", {0, 0}));
-  EXPECT_TRUE(is(segment_sum(array({1, 2, 4, 8}), array({1, -1, 1, 0}), 2), "i32[2]", {8, 5}));
+  EXPECT_TRUE(is(segment_sum(array({1, 2, 4, 8}), array({1, -1, 1, 0}), 2), "i64[2]", {8, 5}));
 }
 
 }  // namespace

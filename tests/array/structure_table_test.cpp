@@ -11,6 +11,9 @@ Arrays curved(V results) {
   return tree::map([](X x) { return x * x; }, results);
 }
 
+/// Without the NaN of an index out of range.
+Array finite(const Array& x) { return where(isnan(x), 0, x); }
+
 /// In range, repeated, negative and out of range.
 Array unruly(X indices) { return 3 * indices - 4; }
 
@@ -63,11 +66,11 @@ SYSTOLE_FUNCTION_TABLE(Indexing, {
      return curved({v[0][{slice({}, {}, -2), newaxis, slice(1, 3)}], v[0][{ellipsis, slice(-1, 0, -1)}], slice_in_dim(v[0], 1, 9, 1)});
    }, {{{5, 4}}}, nullptr, kTooMany},
   {"arrays", [](V v) {
-     return curved({v[0][unruly(v[1])], v[0][{v[1], slice({}, {}, 2), v[2]}], v[0][{slice(1, 3), v[2], -1}], take(v[0], v[1], 2)});
+     return curved({finite(v[0][unruly(v[1])]), v[0][{v[1], slice({}, {}, 2), v[2]}], v[0][{slice(1, 3), v[2], -1}], take(v[0], v[1], 2)});
    }, {{{3, 4, 4}}, {{2, 3}, i32}, {{}, u8}}, "index -1 is out of range", kTooMany},
   {"mask", [](V v) { return square(v[0][{slice(), array({true, false, true})}]); }, {{{2, 3}}},
    "a mask must have the shape", kTooMany},
-  {"take_along_axis", [](V v) { return square(take_along_axis(v[0], unruly(v[1]), 0)); }, {{{4, 3}}, {{2, 3}, i32}},
+  {"take_along_axis", [](V v) { return square(finite(take_along_axis(v[0], unruly(v[1]), 0))); }, {{{4, 3}}, {{2, 3}, i32}},
    nullptr, kNoAxisInAScalar},
   {"blocks", [](V v) {
      return curved({dynamic_slice(v[0], {v[2], 1}, v[1].shape()), dynamic_update_slice(v[0], v[1], {-2, v[2]})});

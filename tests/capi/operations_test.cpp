@@ -172,7 +172,7 @@ TEST_F(COperations, CreateAndRearrange) {
   const std::array starts{scalar(0, SYSTOLE_I32), scalar(1, SYSTOLE_I32)};
   ROW(slice, (m, -1, 1, INT64_MAX, 1), "f32[2,2]", {2, 3, 5, 6});
   ROW(slice, (m, 0, INT64_MAX, INT64_MIN, -1), "f32[2,3]", {4, 5, 6, 1, 2, 3});
-  ROW(take, (m, integers({2, 99}), 1), "f32[2,2]", {3, 3, 6, 6});
+  ROW(take, (m, integers({2, 99}), 1), "f32[2,2]", {3, kNaN, 6, kNaN});
   ROW(take_along_axis, (m, array<int32_t>({2, 0}, pair, SYSTOLE_I32), 1), "f32[2,1]", {3, 4});
   ROW(dynamic_slice, (m, starts.data(), pair.data(), 2), "f32[2,1]", {2, 5});
   ROW(dynamic_update_slice, (m, array({8, 9}, pair), starts.data(), 2), "f32[2,3]",

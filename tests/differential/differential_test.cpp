@@ -35,22 +35,26 @@ TEST_P(Differential, RandomProgramsAgreeWithTheReference) {
       std::string fault;
       try {
         const Arrays results = run();
-block_until_ready(results);
-fault = disagreement(results, expected);
+        block_until_ready(results);
+        fault = disagreement(results, expected);
       } catch (const std::exception& error) {
         fault = error.what();
       }
-      EXPECT_TRUE(fault.empty()) << "seed " << seed << ' ' << how << ": " << fault << '\n' << program.text();
+      EXPECT_TRUE(fault.empty()) << "seed " << seed << ' ' << how << ": " << fault << '\n'
+                                 << program.text();
     };
     check("under jit", [&] { return jit(f)(arguments); });
     check("without jit", [&] { return f(arguments); });
-    if (seed % 5 == 0) check("imported", [&] { return compile_stablehlo(to_stablehlo(f, arguments))(arguments); });
+    if (seed % 5 == 0)
+      check("imported", [&] { return compile_stablehlo(to_stablehlo(f, arguments))(arguments); });
     for (const reference::Tensor& result : expected) {
       for (const reference::Element& each : result.elements)
-        ++elements, bounded += std::isfinite(each.number.error) ? 1 : 0, exact += each.number.is_exact() ? 1 : 0;
+        ++elements, bounded += std::isfinite(each.number.error) ? 1 : 0,
+            exact += each.number.is_exact() ? 1 : 0;
     }
   }
-  std::cout << programs << " programs, " << elements << " elements, " << bounded << " with a bound, " << exact << " to the bit\n";
+  std::cout << programs << " programs, " << elements << " elements, " << bounded
+            << " with a bound, " << exact << " to the bit\n";
   EXPECT_GE(bounded, programs < 10 ? 0 : elements / 2);
 }
 
@@ -61,8 +65,9 @@ std::string fault_with(const Program& program, const pjrt::Workarounds& workarou
   const Arrays arguments = arguments_of(program);
   const Tensors expected = program.body(program.arguments);
   const std::string module = to_stablehlo(function_of(program), arguments);
-  const pjrt::Buffers buffers = pjrt::Executable(pjrt::client(), {pjrt::Platform::cpu, module, {}, {}, workarounds})
-                                    .run(detail::buffers_of(arguments));
+  const pjrt::Buffers buffers =
+      pjrt::Executable(pjrt::client(), {pjrt::Platform::cpu, module, {}, {}, workarounds})
+          .run(detail::buffers_of(arguments));
   Arrays results;
   for (std::size_t i = 0; i < expected.size(); ++i)
     results.push_back(detail::from_buffer({expected[i].dtype, expected[i].shape}, buffers[i]));
@@ -72,7 +77,8 @@ std::string fault_with(const Program& program, const pjrt::Workarounds& workarou
 /// Whether one of the programs goes wrong for lack of this workaround alone.
 bool finds_lack_of(pjrt::Workaround workaround, std::uint64_t first, std::uint64_t end) {
   using enum pjrt::Workaround;
-  const pjrt::Workarounds all{no_simplifier, no_trip_counts, no_fused_multiply_add, no_atan2_folding, no_fusion};
+  const pjrt::Workarounds all{no_simplifier, no_trip_counts, no_fused_multiply_add,
+                              no_atan2_folding, no_fusion};
   pjrt::Workarounds others = all;
   others.erase(workaround);
   if (workaround == no_fusion) others.erase(no_atan2_folding);
@@ -88,12 +94,17 @@ bool finds_lack_of(pjrt::Workaround workaround, std::uint64_t first, std::uint64
 
 class DifferentialFinds : public ::testing::Test {
   void SetUp() override {
-    if (pjrt::client().compiler() != pjrt::Platform::cpu) GTEST_SKIP() << "the faults are the CPU plugin's";
+    if (pjrt::client().compiler() != pjrt::Platform::cpu)
+      GTEST_SKIP() << "the faults are the CPU plugin's";
   }
 };
 
-TEST_F(DifferentialFinds, TheOverlapWithoutItsWorkaround) { EXPECT_TRUE(finds_lack_of(pjrt::Workaround::no_fusion, 0, 1000)); }
-TEST_F(DifferentialFinds, TheTripCountWithoutItsWorkaround) { EXPECT_TRUE(finds_lack_of(pjrt::Workaround::no_trip_counts, 0, 1000)); }
+TEST_F(DifferentialFinds, TheOverlapWithoutItsWorkaround) {
+  EXPECT_TRUE(finds_lack_of(pjrt::Workaround::no_fusion, 0, 1000));
+}
+TEST_F(DifferentialFinds, TheTripCountWithoutItsWorkaround) {
+  EXPECT_TRUE(finds_lack_of(pjrt::Workaround::no_trip_counts, 0, 1000));
+}
 
 }  // namespace
 }  // namespace systole::testing::differential

@@ -21,7 +21,8 @@ std::vector<Index> as_indices(const auto& strides) {
 
 std::string as_text(const auto& strides) {
   std::string text;
-  for (const auto& [first, count, step] : strides) text += fmt::format("[{} from {} by {}]", count, first, step);
+  for (const auto& [first, count, step] : strides)
+    text += fmt::format("[{} from {} by {}]", count, first, step);
   return text;
 }
 
@@ -32,7 +33,8 @@ Shape counts_of(const auto& strides) {
 }
 
 Position along(const auto& strides, Position p) {
-  for (std::size_t axis = 0; axis < p.size(); ++axis) p[axis] = strides[axis].first + p[axis] * strides[axis].step;
+  for (std::size_t axis = 0; axis < p.size(); ++axis)
+    p[axis] = strides[axis].first + p[axis] * strides[axis].step;
   return p;
 }
 
@@ -44,7 +46,8 @@ std::optional<std::int64_t> as_position(const Element& index, std::int64_t exten
 }
 
 /// `x` with each of `values` put at `place` of its position, or added there.
-Tensor written(Tensor x, const Tensor& values, bool adds, const std::function<std::optional<Position>(Position)>& place) {
+Tensor written(Tensor x, const Tensor& values, bool adds,
+               const std::function<std::optional<Position>(Position)>& place) {
   std::vector<std::vector<Element>> terms(x.elements.size());
   Tensor::build(x.dtype, values.shape, [&](const Position& p) {
     if (const auto to = place(p)) terms[x.offset(*to)].push_back(values[p]);
@@ -53,33 +56,39 @@ Tensor written(Tensor x, const Tensor& values, bool adds, const std::function<st
   for (std::size_t i = 0; i < terms.size(); ++i) {
     if (terms[i].empty()) continue;
     if (adds) terms[i].push_back(x.elements[i]);
-    x.elements[i] = !adds ? terms[i].back()
-                  : terms[i].size() == 2 ? apply(Binary::add, terms[i][0], terms[i][1], x.dtype) : sum(terms[i], x.dtype);
+    x.elements[i] = !adds                  ? terms[i].back()
+                    : terms[i].size() == 2 ? apply(Binary::add, terms[i][0], terms[i][1], x.dtype)
+                                           : sum(terms[i], x.dtype);
   }
   return x;
 }
 
 }  // namespace
 
-Id Writer::moved(const std::string& text, Id x, const Shape& shape, const std::function<Array(const Array&)>& on_device,
+Id Writer::moved(const std::string& text, Id x, const Shape& shape,
+                 const std::function<Array(const Array&)>& on_device,
                  const std::function<Position(Position)>& source) {
-  return add(fmt::format("{} v{}", text, x), [=](const Arrays& v) { return on_device(v[x]); },
-             [=](const Tensors& v) {
-               return Tensor::build(v[x].dtype, shape, [&](const Position& p) { return v[x][source(p)]; });
-             });
+  return add(
+      fmt::format("{} v{}", text, x), [=](const Arrays& v) { return on_device(v[x]); },
+      [=](const Tensors& v) {
+        return Tensor::build(v[x].dtype, shape, [&](const Position& p) { return v[x][source(p)]; });
+      });
 }
 
 Id Writer::reshaped(Id x, const Shape& shape) {
   if (sample(x).shape == shape) return x;
-  return add(fmt::format("reshape v{}", x), [=](const Arrays& v) { return reshape(v[x], shape); },
-             [=](const Tensors& v) { return Tensor{v[x].dtype, shape, v[x].elements}; });
+  return add(
+      fmt::format("reshape v{}", x), [=](const Arrays& v) { return reshape(v[x], shape); },
+      [=](const Tensors& v) { return Tensor{v[x].dtype, shape, v[x].elements}; });
 }
 
 Id Writer::any_reshaped(Id x) {
   const std::int64_t size = sample(x).size();
   std::int64_t rows = 1 + below(size);
   while (size % rows != 0) --rows;
-  Shape shape = random_.one_in(2) ? sample(x).shape : random_.one_in(2) ? Shape{size} : Shape{rows, size / rows};
+  Shape shape = random_.one_in(2)   ? sample(x).shape
+                : random_.one_in(2) ? Shape{size}
+                                    : Shape{rows, size / rows};
   if (shape == sample(x).shape) shape.insert(shape.begin() + below(std::ssize(shape) + 1), 1);
   return reshaped(x, shape);
 }
@@ -99,31 +108,37 @@ Writer::Strides Writer::any_strides(const Shape& shape, const Shape& counts) {
   Strides strides;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     const std::int64_t extent = shape[axis];
-    const std::int64_t count = !counts.empty() ? counts[axis]
-        : random_.one_in(2) ? std::max<std::int64_t>(extent - below(2), 1) : 1 + below(extent);
+    const std::int64_t count = !counts.empty()     ? counts[axis]
+                               : random_.one_in(2) ? std::max<std::int64_t>(extent - below(2), 1)
+                                                   : 1 + below(extent);
     const std::int64_t step = 2 * count - 1 <= extent && random_.one_in(4) ? 2 : 1;
     const std::int64_t span = (count - 1) * step, first = below(extent - span);
-    strides.push_back(random_.one_in(8) ? Stride{first + span, count, -step} : Stride{first, count, step});
+    strides.push_back(random_.one_in(8) ? Stride{first + span, count, -step}
+                                        : Stride{first, count, step});
   }
   return strides;
 }
 
 Id Writer::sliced(Id x, const Strides& strides) {
-  return moved("slice " + as_text(strides), x, counts_of(strides), [=](const Array& a) { return a[as_indices(strides)]; },
-               [=](const Position& p) { return along(strides, p); });
+  return moved(
+      "slice " + as_text(strides), x, counts_of(strides),
+      [=](const Array& a) { return a[as_indices(strides)]; },
+      [=](const Position& p) { return along(strides, p); });
 }
 
 Id Writer::joined(Id x, Id y, int axis) {
-  return add(fmt::format("concat v{} v{} axis {}", x, y, axis), [=](const Arrays& v) { return concat({v[x], v[y]}, axis); },
-             [=](const Tensors& v) {
-               Shape shape = v[x].shape;
-               shape[axis] += v[y].shape[axis];
-               return Tensor::build(v[x].dtype, shape, [&](Position p) {
-                 if (p[axis] < v[x].shape[axis]) return v[x][p];
-                 p[axis] -= v[x].shape[axis];
-                 return v[y][p];
-               });
-             });
+  return add(
+      fmt::format("concat v{} v{} axis {}", x, y, axis),
+      [=](const Arrays& v) { return concat({v[x], v[y]}, axis); },
+      [=](const Tensors& v) {
+        Shape shape = v[x].shape;
+        shape[axis] += v[y].shape[axis];
+        return Tensor::build(v[x].dtype, shape, [&](Position p) {
+          if (p[axis] < v[x].shape[axis]) return v[x][p];
+          p[axis] -= v[x].shape[axis];
+          return v[y][p];
+        });
+      });
 }
 
 Id Writer::add_rearrangement() {
@@ -134,14 +149,18 @@ Id Writer::add_rearrangement() {
   const auto swapped = [=](Position p) { return std::swap(p[axis], p[other]), p; };
   switch (random_.integer(0, 6)) {
     case 0:
-      return moved(fmt::format("swapaxes {} {}", axis, other), x, swapped(shape),
-                   [=](const Array& a) { return swapaxes(a, axis, other); }, swapped);
+      return moved(
+          fmt::format("swapaxes {} {}", axis, other), x, swapped(shape),
+          [=](const Array& a) { return swapaxes(a, axis, other); }, swapped);
     case 1:
-      return moved(fmt::format("flip {}", axis), x, shape, [=](const Array& a) { return flip(a, axis); },
-                   [=](Position p) { return p[axis] = extent - 1 - p[axis], p; });
+      return moved(
+          fmt::format("flip {}", axis), x, shape, [=](const Array& a) { return flip(a, axis); },
+          [=](Position p) { return p[axis] = extent - 1 - p[axis], p; });
     case 2:
-      return moved(fmt::format("roll {} by {}", axis, shift), x, shape, [=](const Array& a) { return roll(a, shift, axis); },
-                   [=](Position p) { return p[axis] = (p[axis] + extent - shift) % extent, p; });
+      return moved(
+          fmt::format("roll {} by {}", axis, shift), x, shape,
+          [=](const Array& a) { return roll(a, shift, axis); },
+          [=](Position p) { return p[axis] = (p[axis] + extent - shift) % extent, p; });
     case 3:
     case 4:
       return any_reshaped(x);
@@ -166,15 +185,19 @@ Id Writer::add_update() {
   const Tensor like = sample(x);
   const Strides strides = any_strides(like.shape);
   const Shape counts = counts_of(strides);
-  const Id values = random_.one_in(3) ? sliced(x, any_strides(like.shape, counts))
-                                      : fitted(random_.one_in(3) ? pick() : source, like.dtype, counts);
+  const Id values = random_.one_in(3)
+                        ? sliced(x, any_strides(like.shape, counts))
+                        : fitted(random_.one_in(3) ? pick() : source, like.dtype, counts);
   const bool adds = random_.one_in(3);
-  return add(fmt::format("v{} at {} {} v{}", x, as_text(strides), adds ? "add" : "set", values),
-             [=](const Arrays& v) {
-               const At places = v[x].at(as_indices(strides));
-               return adds ? places.add(v[values]) : places.set(v[values]);
-             },
-             [=](const Tensors& v) { return written(v[x], v[values], adds, [&](const Position& p) { return along(strides, p); }); });
+  return add(
+      fmt::format("v{} at {} {} v{}", x, as_text(strides), adds ? "add" : "set", values),
+      [=](const Arrays& v) {
+        const At places = v[x].at(as_indices(strides));
+        return adds ? places.add(v[values]) : places.set(v[values]);
+      },
+      [=](const Tensors& v) {
+        return written(v[x], v[values], adds, [&](const Position& p) { return along(strides, p); });
+      });
 }
 
 Id Writer::add_dynamic() {
@@ -194,28 +217,32 @@ Id Writer::add_dynamic() {
     for (int axis = 0; axis < like.rank(); ++axis) {
       const auto start = as_position(v[starts[axis]].elements[0], like.shape[axis]);
       if (!start) return std::nullopt;
-      strides.push_back({std::clamp<std::int64_t>(*start, 0, like.shape[axis] - sizes[axis]), sizes[axis], 1});
+      strides.push_back(
+          {std::clamp<std::int64_t>(*start, 0, like.shape[axis] - sizes[axis]), sizes[axis], 1});
     }
     return strides;
   };
   if (random_.one_in(2)) {
-    return add(fmt::format("dynamic_slice v{} at v{}", x, fmt::join(starts, " v")),
-               [=](const Arrays& v) { return dynamic_slice(v[x], on_device(v), sizes); },
-               [=](const Tensors& v) {
-                 const auto strides = on_host(v);
-                 return Tensor::build(like.dtype, sizes, [&](const Position& p) {
-                   return strides ? v[x][along(*strides, p)] : Element::unknown();
-                 });
-               });
+    return add(
+        fmt::format("dynamic_slice v{} at v{}", x, fmt::join(starts, " v")),
+        [=](const Arrays& v) { return dynamic_slice(v[x], on_device(v), sizes); },
+        [=](const Tensors& v) {
+          const auto strides = on_host(v);
+          return Tensor::build(like.dtype, sizes, [&](const Position& p) {
+            return strides ? v[x][along(*strides, p)] : Element::unknown();
+          });
+        });
   }
   const Id block = fitted(random_.one_in(2) ? x : pick(), like.dtype, sizes);
-  return add(fmt::format("dynamic_update_slice v{} with v{} at v{}", x, block, fmt::join(starts, " v")),
-             [=](const Arrays& v) { return dynamic_update_slice(v[x], v[block], on_device(v)); },
-             [=](const Tensors& v) {
-               const auto strides = on_host(v);
-               if (!strides) return like.unknown();
-               return written(v[x], v[block], false, [&](const Position& p) { return along(*strides, p); });
-             });
+  return add(
+      fmt::format("dynamic_update_slice v{} with v{} at v{}", x, block, fmt::join(starts, " v")),
+      [=](const Arrays& v) { return dynamic_update_slice(v[x], v[block], on_device(v)); },
+      [=](const Tensors& v) {
+        const auto strides = on_host(v);
+        if (!strides) return like.unknown();
+        return written(v[x], v[block], false,
+                       [&](const Position& p) { return along(*strides, p); });
+      });
 }
 
 Id Writer::add_lookup() {
@@ -227,30 +254,36 @@ Id Writer::add_lookup() {
   Id indices = random_.one_in(2) ? constant(i32, {shape[0]}) : fitted(pick(), i32, {shape[0]});
   const bool reads = random_.one_in(2), adds = random_.one_in(2);
   if ((reads && !is_float(like.dtype)) || !random_.one_in(6))
-    indices = combined(Binary::remainder, indices, constant(Tensor::scalar(i32, static_cast<long double>(extent))));
+    indices = combined(Binary::remainder, indices,
+                       constant(Tensor::scalar(i32, static_cast<long double>(extent))));
   const auto are_known = [=](const Tensors& v) {
-    return std::ranges::all_of(v[indices].elements, [](const Element& each) { return each.number.is_exact(); });
+    return std::ranges::all_of(v[indices].elements,
+                               [](const Element& each) { return each.number.is_exact(); });
   };
   const auto place = [=](const Tensors& v, Position p) {
     p[0] = as_position(v[indices].elements[p[0]], extent).value_or(-1);
     return p[0] >= 0 && p[0] < extent ? std::optional(p) : std::nullopt;
   };
   if (reads) {
-    return add(fmt::format("v{}[v{}]", x, indices), [=](const Arrays& v) { return v[x][v[indices]]; },
-               [=](const Tensors& v) {
-                 return Tensor::build(like.dtype, shape, [&](const Position& p) {
-                   const auto from = place(v, p);
-                   return !are_known(v) ? Element::unknown() : from ? v[x][*from] : Element{{NAN}};
-                 });
-               });
+    return add(
+        fmt::format("v{}[v{}]", x, indices), [=](const Arrays& v) { return v[x][v[indices]]; },
+        [=](const Tensors& v) {
+          return Tensor::build(like.dtype, shape, [&](const Position& p) {
+            const auto from = place(v, p);
+            return !are_known(v) ? Element::unknown() : from ? v[x][*from] : Element{{NAN}};
+          });
+        });
   }
   const Id values = fitted(random_.one_in(2) ? x : pick(), like.dtype, shape);
-  return add(fmt::format("v{} at v{} {} v{}", x, indices, adds ? "add" : "set", values),
-             [=](const Arrays& v) { return adds ? v[x].at(v[indices]).add(v[values]) : v[x].at(v[indices]).set(v[values]); },
-             [=](const Tensors& v) {
-               if (!are_known(v)) return like.unknown();
-               return written(v[x], v[values], adds, [&](const Position& p) { return place(v, p); });
-             });
+  return add(
+      fmt::format("v{} at v{} {} v{}", x, indices, adds ? "add" : "set", values),
+      [=](const Arrays& v) {
+        return adds ? v[x].at(v[indices]).add(v[values]) : v[x].at(v[indices]).set(v[values]);
+      },
+      [=](const Tensors& v) {
+        if (!are_known(v)) return like.unknown();
+        return written(v[x], v[values], adds, [&](const Position& p) { return place(v, p); });
+      });
 }
 
 }  // namespace systole::testing::differential

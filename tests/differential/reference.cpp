@@ -25,7 +25,8 @@ Number rounded(double value, double error, double roundings, DType dtype) {
 
 Number wrapped(std::uint64_t bits, DType dtype) {
   const int spare = 64 - 8 * static_cast<int>(itemsize(dtype));
-  if (dtype == u8 || dtype == u32 || dtype == u64) return {static_cast<long double>(bits << spare >> spare)};
+  if (dtype == u8 || dtype == u32 || dtype == u64)
+    return {static_cast<long double>(bits << spare >> spare)};
   return {static_cast<long double>(static_cast<std::int64_t>(bits << spare) >> spare)};
 }
 
@@ -41,17 +42,25 @@ Number of_integers(Binary operation, const Number& x, const Number& y, DType dty
     return truncated != 0 && (truncated < 0) != (y.value < 0) ? truncated + y.value : truncated;
   };
   switch (operation) {
-    case Binary::add: return wrapped(a + b, dtype);
-    case Binary::subtract: return wrapped(a - b, dtype);
-    case Binary::multiply: return wrapped(a * b, dtype);
-    case Binary::bit_and: return wrapped(a & b, dtype);
-    case Binary::bit_xor: return wrapped(a ^ b, dtype);
-    case Binary::remainder: return {rest()};
-    default: return {(x.value - rest()) / y.value};
+    case Binary::add:
+      return wrapped(a + b, dtype);
+    case Binary::subtract:
+      return wrapped(a - b, dtype);
+    case Binary::multiply:
+      return wrapped(a * b, dtype);
+    case Binary::bit_and:
+      return wrapped(a & b, dtype);
+    case Binary::bit_xor:
+      return wrapped(a ^ b, dtype);
+    case Binary::remainder:
+      return {rest()};
+    default:
+      return {(x.value - rest()) / y.value};
   }
 }
 
-Number of_floats(Binary operation, const Number& x, const Number& y, DType dtype, double roundings = 0) {
+Number of_floats(Binary operation, const Number& x, const Number& y, DType dtype,
+                 double roundings = 0) {
   const auto a = static_cast<double>(x.value), b = static_cast<double>(y.value);
   const bool is_exact = x.is_exact() && y.is_exact();
   if (!is_exact && !(is_ordinary(x) && is_ordinary(y))) return Number::unknown();
@@ -91,7 +100,8 @@ Number total(const std::vector<Number>& terms, DType dtype) {
     value += static_cast<double>(term.value), error += term.error, sizes += size_of(term);
   }
   if (!is_ordinary(rounded(2 * sizes, 0, 0, dtype))) return Number::unknown();
-  return rounded(value, error + static_cast<double>(terms.size()) * epsilon(dtype) * sizes, 0, dtype);
+  return rounded(value, error + static_cast<double>(terms.size()) * epsilon(dtype) * sizes, 0,
+                 dtype);
 }
 
 Number negated(const Number& x) { return {-x.value, x.error}; }
@@ -103,7 +113,8 @@ Number function_of(double (*f)(double), const Number& x, double roundings, DType
   const auto at = static_cast<double>(x.value);
   if (x.is_exact()) return rounded(f(at), 0, roundings, dtype);
   const double error = std::abs(f(at + x.error) - f(at)) + std::abs(f(at - x.error) - f(at));
-  return std::isfinite(error) ? rounded(f(at), error + DBL_MIN, roundings, dtype) : Number::unknown();
+  return std::isfinite(error) ? rounded(f(at), error + DBL_MIN, roundings, dtype)
+                              : Number::unknown();
 }
 
 Number wave(double (*f)(double), const Number& x, DType dtype) {
@@ -118,7 +129,8 @@ Element extremum(bool is_maximum, const Element& x, const Element& y) {
   if (std::isnan(b.value)) chosen = y;
   if (std::isnan(a.value)) chosen = x;
   chosen.varies = x.varies || y.varies;
-  if (overlap(a, b) && std::isfinite(chosen.number.value)) chosen.number.error = std::max(a.error, b.error);
+  if (overlap(a, b) && std::isfinite(chosen.number.value))
+    chosen.number.error = std::max(a.error, b.error);
   if (overlap(a, b) || !(a.value < b.value || a.value > b.value)) chosen.slope = Number::unknown();
   if (!chosen.varies) chosen.slope = {};
   return chosen;
@@ -138,10 +150,13 @@ bool is_float(DType dtype) { return dtype == f32 || dtype == f64; }
 Element convert(const Element& x, DType from, DType to) {
   const Number& n = x.number;
   if (is_float(to)) {
-    const double value = to == f32 && !is_float(from) ? static_cast<float>(n.value) : static_cast<double>(n.value);
-    return {rounded(value, n.error, 0, to), rounded(static_cast<double>(x.slope.value), x.slope.error, 2, to), x.varies};
+    const double value =
+        to == f32 && !is_float(from) ? static_cast<float>(n.value) : static_cast<double>(n.value);
+    return {rounded(value, n.error, 0, to),
+            rounded(static_cast<double>(x.slope.value), x.slope.error, 2, to), x.varies};
   }
-  if (!n.is_exact() || (is_float(from) && !(std::abs(n.value) < 0x1p62))) return {Number::unknown()};
+  if (!n.is_exact() || (is_float(from) && !(std::abs(n.value) < 0x1p62)))
+    return {Number::unknown()};
   if (to == boolean) return {{n.value != 0 ? 1.0L : 0.0L}};
   const Number whole{std::trunc(n.value)}, result = wrapped(bits_of(whole), to);
   return {is_float(from) && result.value != whole.value ? Number::unknown() : result};
@@ -154,22 +169,35 @@ Element apply(Unary operation, const Element& x, DType dtype) {
     return operation == Unary::abs && n.value >= 0 ? x : apply(Binary::subtract, {}, x, dtype);
   Number y, factor;
   switch (operation) {
-    case Unary::negative: y = negated(n), factor = {-1}; break;
+    case Unary::negative:
+      y = negated(n), factor = {-1};
+      break;
     case Unary::abs:
       y = {std::abs(n.value), n.error};
       factor = size_of(n) > n.error ? Number{n.value > 0 ? 1.0L : -1.0L} : Number::unknown();
       break;
-    case Unary::floor: y = function_of(std::floor, n, 0, dtype); break;
-    case Unary::sqrt: y = function_of(std::sqrt, n, 0, dtype), factor = over({0.5}, y, dtype); break;
-    case Unary::exp: factor = y = function_of(std::exp, n, 8, dtype); break;
-    case Unary::log: y = function_of(std::log, n, 8, dtype), factor = over({1}, n, dtype); break;
-    case Unary::sin: y = wave(std::sin, n, dtype), factor = wave(std::cos, n, dtype); break;
+    case Unary::floor:
+      y = function_of(std::floor, n, 0, dtype);
+      break;
+    case Unary::sqrt:
+      y = function_of(std::sqrt, n, 0, dtype), factor = over({0.5}, y, dtype);
+      break;
+    case Unary::exp:
+      factor = y = function_of(std::exp, n, 8, dtype);
+      break;
+    case Unary::log:
+      y = function_of(std::log, n, 8, dtype), factor = over({1}, n, dtype);
+      break;
+    case Unary::sin:
+      y = wave(std::sin, n, dtype), factor = wave(std::cos, n, dtype);
+      break;
     default:
       y = function_of(std::tanh, n, 8, dtype);
       factor = function_of([](double v) { return std::pow(std::cosh(v), -2); }, n, 16, dtype);
   }
   if (!x.varies) return {y};
-  return {y, is_moderate(n) && is_moderate(y) ? times(factor, x.slope, dtype) : Number::unknown(), true};
+  return {y, is_moderate(n) && is_moderate(y) ? times(factor, x.slope, dtype) : Number::unknown(),
+          true};
 }
 
 Element apply(Binary operation, const Element& x, const Element& y, DType dtype) {
@@ -211,12 +239,14 @@ Element sum(const std::vector<Element>& terms, DType dtype) {
   return {total(numbers, dtype), total(slopes, dtype), result.varies};
 }
 
-Tensor Tensor::build(DType dtype, const Shape& shape, const std::function<Element(Position)>& element) {
+Tensor Tensor::build(DType dtype, const Shape& shape,
+                     const std::function<Element(Position)>& element) {
   Tensor made{dtype, shape, {}};
   Position position(shape.size());
   for (std::size_t axis = 1; axis > 0;) {
     made.elements.push_back(element(position));
-    for (axis = shape.size(); axis > 0 && ++position[axis - 1] == shape[axis - 1]; --axis) position[axis - 1] = 0;
+    for (axis = shape.size(); axis > 0 && ++position[axis - 1] == shape[axis - 1]; --axis)
+      position[axis - 1] = 0;
   }
   return made;
 }
@@ -224,26 +254,30 @@ Tensor Tensor::build(DType dtype, const Shape& shape, const std::function<Elemen
 std::size_t Tensor::offset(const Position& position) const {
   std::int64_t offset = 0;
   for (std::size_t axis = 0; axis < shape.size(); ++axis)
-    offset = offset * shape[axis] + (shape[axis] == 1 ? 0 : position[position.size() - shape.size() + axis]);
+    offset = offset * shape[axis] +
+             (shape[axis] == 1 ? 0 : position[position.size() - shape.size() + axis]);
   return offset;
 }
 
 std::vector<Element> Tensor::line(Position position, int axis) const {
   std::vector<Element> along;
-  for (position[axis] = 0; position[axis] < shape[axis]; ++position[axis]) along.push_back((*this)[position]);
+  for (position[axis] = 0; position[axis] < shape[axis]; ++position[axis])
+    along.push_back((*this)[position]);
   return along;
 }
 
 Tensor Tensor::row(std::int64_t index) const {
   const std::int64_t count = size() / shape[0];
-  return {dtype, {shape.begin() + 1, shape.end()},
+  return {dtype,
+          {shape.begin() + 1, shape.end()},
           {elements.begin() + index * count, elements.begin() + (index + 1) * count}};
 }
 
 Tensor stack(const std::vector<Tensor>& rows) {
   Tensor all{rows[0].dtype, rows[0].shape, {}};
   all.shape.insert(all.shape.begin(), std::ssize(rows));
-  for (const Tensor& row : rows) all.elements.insert(all.elements.end(), row.elements.begin(), row.elements.end());
+  for (const Tensor& row : rows)
+    all.elements.insert(all.elements.end(), row.elements.begin(), row.elements.end());
   return all;
 }
 

@@ -31,8 +31,20 @@ struct Element {
 
 enum class Unary : std::uint8_t { negative, abs, square, floor, sqrt, exp, log, sin, tanh };
 enum class Binary : std::uint8_t {
-  add, subtract, multiply, divide, maximum, minimum, atan2, less, less_equal, equal,
-  floor_divide, remainder, bit_and, bit_xor
+  add,
+  subtract,
+  multiply,
+  divide,
+  maximum,
+  minimum,
+  atan2,
+  less,
+  less_equal,
+  equal,
+  floor_divide,
+  remainder,
+  bit_and,
+  bit_xor
 };
 
 bool is_float(DType dtype);
@@ -51,7 +63,8 @@ struct Tensor {
   std::vector<Element> elements;
 
   /// `element` is called in row-major order.
-  static Tensor build(DType dtype, const Shape& shape, const std::function<Element(Position)>& element);
+  static Tensor build(DType dtype, const Shape& shape,
+                      const std::function<Element(Position)>& element);
   static Tensor scalar(DType dtype, long double value) { return {dtype, {}, {{{value}}}}; }
 
   std::int64_t size() const { return std::ssize(elements); }
@@ -62,7 +75,9 @@ struct Tensor {
   /// The elements along an axis through a position.
   std::vector<Element> line(Position position, int axis) const;
   Tensor row(std::int64_t index) const;
-  Tensor unknown() const { return {dtype, shape, std::vector(elements.size(), Element::unknown())}; }
+  Tensor unknown() const {
+    return {dtype, shape, std::vector(elements.size(), Element::unknown())};
+  }
 };
 
 Tensor stack(const std::vector<Tensor>& rows);

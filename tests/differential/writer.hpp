@@ -11,6 +11,7 @@
 namespace systole::testing::differential {
 
 using reference::Binary;
+using reference::convert;
 using reference::Element;
 using reference::is_float;
 using reference::Position;
@@ -37,7 +38,8 @@ class Writer {
   using Strides = std::vector<Stride>;
 
   void add_any();
-  Id add(const std::string& text, decltype(Step::on_device) on_device, decltype(Step::on_host) on_host);
+  Id add(const std::string& text, decltype(Step::on_device) on_device,
+         decltype(Step::on_host) on_host);
   /// Most often a recent one, and a number of at least this rank.
   Id pick(int least_rank = 0);
   Id pick_float(int least_rank = 0);
@@ -66,7 +68,8 @@ class Writer {
   Id fitted(Id x, DType dtype, const Shape& shape);
   Id reshaped(Id x, const Shape& shape);
   Id any_reshaped(Id x);
-  Id moved(const std::string& text, Id x, const Shape& shape, const std::function<Array(const Array&)>& on_device,
+  Id moved(const std::string& text, Id x, const Shape& shape,
+           const std::function<Array(const Array&)>& on_device,
            const std::function<Position(Position)>& source);
   Strides any_strides(const Shape& shape, const Shape& counts = {});
   Id sliced(Id x, const Strides& strides);

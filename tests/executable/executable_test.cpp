@@ -33,7 +33,7 @@ TEST(Executable, TakesTheLeavesOfTreesAndKeepsWhatItCaptured) {
   };
   const Executable made = compile(f, {}, std::pair(zeros({2}), zeros({}, i32)));
   EXPECT_EQ(made.parameters(), (std::vector<ArrayType>{{f32, {2}}, {i32, {}}}));
-  EXPECT_EQ(made.results(), (std::vector<ArrayType>{{f32, {2}}, {i32, {}}}));
+  EXPECT_EQ(made.results(), (std::vector<ArrayType>{{f32, {2}}, {i64, {}}}));
 
   const TemporaryFolder folder;
   made.save(folder.path() / "f.bin");
@@ -41,7 +41,7 @@ TEST(Executable, TakesTheLeavesOfTreesAndKeepsWhatItCaptured) {
   for (const Executable& each : {made, load_executable(folder.path() / "f.bin")}) {
     const auto results = each(std::pair(pair_of(1, 2), array(3)));
     EXPECT_TRUE(is(results[0], "f32[2]", {3, 6}));
-    EXPECT_TRUE(is(results[1], "i32[]", {3 * 4950}));
+    EXPECT_TRUE(is(results[1], "i64[]", {3 * 4950}));
   }
 }
 

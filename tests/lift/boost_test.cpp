@@ -2,8 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#include "lift/compare.hpp"
 #include <numbers>
+#include "lift/compare.hpp"
+#include "systole/autodiff.hpp"
 
 namespace systole::testing {
 
@@ -49,10 +50,14 @@ TEST(LiftedBoost, IncompleteEllipticIntegral) {
 }
 
 TEST(LiftedBoost, HasSlopesWhereItTakesShortcuts) {
-  const auto slope = [](double (*f)(double), double x) { return grad(lifted(f))(array(x)).item<double>(); };
+  const auto slope = [](double (*f)(double), double x) {
+    return grad(lifted(f))(array(x)).item<double>();
+  };
   EXPECT_NEAR(slope(corpus::error_function, 0), 2 * std::numbers::inv_sqrtpi, 1e-14);
-  EXPECT_NEAR(slope(corpus::normal_share, 0), std::numbers::inv_sqrtpi / std::numbers::sqrt2, 1e-14);
-  EXPECT_NEAR(slope(corpus::upper_gamma, 3), (corpus::upper_gamma(3 + 1e-5) - corpus::upper_gamma(3 - 1e-5)) / 2e-5, 1e-9);
+  EXPECT_NEAR(slope(corpus::normal_share, 0), std::numbers::inv_sqrtpi / std::numbers::sqrt2,
+              1e-14);
+  EXPECT_NEAR(slope(corpus::upper_gamma, 3),
+              (corpus::upper_gamma(3 + 1e-5) - corpus::upper_gamma(3 - 1e-5)) / 2e-5, 1e-9);
 }
 
 TEST(LiftedBoost, RungeKuttaUntilAnEvent) {

@@ -51,7 +51,8 @@ Row numbers_of(const Array& x) {
   } else if (is_floating(x.dtype())) {
     for (const double real : x.to_vector<double>()) numbers.push_back({.real = real});
   } else {
-    for (const auto bits : x.to_vector<std::uint64_t>()) numbers.push_back({.bits = bits});
+    for (const auto bits : astype(x, u64).to_vector<std::uint64_t>())
+      numbers.push_back({.bits = bits});
   }
   return numbers;
 }

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "lift/compare.hpp"
+#include "systole/autodiff.hpp"
 
 namespace systole::testing {
 
@@ -35,7 +36,8 @@ Matrix needs_pivoting(Random& r) {
 TEST(LiftedEigen, HouseholderHasASlopeWhereItSkipsAColumn) {
   const auto [value, slope] = value_and_grad(lifted(corpus::first_unknown))(array(0.0));
   EXPECT_EQ(value.item<double>(), corpus::first_unknown(0));
-  EXPECT_NEAR(slope.item<double>(), (corpus::first_unknown(1e-5) - corpus::first_unknown(-1e-5)) / 2e-5, 1e-9);
+  EXPECT_NEAR(slope.item<double>(),
+              (corpus::first_unknown(1e-5) - corpus::first_unknown(-1e-5)) / 2e-5, 1e-9);
 }
 
 TEST(LiftedEigen, PartialPivLU) {

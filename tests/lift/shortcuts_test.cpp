@@ -13,7 +13,8 @@ using std::numbers::ln2;
 
 /// In both modes.
 template <class F>
-void expect_slopes(const F& f, X x, double value, const std::vector<double>& slopes, double tolerance = 1e-12) {
+void expect_slopes(const F& f, X x, double value, const std::vector<double>& slopes,
+                   double tolerance = 1e-12) {
   const auto [found, gradient] = jit(value_and_grad(f))(x);
   EXPECT_EQ(found.template item<double>(), value);
   EXPECT_TRUE(is(gradient, type_name(x), slopes, tolerance));
@@ -45,12 +46,16 @@ TEST(LiftedShortcut, MayBeForWholeNumbers) {
 }
 
 TEST(LiftedShortcut, MayLieInALoopOrEndOne) {
-  const auto f = [](X weights) { return lifted(sparse_dot)(weights, array({2.0, 3.0, 5.0}), array(3)); };
+  const auto f = [](X weights) {
+    return lifted(sparse_dot)(weights, array({2.0, 3.0, 5.0}), array(3));
+  };
   expect_slopes(f, array({1.0, 0.0, 0.0}), 2, {2, 3, 5});
   expect_slopes(lifted(root_from_one), array(1.0), 1, {0.5});
 }
 
-TEST(LiftedShortcut, MayGuardALoopThatWouldNeverEnd) { expect_slopes(lifted(scaled_into_range), array(0.0), 0, {1}); }
+TEST(LiftedShortcut, MayGuardALoopThatWouldNeverEnd) {
+  expect_slopes(lifted(scaled_into_range), array(0.0), 0, {1});
+}
 
 TEST(LiftedShortcut, IsFoundForEachMemberOfABatchAndInSecondDerivatives) {
   const auto f = lifted(whole_orders);
@@ -59,7 +64,9 @@ TEST(LiftedShortcut, IsFoundForEachMemberOfABatchAndInSecondDerivatives) {
   EXPECT_TRUE(agree(jit(vmap(grad(f)))(orders), ln2 * exp2(orders), 1e-12));
   EXPECT_TRUE(agree(jit(grad(total))(orders), ln2 * exp2(orders), 1e-12));
   EXPECT_TRUE(is(hessian(f)(array(3.0)), "f64[]", {8 * ln2 * ln2}, 1e-12));
-  const auto by_base = [](X exponent) { return grad(lifted(power_with_shortcuts))(array(3.0), exponent); };
+  const auto by_base = [](X exponent) {
+    return grad(lifted(power_with_shortcuts))(array(3.0), exponent);
+  };
   EXPECT_TRUE(is(grad(by_base)(array(2.0)), "f64[]", {3 + 6 * std::log(3.0)}, 1e-12));
 }
 
@@ -101,7 +108,8 @@ TEST(LiftedBits, OfSignsAndExponentsHaveExactSlopes) {
 TEST(LiftedBits, OfApproximationsHaveTheSlopesOfTheirGraphs) {
   expect_slopes(lifted(rough_log2), array(5.F), 2.25, {0.25});
   expect_slopes(lifted(rough_exp2), array(3.5F), 12, {8});
-  expect_slopes(lifted(rough_inverse_root), array(4.F), rough_inverse_root(4), {-0.0625}, kRounding);
+  expect_slopes(lifted(rough_inverse_root), array(4.F), rough_inverse_root(4), {-0.0625},
+                kRounding);
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ TEST(Products, DiagonalsEndAtEitherEdge) {
   const Array a = reshape(arange(12), {4, 3});
   const Array each = concat({diagonal(a), diagonal(a, 1), diagonal(a, -2), diagonal(a, 3),
                              diagonal(a, INT64_MIN), expand_dims(trace(a, -1), 0)});
-  EXPECT_TRUE(is(each, "i32[8]", {0, 4, 8, 1, 5, 6, 10, 21}));
+  EXPECT_TRUE(is(each, "i64[8]", {0, 4, 8, 1, 5, 6, 10, 21}));
 }
 
 }  // namespace

@@ -5,8 +5,8 @@
 #include "array/evaluate.hpp"
 #include "array/trace.hpp"
 #include "passes/avoid_xla_faults.hpp"
-#include "stablehlo/emit.hpp"
 #include "pjrt/executable.hpp"
+#include "stablehlo/emit.hpp"
 #include "support/arrays.hpp"
 
 namespace systole::testing::faults {
@@ -28,7 +28,8 @@ Array trips(int start, int end, int step, X count) {
   using State = std::pair<Array, Array>;
   return while_loop([=](const State& state) { return state.first < end; },
                     [=](const State& state) { return State(state.first + step, state.second + 1); },
-                    State(array(start), count)).second;
+                    State(array(start), count))
+      .second;
 }
 
 // clang-format off
@@ -63,7 +64,7 @@ TEST_P(XlaFault, IsAvoided) {
   const Array x = argument();
   EXPECT_EQ(numbers(f(x)), right);
   EXPECT_EQ(numbers(jit(f)(x)), right);
-  EXPECT_EQ(numbers(compile(f, x)(x)[0]), right);
+  EXPECT_EQ(numbers(compile(f, {}, x)(x)[0]), right);
   EXPECT_EQ(numbers(jit(vmap(f))(stack({x, x}))[1]), right);
   if (pjrt::client().compiler() == pjrt::Platform::cpu) {
     EXPECT_EQ(numbers(compile_stablehlo(to_stablehlo(f, x))(x)[0]), right);
@@ -71,33 +72,43 @@ TEST_P(XlaFault, IsAvoided) {
 }
 
 TEST_P(XlaFault, ShowsWithoutItsWorkaround) {
-  if (pjrt::client().compiler() != pjrt::Platform::cpu) GTEST_SKIP() << "the faults are the CPU plugin's";
+  if (pjrt::client().compiler() != pjrt::Platform::cpu)
+    GTEST_SKIP() << "the faults are the CPU plugin's";
   const auto& [name, workaround, f, argument, right] = GetParam();
 #ifdef __x86_64__
-  if (workaround == Workaround::no_fused_multiply_add && !__builtin_cpu_supports("fma")) GTEST_SKIP();
+  if (workaround == Workaround::no_fused_multiply_add && !__builtin_cpu_supports("fma"))
+    GTEST_SKIP();
 #endif
   const Array x = argument(), like = f(x);
   pjrt::Workarounds others{Workaround::no_simplifier};
   others.erase(workaround);
   const std::string module = to_stablehlo(f, x);
   const pjrt::Executable bare(pjrt::client(), {pjrt::Platform::cpu, module, {}, {}, others});
-  EXPECT_NE(numbers(detail::from_buffer(detail::type_of(like), bare.run(detail::buffers_of({x}))[0])), right);
+  EXPECT_NE(
+      numbers(detail::from_buffer(detail::type_of(like), bare.run(detail::buffers_of({x}))[0])),
+      right);
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, XlaFault, ::testing::ValuesIn(kFaults), [](const auto& row) { return row.param.name; });
+INSTANTIATE_TEST_SUITE_P(Each, XlaFault, ::testing::ValuesIn(kFaults),
+                         [](const auto& row) { return row.param.name; });
 
 // Accelerators keep their simplifier. The CPU's is the same code.
 TEST(KeepGrouping, HidesFromTheSimplifierWhatItWouldRewriteWrongly) {
   for (const auto& [name, workaround, f, argument, right] : kFaults) {
-    if (workaround != Workaround::no_simplifier || std::string_view(name) == "ShiftedSlice") continue;
+    if (workaround != Workaround::no_simplifier || std::string_view(name) == "ShiftedSlice")
+      continue;
     const Array x = argument();
     const detail::FlatCall call(f, x);
-    const detail::Traced traced = detail::trace("jit", {detail::type_of(x)}, call, {.bake_literals = true});
+    const detail::Traced traced =
+        detail::trace("jit", {detail::type_of(x)}, call, {.bake_literals = true});
     const bool is_cpu = pjrt::client().compiler() == pjrt::Platform::cpu;
-    const std::string module = detail::stablehlo::emit(
-        *detail::passes::keep_grouping(*traced.graph, is_cpu ? detail::ir::Unknown::replica : detail::ir::Unknown::barrier));
+    const std::string module = detail::stablehlo::emit(*detail::passes::keep_grouping(
+        *traced.graph, is_cpu ? detail::ir::Unknown::replica : detail::ir::Unknown::barrier));
     const pjrt::Executable simplified(pjrt::client(), {pjrt::client().compiler(), module});
-    EXPECT_EQ(numbers(detail::from_buffer(traced.graph->result_types()[0], simplified.run(detail::buffers_of({x}))[0])), right) << name;
+    EXPECT_EQ(numbers(detail::from_buffer(traced.graph->result_types()[0],
+                                          simplified.run(detail::buffers_of({x}))[0])),
+              right)
+        << name;
   }
 }
 

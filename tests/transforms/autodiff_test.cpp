@@ -87,13 +87,13 @@ TEST(Vmap, PutsTheBatchWhereItIsAsked) {
 TEST(Vmap, ChangesNoDType) {
   EXPECT_TRUE(is(vmap([](X x) { return floor_divide(x, 5); })(array({-1, 7})), "i32[2]", {-1, 1}));
   for (const std::int64_t count : {1, 2})
-    EXPECT_TRUE(is(prod(full({count}, 2, i8)), "i32[]", {2.0 * static_cast<double>(count)}));
+    EXPECT_TRUE(is(prod(full({count}, 2, i8)), "i64[]", {2.0 * static_cast<double>(count)}));
 }
 
 TEST(Vmap, MapsOverChosenAxes) {
   const auto f = [](X x, X y) { return sum(x) * y; };
   EXPECT_TRUE(
-      is(vmap(f, {1, std::nullopt})(array({{1, 2}, {3, 4}}), array(10)), "i32[2]", {40, 60}));
+      is(vmap(f, {1, std::nullopt})(array({{1, 2}, {3, 4}}), array(10)), "i64[2]", {40, 60}));
   EXPECT_ERROR("the batch has 2 members, but argument 1 is f32[3]",
                vmap(f)(zeros({2}), zeros({3})));
   EXPECT_ERROR("argument 1 is f32[], which has no axis 0", vmap(f)(zeros({2}), zeros({})));

@@ -58,12 +58,26 @@ TEST_F(Callback, CanShowACotangent) {
   EXPECT_EQ(seen, Seen{8});
 }
 
-TEST_F(Callback, KeepsBothEndsOfALongLoop) {
-  fori_loop(0, 30'000, [&](X i, X) { return show(i); }, array(0));
-  Seen expected(10'000);
-  std::iota(expected.begin(), expected.begin() + 5'000, 0);
-  std::iota(expected.begin() + 5'000, expected.end(), 25'000);
+TEST_F(Callback, MissesNoIterationOfALongLoop) {
+  fori_loop(0, 25'000, [&](X i, X) { return show(i); }, array(0));
+  Seen expected(25'000);
+  std::iota(expected.begin(), expected.end(), 0);
   EXPECT_EQ(seen, expected);
+}
+
+TEST_F(Callback, MissesNoneHoweverLongTheNextLoopIs) {
+  const auto count = jit(
+      [&](X start, X end) {
+        return while_loop([&](X i) { return i < end; }, [&](X i) { return show(i) + 1; }, start);
+      },
+      {.donate = {0}});
+  for (const int end : {3, 12'000, 5, 40'000}) {
+    seen.clear();
+    EXPECT_EQ(count(array(0) + 0, array(end)).item<int>(), end);
+    Seen expected(end);
+    std::iota(expected.begin(), expected.end(), 0);
+    EXPECT_EQ(seen, expected);
+  }
 }
 
 TEST(DebugPrint, WritesArraysAndTreesIntoItsLine) {

@@ -39,7 +39,9 @@ TEST(Hessian, OfATreeHasARowForEachPath) {
 }
 
 TEST(Jacobian, OfAMappedIndexThatIsClampedIsOne) {
-  const auto f = [](X x) { return vmap([&](X i) { return x[i]; })(array({1})); };
+  const auto f = [](X x) {
+    return vmap([&](X i) { return dynamic_slice(x, {i}, {1})[0]; })(array({1}));
+  };
   EXPECT_TRUE(is(jacfwd(f)(array({1.0})), "f64[1,1]", {1}));
   EXPECT_TRUE(is(jacrev(f)(array({1.0})), "f64[1,1]", {1}));
 }

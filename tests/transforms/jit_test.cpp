@@ -7,6 +7,15 @@ using X = const Array&;
 
 Array twice(X x) { return 2 * x; }
 
+TEST(Jit, KeepsWhatItCapturedHoweverManyShapesFollow) {
+  Array factor = full({17}, 2.F);
+  const auto f = jit([&](const Array& x) { return sum(x) * factor[0]; });
+  EXPECT_EQ(f(ones({1})).item<float>(), 2);
+  factor = full({17}, 3.F);
+  for (int size = 2; size < 70; ++size) f(ones({size}));
+  EXPECT_EQ(f(ones({1})).item<float>(), 2);
+}
+
 TEST(Jit, TracesOnceForEachShapeDTypeAndFixedValue) {
   int traces = 0;
   const auto f = jit([&](X x, int power) { return ++traces, pow(x, power); });

@@ -22,8 +22,15 @@ struct Rule {
 constexpr L kErfSlope = 2 * std::numbers::inv_sqrtpi_v<L>;
 L sigmoid_of(L x) { return 1 / (1 + std::exp(-x)); }
 
-#define UNARY(f, slope) Rule{#f, [](X x, X) { return f(x); }, [](L x, L) -> L { return slope; }}
-#define BINARY(name, f, slope) Rule{name, [](X x, X y) { return f; }, []([[maybe_unused]] L x, [[maybe_unused]] L y) -> L { return slope; }, true}
+#define UNARY(f, slope)                                                \
+  Rule {                                                               \
+    #f, [](X x, X) { return f(x); }, [](L x, L) -> L { return slope; } \
+  }
+#define BINARY(name, f, slope)                                                      \
+  Rule {                                                                            \
+    name, [](X x, X y) { return f; },                                               \
+        []([[maybe_unused]] L x, [[maybe_unused]] L y) -> L { return slope; }, true \
+  }
 
 // clang-format off
 const std::vector<Rule> kRules{
@@ -40,7 +47,7 @@ const std::vector<Rule> kRules{
   UNARY(asinh, 1 / std::sqrt(x * x + 1)), UNARY(acosh, 1 / std::sqrt(x * x - 1)),
   UNARY(atanh, 1 / (1 - x * x)),
   UNARY(erf, kErfSlope * std::exp(-x * x)), UNARY(erfc, -kErfSlope * std::exp(-x * x)),
-  UNARY(sigmoid, sigmoid_of(x) * sigmoid_of(-x)),
+  Rule{"sigmoid", [](X x, X) { return nn::sigmoid(x); }, [](L x, L) { return sigmoid_of(x) * sigmoid_of(-x); }},
   Rule{"softplus", [](X x, X) { return nn::softplus(x); }, [](L x, L) { return sigmoid_of(x); }},
   BINARY("product", x * y, y),
   BINARY("dividend", x / y, 1 / y),
@@ -62,7 +69,8 @@ const std::vector<Rule> kRules{
 
 /// Both signs, from the least normal number to the greatest, and densely around 1.
 std::vector<double> spread_over(DType dtype, int count) {
-  const double low = std::log2(finfo(dtype).smallest_normal) + 0.1, high = std::log2(finfo(dtype).max) - 0.1;
+  const double low = std::log2(finfo(dtype).smallest_normal) + 0.1,
+               high = std::log2(finfo(dtype).max) - 0.1;
   std::vector<double> points;
   for (int i = 0; i < count; ++i) {
     const double share = i / (count - 1.0);
@@ -79,7 +87,8 @@ TEST_P(DerivativeRange, IsRightWhereverTheValueIsFinite) {
   for (const DType dtype : {f16, f32, f64}) {
     std::vector<double> xs, ys;
     for (const double y : rule.is_binary ? spread_over(dtype, 14) : std::vector{1.0}) {
-      for (const double x : spread_over(dtype, rule.is_binary ? 29 : 400)) xs.push_back(x), ys.push_back(y);
+      for (const double x : spread_over(dtype, rule.is_binary ? 29 : 400))
+        xs.push_back(x), ys.push_back(y);
     }
     const auto all = jit([&](X x, X y) {
       const auto f = [&](X at) { return rule.f(at, y); };
@@ -88,7 +97,8 @@ TEST_P(DerivativeRange, IsRightWhereverTheValueIsFinite) {
     const auto [value, forward, backward] = all(astype(array(xs), dtype), astype(array(ys), dtype));
     const std::vector<double> values = numbers(value);
     const L eps = finfo(dtype).eps, least = finfo(dtype).smallest_normal, most = finfo(dtype).max;
-    for (const auto& [mode, slopes] : {std::pair("forward", numbers(forward)), {"reverse", numbers(backward)}}) {
+    for (const auto& [mode, slopes] :
+         {std::pair("forward", numbers(forward)), {"reverse", numbers(backward)}}) {
       int faults = 0;
       for (std::size_t i = 0; i < xs.size() && faults < 3; ++i) {
         const L exact = rule.slope(xs[i], ys[i]);
@@ -97,16 +107,20 @@ TEST_P(DerivativeRange, IsRightWhereverTheValueIsFinite) {
         const L allowed = 16 * eps * std::abs(exact) + 4 * least +
                           std::abs(rule.slope(xs[i] * (1 + 2 * eps), ys[i]) - exact) +
                           std::abs(rule.slope(xs[i], ys[i] * (1 + 2 * eps)) - exact);
-        const bool overflows = std::isinf(slopes[i]) && slopes[i] * exact > 0 && std::abs(exact) + allowed > most;
-        if (overflows || std::abs(slopes[i] - exact) <= allowed || !std::isfinite(allowed)) continue;
+        const bool overflows =
+            std::isinf(slopes[i]) && slopes[i] * exact > 0 && std::abs(exact) + allowed > most;
+        if (overflows || std::abs(slopes[i] - exact) <= allowed || !std::isfinite(allowed))
+          continue;
         ++faults;
-        ADD_FAILURE() << fmt::format("{} {} {} at {:g}, {:g}: {:g}, not {:g}", rule.name, to_string(dtype), mode, xs[i], ys[i], slopes[i], exact);
+        ADD_FAILURE() << fmt::format("{} {} {} at {:g}, {:g}: {:g}, not {:g}", rule.name,
+                                     to_string(dtype), mode, xs[i], ys[i], slopes[i], exact);
       }
     }
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, DerivativeRange, ::testing::ValuesIn(kRules), [](const auto& row) { return row.param.name; });
+INSTANTIATE_TEST_SUITE_P(Each, DerivativeRange, ::testing::ValuesIn(kRules),
+                         [](const auto& row) { return row.param.name; });
 
 }  // namespace
 }  // namespace systole::testing::ranges

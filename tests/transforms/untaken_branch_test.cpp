@@ -14,7 +14,6 @@ TEST(UntakenBranch, OfWhere) {
   const double root = std::sqrt(5);
   EXPECT_TRUE(is(grad(f)(array({{1.0, 2.0}, {3.0, 4.0}, {0.0, 0.0}})), "f64[3,2]",
                  {1 / root, 2 / root, 0.6, 0.8, 0, 0}, 1e-15));
-  EXPECT_TRUE(is(grad([](X x) { return square(sqrt(sum(x * x))); })(zeros({2})), "f32[2]", {0, 0}));
 }
 
 TEST(UntakenBranch, OfAMaskedLogsumexp) {

@@ -1,4 +1,5 @@
-// A zero that nearby inputs share hides an infinite slope. One that they do not share hides nothing.
+// A zero that nearby inputs share hides an infinite slope. One that they do not share hides
+// nothing.
 #include "support/arrays.hpp"
 
 namespace systole::testing::zeros_in_slopes {
@@ -7,7 +8,8 @@ namespace {
 using X = const Array&;
 
 /// In both modes, with and without jit.
-void expect_slope(const std::function<Array(X)>& f, X x, const std::vector<double>& slope, double tolerance = kRounding) {
+void expect_slope(const std::function<Array(X)>& f, X x, const std::vector<double>& slope,
+                  double tolerance = kRounding) {
   EXPECT_TRUE(is(grad(f)(x), type_name(x), slope, tolerance));
   EXPECT_TRUE(is(jit(grad(f))(x), type_name(x), slope, tolerance));
   EXPECT_TRUE(is(jit(jacfwd(f))(x), type_name(x), slope, tolerance));
@@ -20,12 +22,14 @@ TEST(Quotient, KeepsItsDerivativeWhereTheDivisorsSquareLeavesTheRange) {
     EXPECT_NEAR(jacfwd(logistic)(array(x)).item<double>(), 0, 1e-6);
   }
   expect_slope([](X y) { return full({}, 300, f16) / y; }, full({}, 300, f16), {-1.0 / 300}, 2e-3);
-  expect_slope([](X v) { return angle(complex(v[0], v[1])); }, array({3e-25F, 4e-25F}), {-1.6e24, 1.2e24});
+  expect_slope([](X v) { return angle(complex(v[0], v[1])); }, array({3e-25F, 4e-25F}),
+               {-1.6e24, 1.2e24});
 }
 
 TEST(Quotient, GivesAHandWrittenSoftmaxItsGradient) {
   const double p = 1 / (1 + std::exp(1.0));
-  expect_slope([](X x) { return (exp(x) / sum(exp(x)))[0]; }, array({50.F, 51.F}), {p * (1 - p), -p * (1 - p)});
+  expect_slope([](X x) { return (exp(x) / sum(exp(x)))[0]; }, array({50.F, 51.F}),
+               {p * (1 - p), -p * (1 - p)});
 }
 
 TEST(VanishingSlope, TimesAnInfiniteOneIsNotANumber) {
@@ -36,11 +40,14 @@ TEST(VanishingSlope, TimesAnInfiniteOneIsNotANumber) {
 
 TEST(VanishingSlope, LeavesNoPlausibleHessianAtAKink) {
   const auto is_right_or_nan = [](X second, double right) {
-    return std::ranges::all_of(numbers(second), [&](double x) { return std::isnan(x) || x == right; });
+    return std::ranges::all_of(numbers(second),
+                               [&](double x) { return std::isnan(x) || x == right; });
   };
-  EXPECT_TRUE(is_right_or_nan(diag(hessian([](X x) { return square(linalg::vector_norm(x)); })(zeros({2}))), 2));
+  EXPECT_TRUE(is_right_or_nan(
+      diag(hessian([](X x) { return square(linalg::vector_norm(x)); })(zeros({2}))), 2));
   EXPECT_TRUE(is_right_or_nan(hessian([](X x) { return square(abs(x)); })(zeros({})), 2));
-  EXPECT_TRUE(is_right_or_nan(diag(hessian([](X x) { return square(hypot(x[0], x[1])); })(zeros({2}))), 2));
+  EXPECT_TRUE(
+      is_right_or_nan(diag(hessian([](X x) { return square(hypot(x[0], x[1])); })(zeros({2}))), 2));
   expect_slope([](X x) { return square(linalg::vector_norm(x)); }, zeros({2}), {0, 0});
 }
 
@@ -62,9 +69,7 @@ TEST(ExactZero, OfAFlatPieceHidesAnInfiniteSlope) {
 }
 
 TEST(ExactZero, IsFollowedThroughALoop) {
-  const auto f = [](X x) {
-    return fori_loop(0, 2, [](X, X carry) { return sqrt(carry); }, x)[1];
-  };
+  const auto f = [](X x) { return fori_loop(0, 2, [](X, X carry) { return sqrt(carry); }, x)[1]; };
   expect_slope(f, array({0.0, 16.0}), {0, 1.0 / 32});
 }
 

@@ -43,7 +43,9 @@ double sparse_dot(const double* weights, const double* values, int count) {
 float skip_at_one(float x) { return x == 1 ? 0 : std::log(x); }
 double by_mode(double mode, double x) { return mode == 1 ? 2 * x : 5 * x; }
 double sinc_plus(double x) { return (x == 0 ? 1 : std::sin(x) / x) + x; }
-double growth_factor(double rate, double time) { return rate == 0 ? time : std::expm1(rate * time) / rate; }
+double growth_factor(double rate, double time) {
+  return rate == 0 ? time : std::expm1(rate * time) / rate;
+}
 
 double length_or_zero(const std::array<double, 2>& v) {
   const double square = v[0] * v[0] + v[1] * v[1];
@@ -71,7 +73,9 @@ double root_from_one(double x) {
   return root;
 }
 
-double leg(double hypotenuse, double other) { return std::sqrt(hypotenuse * hypotenuse - other * other); }
+double leg(double hypotenuse, double other) {
+  return std::sqrt(hypotenuse * hypotenuse - other * other);
+}
 
 namespace {
 constexpr std::uint64_t kSignBit = std::uint64_t{1} << 63;
@@ -88,8 +92,12 @@ double high_and_low(double x) {
   return high * high + 2 * high * low + low * low;
 }
 
-float rough_log2(float x) { return static_cast<float>(std::bit_cast<std::int32_t>(x)) / (1 << 23) - 127; }
-float rough_exp2(float x) { return std::bit_cast<float>(static_cast<std::int32_t>((x + 127) * (1 << 23))); }
+float rough_log2(float x) {
+  return static_cast<float>(std::bit_cast<std::int32_t>(x)) / (1 << 23) - 127;
+}
+float rough_exp2(float x) {
+  return std::bit_cast<float>(static_cast<std::int32_t>((x + 127) * (1 << 23)));
+}
 
 float rough_inverse_root(float x) {
   auto y = std::bit_cast<float>(0x5f3759df - (std::bit_cast<std::int32_t>(x) >> 1));
