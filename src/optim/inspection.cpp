@@ -3,7 +3,6 @@
 #include "optim/descent.hpp"
 #include "systole/control_flow.hpp"
 #include "systole/creation.hpp"
-#include "systole/random.hpp"
 
 namespace systole::detail {
 namespace {
@@ -17,8 +16,9 @@ constexpr int kProbeIterations = 20;
 
 /// The same in every run, with no symmetry that the function could share.
 Array pattern(const Array& kick, const Array& like) {
-  const Array key = random::fold_in(random::key(0), minimum(kick, kKicks - 2));
-  const Array draws = random::uniform(key, like.shape(), like.dtype(), -0.5, 0.5);
+  Array bits = arange(like.size(), u32) * kKicks + astype(minimum(kick, kKicks - 2), u32) + 1;
+  for (int round = 0; round < 3; ++round) bits = (bits ^ (bits >> 15)) * 0x9E3779B1U;
+  const Array draws = astype(bits, like.dtype()) * 0x1p-32 - 0.5;
   return (draws + copysign(0.5, draws)) * choose(kick == kKicks - 1, -1, 1);
 }
 

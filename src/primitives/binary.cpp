@@ -52,6 +52,16 @@ Dual quotient_jvp(const JvpCall& call) {
   return {{z}, {convert(accumulate(widened(call.tangents[0]), from_y) / y, z.dtype())}};
 }
 
+/// y x^(y - 1). Where y - 1 is rounded, a large logarithm of x would magnify that.
+Value power_slope(Value x, Value y, Value z) {
+  const Value base = widened(x), exponent = widened(y), lower = exponent - 1;
+  const Value by_power = scale(binary(Op::power, base, lower), exponent);
+  const Value by_quotient = exponent * widened(z) / base;
+  const Value is_better =
+      ~equal(lower + 1, exponent) & ~is_zero(z) & is_zero(by_quotient - by_quotient);
+  return convert(select(is_better, by_quotient, by_power), x.dtype());
+}
+
 /// 1 where `own` alone gave the result, and 1/2 at a tie.
 Value winning_share(Value own, Value other, Value result) {
   const Value share = select(equal(other, result), full_like(own, 0.5), full_like(own, 1));
@@ -205,11 +215,7 @@ Primitive power_primitive() {
   return {
       .shape = same_types(2, is_number),
       .jvp = partials(
-          [](Value x, Value y, Value, Value dx) {
-            const Value exponent = widened(y);
-            const Value slope = scale(binary(Op::power, widened(x), exponent - 1), exponent);
-            return dx * convert(slope, x.dtype());
-          },
+          [](Value x, Value y, Value z, Value dx) { return dx * power_slope(x, y, z); },
           [](Value x, Value, Value z, Value dy) { return dy * scale(unary(Op::log, x), z); }),
       .transpose = not_linear,
       .batch = batch_elementwise,

@@ -34,6 +34,12 @@ Value tanh_slope(Value x, Value y) {
   return root * root;
 }
 
+/// 3 y^2 for y^3 = x, in a form that cancels the error of XLA's root.
+Value cube_slope(Value x, Value y) {
+  const Value quotient = x / y, square = y * y;
+  return square + 2 * select(is_nan(quotient), square, quotient);
+}
+
 /// Where the square of x could overflow, the 1 beside it is lost anyway.
 Value asinh_slope(Value x) {
   const Value slope = rsqrt(x * x + 1);
@@ -75,7 +81,7 @@ Primitive rsqrt_primitive() {
 
 Primitive cbrt_primitive() {
   return elementwise("stablehlo.cbrt", is_float,
-                     [](Value, Value y, Value dx) { return dx / (3 * y * y); });
+                     [](Value x, Value y, Value dx) { return dx / cube_slope(x, y); });
 }
 
 Primitive logistic_primitive() {

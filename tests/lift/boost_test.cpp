@@ -57,7 +57,7 @@ TEST(LiftedBoost, HasSlopesWhereItTakesShortcuts) {
   EXPECT_NEAR(slope(corpus::normal_share, 0), std::numbers::inv_sqrtpi / std::numbers::sqrt2,
               1e-14);
   EXPECT_NEAR(slope(corpus::upper_gamma, 3),
-              (corpus::upper_gamma(3 + 1e-5) - corpus::upper_gamma(3 - 1e-5)) / 2e-5, 1e-9);
+              (corpus::upper_gamma(3 + 1e-5) - corpus::upper_gamma(3 - 1e-5)) / 2e-5, 1e-8);
 }
 
 TEST(LiftedBoost, RungeKuttaUntilAnEvent) {

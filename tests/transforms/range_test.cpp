@@ -57,7 +57,7 @@ const std::vector<Rule> kRules{
   BINARY("rise", atan2(x, y), y / (x * x + y * y)),
   BINARY("run", atan2(y, x), -y / (x * x + y * y)),
   BINARY("hypot", hypot(x, y), x / std::hypot(x, y)),
-  BINARY("norm", linalg::vector_norm(stack({x, y}), 0), x / std::hypot(x, y)),
+  BINARY("norm", linalg::vector_norm(stack({x, y}), 2, 0), x / std::hypot(x, y)),
   BINARY("logaddexp", logaddexp(x, y), sigmoid_of(x - y)),
   BINARY("logsumexp", logsumexp(stack({x, y}), 0), sigmoid_of(x - y)),
   BINARY("angle", astype(angle(complex(x, y)), x.dtype()), -y / (x * x + y * y)),
@@ -103,8 +103,9 @@ TEST_P(DerivativeRange, IsRightWhereverTheValueIsFinite) {
       for (std::size_t i = 0; i < xs.size() && faults < 3; ++i) {
         const L exact = rule.slope(xs[i], ys[i]);
         if (!std::isfinite(values[i]) || !std::isfinite(exact) || slopes[i] == exact) continue;
-        // What a rounding of either operand would do, and the flushing of denormals.
-        const L allowed = 16 * eps * std::abs(exact) + 4 * least +
+        // What a rounding of either operand would do, and the flushing of denormals, also in the
+        // value.
+        const L allowed = 16 * eps * std::abs(exact) + (values[i] == 0 ? 1000 : 4) * least +
                           std::abs(rule.slope(xs[i] * (1 + 2 * eps), ys[i]) - exact) +
                           std::abs(rule.slope(xs[i], ys[i] * (1 + 2 * eps)) - exact);
         const bool overflows =

@@ -26,10 +26,11 @@ struct Nudge {
 // The search runs through stages, each with its opposite after it. The first three pairs try ever
 // larger nudges: one whose square is just above 0, one that changes 1 + x, and one that changes
 // 1 + x * x. In the fourth the leader measures a central difference, and in the fifth the follower.
+// A smaller share would let a series end before its derivative has converged.
 constexpr int kFirstCheck = 6, kFirstOnNativePath = 8, kEnd = 10, kNone = kEnd;
-constexpr std::array<Nudge, 5> kDoubleNudges{{{1e-100, 0x1p-44},
-                                              {0x1p-44, 0x1p-44},
-                                              {0x1p-24, 0x1p-44},
+constexpr std::array<Nudge, 5> kDoubleNudges{{{1e-100, 0x1p-34},
+                                              {0x1p-34, 0x1p-34},
+                                              {0x1p-24, 0x1p-34},
                                               {0x1p-13, 0x1p-13},
                                               {0x1p-13, 0x1p-13}}};
 constexpr std::array<Nudge, 5> kFloatNudges{
@@ -170,9 +171,11 @@ class Shortcuts {
     const Value is_valid = ir::is_zero(run.outputs.back()) & ~anywhere(run.outputs, is_lost);
     const Value is_singular = anywhere(run.followed, is_lost);
     const Value is_trial = is_below(stage, kFirstCheck);
-    const Value is_better = is_trial & is_valid & ir::less(state.broken, run.broken);
+    // The follower sees no tie in x == floor(x) if the leader has gone below a whole number.
+    const Value broken = ir::maximum(run.broken, native_.ties - run.ties);
+    const Value is_better = is_trial & is_valid & ir::less(state.broken, broken);
     Search next = state;
-    next.broken = select(is_better, run.broken, state.broken);
+    next.broken = select(is_better, broken, state.broken);
     next.chosen = select(is_better & ~is_singular & ~is_switch(run.followed), stage, state.chosen);
     next.met_singularity = state.met_singularity | (is_better & is_singular);
 
