@@ -32,6 +32,8 @@ bool may_end_in_product(const Uses& uses, const Instruction& instruction) {
 
 /// XLA may put a region's code in line, so whatever enters one may be added.
 bool may_add(const Operation& operation) {
+  // Nobody wrote the sums of a derivative, so nobody counts on their roundings.
+  if (operation.source.derivative && operation.op == Op::add) return false;
   if (operation.op == Op::scatter) return operation.get<Windows>().update == Windows::Update::add;
   return is_one_of(operation.op, {Op::add, Op::subtract, Op::reduce_sum}) ||
          (!operation.regions.empty() && operation.op != Op::fused);
@@ -58,9 +60,9 @@ Region with_roundings(const Graph& graph, Unknown zero, bool is_region) {
         for (Region& region : operation.regions) region = with_roundings(*region, zero, true);
       }
       const bool adds = may_add(operation);
-      const Values inputs = operation.op == Op::add ? map(operands, term)
-                            : adds                  ? map(operands, round)
-                                                    : Graph::read(table, operands);
+      const Values inputs = adds && operation.op == Op::add ? map(operands, term)
+                            : adds                          ? map(operands, round)
+                                                            : Graph::read(table, operands);
       Graph::write(table, results, builder.apply(operation, inputs));
       if (adds || results.size() != 1) continue;
       // A processor has no bf16 arithmetic, so each such result is rounded by a conversion.

@@ -37,14 +37,14 @@ class Emitter {
   virtual Symbols emit(const Graph& graph, const Symbols& arguments) = 0;
 
   /// A call of a graph, as a function of its own that takes one tuple. The first argument is the
-  /// `unknown_zero`.
+  /// `unknown_zero` of u32.
   virtual Symbols call(const Graph& graph, const Symbols& arguments,
                        std::string_view attributes) = 0;
 
   virtual Symbol emit(const Literal& literal) = 0;
 
-  /// A u32 zero whose value the compiler cannot tell. A function makes it once, outside its loops.
-  virtual Symbol unknown_zero(Unknown source) = 0;
+  /// A zero whose value the compiler cannot tell. A function makes it once, outside its loops.
+  virtual Symbol unknown_zero(Unknown source, DType dtype) = 0;
 };
 
 struct LowerCall {

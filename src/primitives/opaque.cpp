@@ -18,10 +18,11 @@ Primitive untransformed_identity(Symbols (*lower)(const LowerCall&)) {
 // Subtracting +0 changes no number, not even -0. After a product it costs nothing: the processor
 // does both in one instruction.
 Symbols lower_opaque(const LowerCall& call) {
-  const Symbol zero = call.emitter.unknown_zero(call.operation.get<Unknown>());
+  const Symbol zero =
+      call.emitter.unknown_zero(call.operation.get<Unknown>(), call.results[0].dtype);
   const Region same =
       make_region({call.results[0], zero.type}, [](Builder&, const Values& v) -> Values {
-        const Value nothing = broadcast(convert(v[1], v[0].dtype()), v[0].shape(), {});
+        const Value nothing = broadcast(v[1], v[0].shape(), {});
         return {v[0].dtype() == boolean ? v[0] ^ nothing : v[0] - nothing};
       });
   return call.emitter.emit(*same, {call.operands[0], zero});

@@ -15,7 +15,7 @@ constexpr std::string_view kOneFunction =
 // one parameter, a tuple, and every result seems to depend on a number in it that is no constant.
 Symbols lower_outline(const LowerCall& call) {
   const Graph& body = *call.operation.regions[0];
-  const Symbols number = {call.emitter.unknown_zero(Unknown::replica)};
+  const Symbols number = {call.emitter.unknown_zero(Unknown::replica, u32)};
   const Region function = make_region(
       join(Types{number[0].type}, body.parameter_types()), [&](Builder& builder, const Values& v) {
         const auto run = [&](Builder& inner, const Values&) {

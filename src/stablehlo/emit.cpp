@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include <map>
+#include "primitives/ops.hpp"
 #include "primitives/primitive.hpp"
 #include "primitives/shardy.hpp"
 
@@ -100,19 +102,28 @@ class Writer final : public Emitter {
     return emit("stablehlo.constant", {}, {literal.type}, value, {})[0];
   }
 
-  Symbol unknown_zero(Unknown source) override {
-    if (scope_.zero) return *scope_.zero;
+  Symbol unknown_zero(Unknown source, DType dtype) override {
+    if (const auto known = scope_.zeros.find(dtype); known != scope_.zeros.end())
+      return known->second;
+    const std::optional<Symbol> whole =
+        dtype == u32 ? std::nullopt : std::optional(unknown_zero(source, u32));
     const std::string rest = text_.substr(scope_.start);
     text_.resize(scope_.start);
     const std::size_t depth = std::exchange(depth_, scope_.depth);
-    const Type type{u32, {}};
-    scope_.zero = source == Unknown::replica
-                      ? emit("stablehlo.replica_id", {}, {type}, "", {})[0]
-                      : emit("stablehlo.optimization_barrier",
-                             {emit(Literal{type, encode_real(0, u32)})}, {type}, "", {})[0];
+    const Type type{dtype, {}};
+    const Symbol zero = whole ? emit(*make_region({whole->type},
+                                                  [&](Builder&, const Values& v) {
+                                                    return Values{convert(v[0], dtype)};
+                                                  }),
+                                     {*whole})[0]
+                        : source == Unknown::replica
+                            ? emit("stablehlo.replica_id", {}, {type}, "", {})[0]
+                            : emit("stablehlo.optimization_barrier",
+                                   {emit(Literal{type, encode_real(0, u32)})}, {type}, "", {})[0];
     depth_ = depth;
+    scope_.start = text_.size();
     text_ += rest;
-    return *scope_.zero;
+    return scope_.zeros[dtype] = zero;
   }
 
   Symbols call(const Graph& graph, const Symbols& arguments, std::string_view attributes) override {
@@ -121,11 +132,12 @@ class Writer final : public Emitter {
     std::string caller = std::exchange(text_, "");
     const std::size_t depth = std::exchange(depth_, 2);
     const Symbols parameters = fresh(graph.parameter_types());
-    Scope outer = std::exchange(scope_, {.zero = parameters.at(0)});
+    Scope outer = std::exchange(scope_, {.zeros = {{u32, parameters.at(0)}}});
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       text_ += fmt::format("    {} = stablehlo.get_tuple_element %all[{}] : (tuple<{}>) -> {}\n",
                            parameters[i].name, i, types, spell(parameters[i].type));
     }
+    scope_.start = text_.size();
     finish_function(fmt::format("private {}(%all: tuple<{}>) -> ({})", function, types,
                                 spell_all(graph.result_types())),
                     graph, parameters);
@@ -202,10 +214,10 @@ class Writer final : public Emitter {
   std::string functions_, text_;
   std::size_t next_ = 0;
   std::size_t depth_ = 2;
-  /// The function or isolated block that is being written: where its text starts, and how deep.
+  /// The function or isolated block that is being written: where its next zero goes, and how deep.
   struct Scope {
     std::size_t start = 0, depth = 2;
-    std::optional<Symbol> zero = std::nullopt;
+    std::map<DType, Symbol> zeros = {};
   } scope_;
 };
 
