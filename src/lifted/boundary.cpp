@@ -243,6 +243,7 @@ void rehearse(const Program& program, const Bindings& bindings) {
 
 Specialization specialize(const Program& program, const Bindings& bindings, int derivatives) {
   const std::shared_ptr<const Run> run = run_until_planned(program, bindings, false);
+  const ir::Attribution attribution({"lifted"});
   const bool can_fail = !run->outputs.back()->equals(0);
   ir::Types parameters;
   ir::Types results;

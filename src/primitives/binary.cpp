@@ -81,8 +81,11 @@ Value over_squared_norm(Value a, Value b) {
   return p / (size * (p * p + q * q));
 }
 
+/// x / length, or 0 at the origin. Both partials share one division, whose result must be normal.
 Value direction(Value x, Value length) {
-  return select(is_zero(length), unary(Op::kink, x), x / length);
+  const Value one = full_like(x, 1);
+  const Value shrink = select(less(one, length), full_like(x, 0.25), one);
+  return scale(1 / (length * shrink), x * shrink);
 }
 
 // Scaled by a power of two, so that the squares cannot overflow, and nothing is divided.
