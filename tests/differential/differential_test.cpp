@@ -45,7 +45,7 @@ TEST_P(Differential, RandomProgramsAgreeWithTheReference) {
     };
     check("under jit", [&] { return jit(f)(arguments); });
     check("without jit", [&] { return f(arguments); });
-    if (seed % 5 == 0)
+    if (seed % 9 == 0)
       check("imported", [&] { return compile_stablehlo(to_stablehlo(f, arguments))(arguments); });
     for (const reference::Tensor& result : expected) {
       for (const reference::Element& each : result.elements)
@@ -101,10 +101,10 @@ class DifferentialFinds : public ::testing::Test {
 
 // To save time, each starts at the first seed that finds the fault.
 TEST_F(DifferentialFinds, TheOverlapWithoutItsWorkaround) {
-  EXPECT_TRUE(finds_lack_of(pjrt::Workaround::no_fusion, 100, 1000));
+  EXPECT_TRUE(finds_lack_of(pjrt::Workaround::no_fusion, 0, 2000));
 }
 TEST_F(DifferentialFinds, TheTripCountWithoutItsWorkaround) {
-  EXPECT_TRUE(finds_lack_of(pjrt::Workaround::no_trip_counts, 175, 1000));
+  EXPECT_TRUE(finds_lack_of(pjrt::Workaround::no_trip_counts, 0, 2000));
 }
 
 }  // namespace

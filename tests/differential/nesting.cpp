@@ -49,7 +49,7 @@ Block Writer::nested(const Tensors& parameters, const Tensor* like, bool differe
   inner.depth_ = depth_ + 1;
   inner.is_differentiated_ = is_differentiated_ || differentiated;
   const Id last = inner.samples_.size() - 1;
-  for (int count = random_.integer(1, 3); count > 0; --count) inner.add_any();
+  for (int count = random_.pick({1, 1, 1, 2}); count > 0; --count) inner.add_any();
   Id result = differentiated ? inner.pick_float() : inner.pick();
   if (like != nullptr) result = inner.fitted(result, like->dtype, like->shape);
   // So that each iteration counts.

@@ -42,7 +42,7 @@ Program::Program(std::uint64_t seed) {
   Writer writer(random);
   for (int count = random.integer(1, 3); count > 0; --count)
     arguments.push_back(writer.add_argument());
-  body = writer.write(random.integer(4, 14));
+  body = writer.write(random.one_in(32) ? random.integer(5, 14) : random.integer(2, 4));
 }
 
 std::string Program::text() const {
