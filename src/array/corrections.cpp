@@ -71,6 +71,9 @@ Value accurate(Op op, Value x) {
   if (op == Op::log1p && dtype == f64) return real_log1p(y, x);
   if (op == Op::atanh && dtype == f64) return real_atanh(y, x);
   if ((op == Op::sinh || op == Op::cosh) && dtype == f64) return hyperbolic(y, x, op);
+  // XLA's stops 3 ulps short of 1 (openxla/xla issue 41122).
+  if (op == Op::erf && dtype == f32)
+    return corrected(y, ir::less(ir::full_like(x, 3.8325), ir::unary(Op::abs, x)), ir::unary(Op::sign, x));
   if (op == Op::cbrt) return cube_root(y, x);
   // XLA halves x on the way, which flushes the least numbers to zero.
   if (op == Op::asin && ir::is_float(dtype)) return corrected(y, ir::is_zero(y), x);

@@ -58,7 +58,9 @@ bool may_call_atan2(const HloComputation& computation) {
 
 Workarounds workarounds_for(std::string_view module) {
   if (module.starts_with(kAvoidsFaults)) return {Workaround::no_simplifier};
-  return {Workaround::no_simplifier, Workaround::no_trip_counts, Workaround::no_fused_multiply_add};
+  Workarounds needed{Workaround::no_simplifier, Workaround::no_trip_counts, Workaround::no_fused_multiply_add};
+  if (module.find("count_leading_zeros") != module.npos) needed.insert(Workaround::no_constant_folding);
+  return needed;
 }
 
 Workarounds further_workarounds(std::string_view module, FunctionRef<std::string()> optimised) {
@@ -83,6 +85,7 @@ std::string disabled_passes(const Workarounds& workarounds) {
   if (workarounds.contains(Workaround::no_trip_counts))
     names.emplace_back("simplify-while-loops,while-loop-trip-count-annotator");
   if (workarounds.contains(Workaround::no_fusion)) names.emplace_back("fusion");
+  if (workarounds.contains(Workaround::no_constant_folding)) names.emplace_back("constant_folding");
   return fmt::format("{}", fmt::join(names, ","));
 }
 

@@ -34,6 +34,9 @@ enum class Workaround : std::uint8_t {
   /// XLA updates a reshaped array in place while the same loop still reads it.
   /// openxla/xla issue 49176.
   no_fusion,
+  /// XLA folds the leading zeros of a negative constant to a negative count. Mended by
+  /// openxla/xla commit 1f2fd546c4. Only other people's modules have that operation.
+  no_constant_folding,
 };
 using Workarounds = std::set<Workaround>;
 

@@ -45,6 +45,7 @@ TEST_P(Differential, RandomProgramsAgreeWithTheReference) {
     };
     check("under jit", [&] { return jit(f)(arguments); });
     check("without jit", [&] { return f(arguments); });
+    if (seed % 9 == 1) check("on constants", [&] { return jit([&] { return f(arguments); })(); });
     if (seed % 9 == 0)
       check("imported", [&] { return compile_stablehlo(to_stablehlo(f, arguments))(arguments); });
     for (const reference::Tensor& result : expected) {

@@ -92,6 +92,16 @@ TEST_P(XlaFault, ShowsWithoutItsWorkaround) {
 INSTANTIATE_TEST_SUITE_P(Each, XlaFault, ::testing::ValuesIn(kFaults),
                          [](const auto& row) { return row.param.name; });
 
+TEST(XlaFaults, LeaveErfAtOneAndLeadingZerosAtNone) {
+  EXPECT_TRUE(is(erf(array({4.F, -10.F})), "f32[2]", {1, -1}));
+  const Executable count = compile_stablehlo(R"(func.func @main() -> tensor<i32> {
+    %0 = stablehlo.constant dense<-1> : tensor<i32>
+    %1 = stablehlo.count_leading_zeros %0 : tensor<i32>
+    return %1 : tensor<i32>
+  })");
+  EXPECT_TRUE(is(count()[0], "i32[]", {0}));
+}
+
 // Accelerators keep their simplifier. The CPU's is the same code.
 TEST(KeepGrouping, HidesFromTheSimplifierWhatItWouldRewriteWrongly) {
   for (const auto& [name, workaround, f, argument, right] : kFaults) {
