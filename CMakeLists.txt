@@ -61,6 +61,7 @@ endif()
 if(has_tests)
   add_subdirectory(tests)
   add_subdirectory(bench)
+  add_subdirectory(bundle)
   add_subdirectory(conformance)
   # The examples spend their time in the library.
   add_compile_options(-O0)

@@ -36,7 +36,7 @@ TEST_JOBS ?= $(if $(filter cpu,$(SYSTOLE_PLATFORM)),$(JOBS),1)
 INSTALL_PLUGIN = $(if $(filter cpu,$(SYSTOLE_PLATFORM)),,$(BUILD)/bin/systole plugins install)
 PEERS = torch $(if $(filter cuda,$(SYSTOLE_PLATFORM)),'jax[cuda13]',jax) optax safetensors numpy
 
-.PHONY: build demo test test-strict accelerators references conformance install package test-packages notebook test-notebook bench bench-more bundle test-bundle lint configure configure-tests clean
+.PHONY: build demo test test-strict accelerators references conformance install package test-packages notebook test-notebook bench bench-more bundle lint configure configure-tests clean
 
 build: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target systole_installed
@@ -104,6 +104,10 @@ bench: configure-tests
 	$(INSTALL_PLUGIN)
 	scripts/install-peers build/peers $(PEERS)
 	build/peers/bin/python bench/compare.py $(BUILD)/bin/systole_bench --json build/bench.json $(BENCH_FLAGS)
+
+bundle: configure-tests
+	cmake --build $(BUILD) --parallel $(JOBS) --target all systole_check
+	python3 bundle/pack.py $(BUILD) build/bundle
 
 # The other figures of docs/performance.md, and VGG19's gradients against PyTorch's.
 bench-more: configure-tests

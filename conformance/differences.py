@@ -9,7 +9,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from .dtypes import BITS, C64, F32, F64, I32, I64, U32, U64, UNSIGNED, DType, kind
+from .dtypes import BITS, BOOL, C64, F32, F64, I32, I64, U64, UNSIGNED, DType, kind
 
 # From a call's arguments and the dtypes of JAX's results to the dtypes of Systole's.
 Rule = Callable[[Sequence[Any], list[DType]], list[DType]]
@@ -34,11 +34,11 @@ def as_jax(arguments: Sequence[Any], dtypes: list[DType]) -> list[DType]:
 
 
 def totals(arguments: Sequence[Any], dtypes: list[DType]) -> list[DType]:
-    """Bools and integers of up to 32 bits are summed and multiplied as i32 or u32."""
+    """Bools are summed and multiplied as i32, and integers in 64 bits, as in NumPy."""
     given = arguments[0].dtype
-    if given not in BITS or given in (I64, U64):
+    if given not in BITS:
         return dtypes
-    return [U32 if given in UNSIGNED else I32]
+    return [I32 if given in BOOL else U64 if given in UNSIGNED else I64]
 
 
 def positions(first: int = 0) -> Rule:

@@ -120,7 +120,7 @@ FUNCTIONS: dict[str, Closure] = {
     "argmax": lambda x, axis, keepdims: jnp.argmax(x, axis, keepdims=keepdims).astype(jnp.int32),
     "cumulative_sum": lambda x, axis, initial: jnp.cumsum(x, axis),
     "sort": lambda x, axis, descending: jnp.sort(x, axis, descending=descending),
-    "take": lambda x, indices, axis: jnp.take(x, indices, axis, mode="clip"),
+    "take": lambda x, indices, axis: jnp.take(x, indices, axis),
     "At::add": lambda x, indices, values: jnp.asarray(x).at[tuple(indices)].add(values),
     "At::set": lambda x, indices, values: jnp.asarray(x).at[tuple(indices)].set(values),
 }

@@ -411,7 +411,8 @@ systole_status systole_stack(systole_array** out, systole_array* const* arrays, 
 systole_status systole_split(systole_array** parts, size_t count, const systole_array* x,
                              int32_t axis);
 
-// Indexing. A position that is out of range is clamped into it.
+// Indexing. A block that would stick out is moved inside. An index out of range reads NaN, or the
+// least signed or greatest unsigned integer; from bools or bytes the call fails.
 /// Python's `start:stop:step` on one axis. INT64_MAX and INT64_MIN reach the ends.
 systole_status systole_slice(systole_array** out, const systole_array* x, int32_t axis,
                              int64_t start, int64_t stop, int64_t step);

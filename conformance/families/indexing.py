@@ -1,4 +1,4 @@
-"""systole/indexing.hpp. An index array out of range is clamped to read, and skips updates."""
+"""systole/indexing.hpp. An index array out of range reads a mark, and skips updates."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,11 +11,11 @@ from ..dtypes import ALL, BOOL, INEXACT, NUMBERS, REAL, Array, DTypes, kind
 from ..function import ROUNDINGS, Function, first_argument
 
 
-def index_array(draw: Draw, shape: Shape, extent: int) -> Array:
+def index_array(draw: Draw, shape: Shape, extent: int, strays: bool = True) -> Array:
     """With duplicates, and sometimes out of range, to the ends of the dtype."""
-    beyond = draw.choice([0, 0, 2])
+    beyond = draw.choice([0, 0, 2]) if strays else 0
     indices = draw.integers(shape, -extent - beyond, extent - 1 + beyond)
-    if draw.chance(0.2):
+    if strays and draw.chance(0.2):
         return np.where(draw.rng.random(shape) < 0.4, draw.array(shape, indices.dtype), indices)
     return indices
 
@@ -29,7 +29,7 @@ def any_slice(draw: Draw, extent: int) -> slice:
     return slice(bound(), bound(), draw.choice([None, None, 1, 2, 3, -1, -2, -50]))
 
 
-def index_expression(draw: Draw, shape: Shape) -> tuple[Any, ...]:
+def index_expression(draw: Draw, shape: Shape, strays: bool = True) -> tuple[Any, ...]:
     batch = tuple(min(extent, 4) for extent in draw.shape(high=2))
     masked = draw.chance(0.2)
     entries: list[Any] = []
@@ -48,7 +48,7 @@ def index_expression(draw: Draw, shape: Shape) -> tuple[Any, ...]:
         elif how > 0.45:
             entries.append(draw.integer(-extent, extent - 1))
         else:
-            entries.append(index_array(draw, draw.narrower(batch), extent))
+            entries.append(index_array(draw, draw.narrower(batch), extent, strays))
         axis += 1
     if draw.chance(0.4):
         start = draw.integer(0, len(entries))
@@ -112,9 +112,38 @@ def in_range(shape: Shape, indices: tuple[Any, ...]) -> Array:
     return valid
 
 
+def has_mark(x: Array) -> bool:
+    """A read out of range from bools or bytes throws."""
+    return x.dtype.itemsize > 1
+
+
+def marked(values: Array, valid: Array) -> Array:
+    if not has_mark(values):
+        return values
+    if values.dtype in INEXACT:
+        mark: Any = complex(np.nan, np.nan) if values.dtype.kind == "c" else np.nan
+    else:
+        mark = np.iinfo(values.dtype).min or np.iinfo(values.dtype).max
+    return np.where(valid, values, np.asarray(mark, values.dtype))
+
+
+def get(xp: Any, x: Array, indices: tuple[Any, ...]) -> Array:
+    return marked(read(xp, x, indices), in_range(x.shape, indices))
+
+
+def take(xp: Any, x: Array, indices: Array, axis: int) -> Array:
+    return get(xp, x, (*[slice(None)] * (axis % x.ndim), indices))
+
+
+def take_along_axis(xp: Any, x: Array, indices: Array, axis: int) -> Array:
+    places = clamped(indices, x.shape[axis])
+    valid = np.asarray(from_start(indices, x.shape[axis]) == places, bool)
+    return marked(np.take_along_axis(x, places, axis), valid)
+
+
 def read_arguments(draw: Draw) -> list[Any]:
     x = draw.array(draw.shape(draw.choice([0, 2, 2])))
-    return [x, index_expression(draw, x.shape)]
+    return [x, index_expression(draw, x.shape, has_mark(x))]
 
 
 def update(name: str, dtypes: DTypes, ufunc: np.ufunc | None, count: int = 30) -> Function:
@@ -194,7 +223,7 @@ def update_slice(xp: Any, x: Array, values: Array, starts: list[Any]) -> Array:
 def take_arguments(draw: Draw) -> list[Any]:
     x = draw.array(draw.shape(1, 3, empty=False))
     axis = draw.axis(x.ndim)
-    return [x, index_array(draw, draw.shape(high=2), x.shape[axis]), axis]
+    return [x, index_array(draw, draw.shape(high=2), x.shape[axis], has_mark(x)), axis]
 
 
 def along_axis_arguments(draw: Draw) -> list[Any]:
@@ -202,7 +231,7 @@ def along_axis_arguments(draw: Draw) -> list[Any]:
     axis = draw.axis(x.ndim)
     shape = [draw.integer(0, 3) if n == 1 else draw.choice([1, n, n]) for n in x.shape]
     shape[axis] = draw.integer(0, 5)
-    return [x, index_array(draw, tuple(shape), x.shape[axis]), axis]
+    return [x, index_array(draw, tuple(shape), x.shape[axis], has_mark(x)), axis]
 
 
 def segment_arguments(draw: Draw) -> list[Any]:
@@ -223,8 +252,8 @@ def reads(name: str, arguments: Any, reference: Any, count: int | None = None) -
 
 
 FUNCTIONS = [
-    reads("operator[]", read_arguments, read, 150),
-    reads("At::get", read_arguments, read, 5),
+    reads("operator[]", read_arguments, get, 150),
+    reads("At::get", read_arguments, get, 5),
     update("set", ALL, None, 60),
     update("add", ALL, np.add, 45),
     update("subtract", NUMBERS, np.subtract, 14),
@@ -235,12 +264,8 @@ FUNCTIONS = [
     reads("slice_in_dim", slice_arguments, slice_in_dim),
     reads("dynamic_slice", block, lambda xp, x, starts, sizes: x[window(x, starts, sizes)]),
     reads("dynamic_update_slice", update_slice_arguments, update_slice),
-    reads("take", take_arguments, lambda xp, x, i, a: np.take(x, clamped(i, x.shape[a]), a)),
-    reads(
-        "take_along_axis",
-        along_axis_arguments,
-        lambda xp, x, i, a: np.take_along_axis(x, clamped(i, x.shape[a]), a),
-    ),
+    reads("take", take_arguments, take),
+    reads("take_along_axis", along_axis_arguments, take_along_axis),
     Function(
         "segment_sum",
         ALL,

@@ -6,7 +6,7 @@
 
 namespace systole {
 
-/// Booleans and integers of under 32 bits are summed and multiplied as i32 or u32.
+/// Integers are summed and multiplied as i64 or u64, and booleans as i32.
 Array sum(const Array& x, const Axes& axes = {}, bool keepdims = false);
 Array prod(const Array& x, const Axes& axes = {}, bool keepdims = false);
 Array max(const Array& x, const Axes& axes = {}, bool keepdims = false);

@@ -51,6 +51,13 @@ Value hyperbolic(Value y, Value x, Op op) {
   return corrected(y, is_between(size, 2, 709), 0.5 * twice);
 }
 
+/// XLA takes exp(-x * x), and the rounding of that square costs as many ulps as it is large.
+Value far_erfc(Value y, Value x) {
+  const Value high = ir::convert(ir::convert(x, f32), f64), low = x - high;
+  const Value lost = (high * high - x * x) + low * (x + high);
+  return corrected(y, is_between(x, 1, 27), y - y * lost);
+}
+
 /// The sign of a zero tells from which side it nears the pole.
 Value with_pole(Value y, Value x, int order) {
   return ir::select(ir::is_zero(x), order % 2 == 0 ? -1 / x : 1 / (x * x), y);
@@ -74,6 +81,7 @@ Value accurate(Op op, Value x) {
   // XLA's stops 3 ulps short of 1 (openxla/xla issue 41122).
   if (op == Op::erf && dtype == f32)
     return corrected(y, ir::less(ir::full_like(x, 3.8325), ir::unary(Op::abs, x)), ir::unary(Op::sign, x));
+  if (op == Op::erfc && dtype == f64) return far_erfc(y, x);
   if (op == Op::cbrt) return cube_root(y, x);
   // XLA halves x on the way, which flushes the least numbers to zero.
   if (op == Op::asin && ir::is_float(dtype)) return corrected(y, ir::is_zero(y), x);

@@ -102,6 +102,13 @@ TEST(XlaFaults, LeaveErfAtOneAndLeadingZerosAtNone) {
   EXPECT_TRUE(is(count()[0], "i32[]", {0}));
 }
 
+TEST(XlaFaults, LeaveErfcItsDigitsFarOut) {
+  const Array x = linspace(1, 25, 500, f64);
+  const std::vector<double> points = numbers(x), values = numbers(erfc(x));
+  for (std::size_t i = 0; i < points.size(); ++i)
+    EXPECT_NEAR(values[i] / std::erfc(points[i]), 1, 10 * finfo(f64).eps) << points[i];
+}
+
 // Accelerators keep their simplifier. The CPU's is the same code.
 TEST(KeepGrouping, HidesFromTheSimplifierWhatItWouldRewriteWrongly) {
   for (const auto& [name, workaround, f, argument, right] : kFaults) {
