@@ -31,11 +31,12 @@ def choose_platform(programs: Path) -> str:
     if listing.returncode != 0:
         sys.exit("bench: Systole has no device")
     found = json.loads(listing.stdout)
-    if found["platform"] not in PLUGIN_VARIABLES:
-        sys.exit(f"bench: the peers have no platform {found['platform']}")
-    os.environ["SYSTOLE_PLATFORM"] = found["platform"]
-    os.environ[PLUGIN_VARIABLES[found["platform"]]] = found["plugin"]
-    return f"{found['platform']}, with {found['plugin']}"
+    platform, plugin = found["devices"][0]["platform"], found["plugin"]["path"]
+    if platform not in PLUGIN_VARIABLES:
+        sys.exit(f"bench: the peers have no platform {platform}")
+    os.environ["SYSTOLE_PLATFORM"] = platform
+    os.environ[PLUGIN_VARIABLES[platform]] = plugin
+    return f"{platform}, with {plugin}"
 
 
 def measure_within(seconds: float, row: Any, options: Any, notes: list[str]) -> Any:

@@ -80,7 +80,8 @@ Value accurate(Op op, Value x) {
   if ((op == Op::sinh || op == Op::cosh) && dtype == f64) return hyperbolic(y, x, op);
   // XLA's stops 3 ulps short of 1 (openxla/xla issue 41122).
   if (op == Op::erf && dtype == f32)
-    return corrected(y, ir::less(ir::full_like(x, 3.8325), ir::unary(Op::abs, x)), ir::unary(Op::sign, x));
+    return corrected(y, ir::less(ir::full_like(x, 3.8325), ir::unary(Op::abs, x)),
+                     ir::unary(Op::sign, x));
   if (op == Op::erfc && dtype == f64) return far_erfc(y, x);
   if (op == Op::cbrt) return cube_root(y, x);
   // XLA halves x on the way, which flushes the least numbers to zero.

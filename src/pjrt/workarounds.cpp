@@ -58,8 +58,10 @@ bool may_call_atan2(const HloComputation& computation) {
 
 Workarounds workarounds_for(std::string_view module) {
   if (module.starts_with(kAvoidsFaults)) return {Workaround::no_simplifier};
-  Workarounds needed{Workaround::no_simplifier, Workaround::no_trip_counts, Workaround::no_fused_multiply_add};
-  if (module.find("count_leading_zeros") != module.npos) needed.insert(Workaround::no_constant_folding);
+  Workarounds needed{Workaround::no_simplifier, Workaround::no_trip_counts,
+                     Workaround::no_fused_multiply_add};
+  if (module.find("count_leading_zeros") != module.npos)
+    needed.insert(Workaround::no_constant_folding);
   return needed;
 }
 
