@@ -8,10 +8,11 @@ namespace {
 
 using namespace ir;
 
-/// A product with 1, 1/2, 1/4, ... has nothing to round.
+/// A product with 1/2, 1/4, ... has nothing to round. One with 1 is dropped, which may leave
+/// another.
 bool is_exact_factor(std::optional<double> factor) {
   int exponent = 0;
-  return factor && std::abs(std::frexp(*factor, &exponent)) == 0.5 && exponent <= 1;
+  return factor && std::abs(std::frexp(*factor, &exponent)) == 0.5 && exponent <= 0;
 }
 
 /// Whether the machine code for an operation may end in a product, as that of many functions does.
@@ -22,7 +23,8 @@ bool may_end_in_product(const Uses& uses, const Instruction& instruction) {
            !is_exact_factor(uniform_value(uses, operands[1]));
   }
   // Only a quotient by a power of two becomes a product.
-  if (operation.op == Op::divide) return std::abs(uniform_value(uses, operands[1]).value_or(0)) < 1;
+  if (operation.op == Op::divide)
+    return std::abs(uniform_value(uses, operands[1]).value_or(0)) <= 1;
   return operation.regions.empty() &&
          !is_one_of(operation.op,
                     {Op::constant, Op::iota, Op::convert, Op::add, Op::subtract, Op::sqrt, Op::sign,

@@ -54,6 +54,8 @@ const std::vector<Fault> kFaults{
    }, [] { return arange(4); }, {0, 0, 0, 0}},
   {"FusedProduct", Workaround::no_fused_multiply_add, [](X x) { return x[0] * x[0] - x[1] * x[1]; },
    [] { return array({0.1, 0.1}); }, {0}},
+  {"FusedPastAOne", Workaround::no_fused_multiply_add, [](X x) { return x[0] * x[0] * 1 - x[1] * x[1] / 1; },
+   [] { return array({0.1, 0.1}); }, {0}},
 };
 // clang-format on
 
