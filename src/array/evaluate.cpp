@@ -21,6 +21,8 @@ using Nodes = std::vector<std::shared_ptr<Node>>;
 /// that one operation joins.
 constexpr std::size_t kMostInstructions = 2048;
 constexpr std::ptrdiff_t kMostPendingOperands = 32;
+/// For each result of a chain, XLA computes the cheap steps before it again.
+constexpr int kMostResultsInARow = 8;
 
 bool is_pending(const std::shared_ptr<Cell>& cell) { return cell->pending() != nullptr; }
 
@@ -66,14 +68,26 @@ std::shared_ptr<const pjrt::Buffer> buffer_of(Cell& cell) {
   return cell.buffer;
 }
 
+using UseCounts = std::unordered_map<const Cell*, long>;
+
+UseCounts uses_among(const Nodes& nodes) {
+  UseCounts uses;
+  for (const auto& node : nodes) {
+    for (const auto& operand : node->operands) ++uses[operand.get()];
+  }
+  return uses;
+}
+
+/// Whether anyone holds it but those nodes, and the caller's one copy.
+bool is_held(const std::shared_ptr<Cell>& cell, UseCounts& uses) {
+  return cell.use_count() > uses[cell.get()] + 1;
+}
+
 /// `is_last` unless other nodes are about to run.
 void run(const Nodes& nodes, const Cells& wanted, bool is_last) {
   profile::Span span(profile::Category::trace, "recorded operations");
   span.note("count", nodes.size());
-  std::unordered_map<const Cell*, long> inner_uses;
-  for (const auto& node : nodes) {
-    for (const auto& operand : node->operands) ++inner_uses[operand.get()];
-  }
+  UseCounts inner_uses = uses_among(nodes);
 
   ir::Builder builder;
   std::unordered_map<const Cell*, ir::Value> values;
@@ -98,7 +112,7 @@ void run(const Nodes& nodes, const Cells& wanted, bool is_last) {
       // Whatever someone else still holds is kept, or it would be computed again later. But a NaN
       // in it is no fault until it is read.
       if (checks_all_nans() && is_last ? std::ranges::count(wanted, cell) > 0
-                                       : cell.use_count() > inner_uses[cell.get()] + 1) {
+                                       : is_held(cell, inner_uses)) {
         outputs.push_back(cell);
         results.push_back(computed[i]);
       }
@@ -116,13 +130,35 @@ void run(const Nodes& nodes, const Cells& wanted, bool is_last) {
   }
 }
 
+/// As `run`, but a chain whose steps are all held, such as a trajectory, is cut into equal parts.
+void run_in_stretches(const Nodes& nodes, const Cells& wanted, bool is_last) {
+  UseCounts uses = uses_among(nodes);
+  std::unordered_map<const Cell*, int> held_before;
+  auto first = nodes.begin();
+  for (auto node = first; node != nodes.end(); ++node) {
+    int most = 0;
+    for (const auto& operand : (*node)->operands) most = std::max(most, held_before[operand.get()]);
+    if (most == kMostResultsInARow) {
+      run({std::exchange(first, node), node}, wanted, false);
+      held_before.clear();
+      most = 0;
+    }
+    for (const auto& result : (*node)->results) {
+      if (const auto cell = result.lock())
+        held_before[cell.get()] = most + (is_held(cell, uses) ? 1 : 0);
+    }
+  }
+  run({first, nodes.end()}, wanted, is_last);
+}
+
 // Those for one device come first, since they need none of the others. Then each mesh has its turn.
 void run_by_mesh(Nodes nodes, const Cells& wanted, bool is_last) {
   for (std::shared_ptr<const ir::Mesh> mesh; !nodes.empty();) {
     const auto rest = std::stable_partition(nodes.begin(), nodes.end(), [&](const auto& node) {
       return node->mesh == nullptr || (mesh != nullptr && *node->mesh == *mesh);
     });
-    if (rest != nodes.begin()) run({nodes.begin(), rest}, wanted, is_last && rest == nodes.end());
+    if (rest != nodes.begin())
+      run_in_stretches({nodes.begin(), rest}, wanted, is_last && rest == nodes.end());
     nodes.erase(nodes.begin(), rest);
     if (!nodes.empty()) mesh = nodes[0]->mesh;
   }

@@ -74,6 +74,14 @@ TEST(Recording, ThousandsOfResultsAreJoinedByAFewPrograms) {
   EXPECT_LE(program_count(), before + 20);
 }
 
+TEST(Recording, ATrajectoryNeedsAFewPrograms) {
+  std::vector<Array> path{array(0.0)};
+  const std::size_t before = program_count();
+  for (int i = 0; i < 3000; ++i) path.push_back(path.back() * 1 + 2);
+  EXPECT_TRUE(agree(stack(path), arange(0, 6002, 2, f64)));
+  EXPECT_LE(program_count(), before + 20);
+}
+
 TEST(Recording, ThreadsShareArraysAndFunctions) {
   const Array shared = arange(100) * 2;
   const auto f = jit([](const Array& x, const Array& k) { return sum(x) + k; });

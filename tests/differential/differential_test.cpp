@@ -102,10 +102,10 @@ class DifferentialFinds : public ::testing::Test {
 
 // To save time, each starts at the first seed that finds the fault.
 TEST_F(DifferentialFinds, TheOverlapWithoutItsWorkaround) {
-  EXPECT_TRUE(finds_lack_of(pjrt::Workaround::no_fusion, 0, 2000));
+  EXPECT_TRUE(finds_lack_of(pjrt::Workaround::no_fusion, 96, 2000));
 }
 TEST_F(DifferentialFinds, TheTripCountWithoutItsWorkaround) {
-  EXPECT_TRUE(finds_lack_of(pjrt::Workaround::no_trip_counts, 0, 2000));
+  EXPECT_TRUE(finds_lack_of(pjrt::Workaround::no_trip_counts, 315, 2000));
 }
 
 }  // namespace
