@@ -80,7 +80,7 @@ add_corpus(systole_lift_tests SOURCES corpus/shortcuts.cpp NAMESPACE corpus FUNC
   skip_at_zero sentinel three_ways two_ramps power_with_shortcuts whole_orders whole_after_shift
   sparse_dot skip_at_one by_mode sinc_plus growth_factor length_or_zero entropy_term
   larger_by_equality scaled_into_range root_from_one leg masked_sign flipped_sign times_eight
-  high_and_low rough_log2 rough_exp2 rough_inverse_root)
+  turned_height cancelling_growth high_and_low rough_log2 rough_exp2 rough_inverse_root)
 add_corpus(systole_lift_tests SOURCES corpus/controller.c FUNCTIONS
   controller_step fletcher_checksum inverse_root median_of_first)
 

@@ -83,7 +83,10 @@ TEST(LiftedShortcut, AroundASingularityKeepsARightSlopeAndGivesNoWrongOne) {
   expect_slopes(lifted(sinc_plus), array(0.0), 1, {1});
   expect_slopes(lifted(length_or_zero), array({0.0, 0.0}), 0, {0, 0});
   expect_slopes(lifted(entropy_term), array(0.0), 0, {0});
-  expect_slopes([](X rate) { return lifted(growth_factor)(rate, 3.0); }, array(0.0), 3, {kNaN});
+  expect_slopes([](X rate) { return lifted(growth_factor)(rate, 3.0); }, array(0.0), 3, {4.5},
+                3e-7);
+  expect_slopes(lifted(turned_height), array({0.0, 0.0}), 0, {1, 0}, 3e-7);
+  expect_slopes(lifted(cancelling_growth), array(0.0), 0.5, {kNaN});
 }
 
 TEST(LiftedShortcut, AtATieKeepsASubgradient) {

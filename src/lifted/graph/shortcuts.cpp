@@ -25,17 +25,27 @@ struct Nudge {
 
 // The search runs through stages, each with its opposite after it. The first three pairs try ever
 // larger nudges: one whose square is just above 0, one that changes 1 + x, and one that changes
-// 1 + x * x. In the fourth the leader measures a central difference, and in the fifth the follower.
-// A smaller share would let a series end before its derivative has converged.
-constexpr int kFirstCheck = 6, kFirstOnNativePath = 8, kEnd = 10, kNone = kEnd;
-constexpr std::array<Nudge, 5> kDoubleNudges{{{1e-100, 0x1p-34},
-                                              {0x1p-34, 0x1p-34},
-                                              {0x1p-24, 0x1p-34},
-                                              {0x1p-13, 0x1p-13},
-                                              {0x1p-13, 0x1p-13}}};
-constexpr std::array<Nudge, 5> kFloatNudges{
-    {{1e-15, 0x1p-19}, {0x1p-19, 0x1p-19}, {0x1p-10, 0x1p-19}, {0x1p-6, 0x1p-6}, {0x1p-6, 0x1p-6}}};
+// 1 + x * x. A smaller share would let a series end before its derivative has converged.
+//
+// The others look around a singularity. The leader takes a wide step and a narrow one, and then the
+// follower takes the wide one on the native path.
+constexpr int kWide = 6, kNarrow = 8, kOnNativePath = 10, kEnd = 12, kNone = kEnd;
+using Nudges = std::array<Nudge, kEnd / 2>;
+constexpr Nudges kDoubleNudges{{{1e-100, 0x1p-34},
+                                {0x1p-34, 0x1p-34},
+                                {0x1p-24, 0x1p-34},
+                                {0x1p-13, 0x1p-13},
+                                {0x1p-24, 0x1p-24},
+                                {0x1p-13, 0x1p-13}}};
+constexpr Nudges kFloatNudges{{{1e-15, 0x1p-19},
+                               {0x1p-19, 0x1p-19},
+                               {0x1p-10, 0x1p-19},
+                               {0x1p-6, 0x1p-6},
+                               {0x1p-11, 0x1p-11},
+                               {0x1p-6, 0x1p-6}}};
 
+const Nudges& nudges_of(DType dtype) { return dtype == f32 ? kFloatNudges : kDoubleNudges; }
+double step_of(int stage, Value y) { return nudges_of(y.dtype())[stage / 2].share; }
 double epsilon(DType dtype) { return dtype == f32 ? 0x1p-23 : 0x1p-52; }
 Value size_of(Value x) { return ir::unary(Op::abs, x); }
 Value is_finite(Value x) { return ir::is_zero(x - x); }
@@ -52,16 +62,17 @@ struct Search {
   /// The next stage; the best so far, or `kNone`; and the most ties that any has broken.
   Value stage, chosen, broken;
   Value met_singularity;
-  /// For each float output: the central difference, less that of the native path; and the second
-  /// difference.
-  Values odd, even;
+  /// For each float output: the wide step's central difference, less the native path's once that is
+  /// known; its second difference; and by how much the narrow steps miss what the first predicts.
+  Values odd, even, miss;
 
   Values flat() const {
-    return ir::join(Values{stage, chosen, broken, met_singularity}, odd, even);
+    return ir::join(ir::join(Values{stage, chosen, broken, met_singularity}, odd), even, miss);
   }
   static Search from(const Values& v) {
-    const std::size_t count = (v.size() - 4) / 2;
-    return {v[0], v[1], v[2], v[3], ir::take(ir::drop(v, 4), count), ir::drop(v, 4 + count)};
+    const std::size_t count = (v.size() - 4) / 3;
+    const auto [odd, even, miss] = ir::cut(ir::drop(v, 4), count, count);
+    return {v[0], v[1], v[2], v[3], odd, even, miss};
   }
 };
 
@@ -83,8 +94,13 @@ class Shortcuts {
     const Value zero = ir::zeros(builder_, {i32, {}});
     const Value is_tied = ~ir::is_zero(native_.ties) & ir::is_zero(native_.outputs.back());
     const Values none = ir::map(floats_, [](Value y) { return full_like(y, 0); });
-    const Search first{
-        select(is_tied, zero, zero + kEnd), zero + kNone, zero, ~ir::is_zero(zero), none, none};
+    const Search first{select(is_tied, zero, zero + kEnd),
+                       zero + kNone,
+                       zero,
+                       ~ir::is_zero(zero),
+                       none,
+                       none,
+                       none};
     const Search last = Search::from(
         ir::map(ir::while_loop(
                     builder_, first.flat(),
@@ -94,7 +110,12 @@ class Shortcuts {
                     }),
                 fixed));
 
-    Values nearby = nudged(last.chosen);
+    Values refuted;
+    Value is_wrong = ~ir::is_zero(zero);
+    for (std::size_t k = 0; k < floats_.size(); ++k)
+      is_wrong = is_wrong | ir::any(refuted.emplace_back(is_refuted(last, k)));
+    const Value steps_aside = is_wrong & is_smooth(last);
+    Values nearby = nudged(select(steps_aside, zero + kNarrow, last.chosen));
     for (std::size_t i = 0; i < nearby.size(); ++i)
       nearby[i] = perturbed_[i] ? ir::with_slope(nearby[i], inputs[i]) : inputs[i];
     const Values carriers = emit(terms_, outputs_, nearby, builder_);
@@ -103,8 +124,8 @@ class Shortcuts {
     for (std::size_t i = 0, k = 0; i < results.size(); ++i) {
       if (!is_float_[i]) continue;
       Value carrier = carriers[i];
-      if (may_give_up)
-        carrier = select(is_refuted(last, k++), without_derivative(carrier, all_floats), carrier);
+      const Value is_lost = refuted[k++] & ir::broadcast_to(~steps_aside, carrier.shape());
+      if (may_give_up) carrier = select(is_lost, without_derivative(carrier, all_floats), carrier);
       results[i] = ir::with_slope(results[i], carrier);
     }
     return results;
@@ -120,7 +141,7 @@ class Shortcuts {
       const Value x = inputs_[i];
       const auto of_stage = [&](double Nudge::* member) {
         std::string bytes;
-        for (const Nudge& nudge : x.dtype() == f32 ? kFloatNudges : kDoubleNudges)
+        for (const Nudge& nudge : nudges_of(x.dtype()))
           bytes += ir::encode_real(nudge.*member, x.dtype()) +
                    ir::encode_real(-(nudge.*member), x.dtype());
         const Value table = ir::constant(
@@ -163,20 +184,21 @@ class Shortcuts {
 
   Search advance(const Search& state, ir::Builder& inner) const {
     const Value stage = state.stage, none = full_like(stage, kNone);
-    const Value leads = is_below(stage, kFirstOnNativePath);
+    const Value leads = is_below(stage, kOnNativePath);
     const WatchedRun run =
         emit_watched(terms_, outputs_, tests_, nudged(select(leads, stage, none)),
                      nudged(select(leads, none, stage)), inner);
     const auto is_lost = [](Value y, Value native) { return is_finite(native) & ~is_finite(y); };
     const Value is_valid = ir::is_zero(run.outputs.back()) & ~anywhere(run.outputs, is_lost);
     const Value is_singular = anywhere(run.followed, is_lost);
-    const Value is_trial = is_below(stage, kFirstCheck);
+    const Value is_trial = is_below(stage, kWide);
     // The follower sees no tie in x == floor(x) if the leader has gone below a whole number.
     const Value broken = ir::maximum(run.broken, native_.ties - run.ties);
     const Value is_better = is_trial & is_valid & ir::less(state.broken, broken);
     Search next = state;
     next.broken = select(is_better, broken, state.broken);
-    next.chosen = select(is_better & ~is_singular & ~is_switch(run.followed), stage, state.chosen);
+    next.chosen = select(is_better & is_singular, none,
+                         select(is_better & ~is_switch(run.followed), stage, state.chosen));
     next.met_singularity = state.met_singularity | (is_better & is_singular);
 
     // Only a nudge that leaves the function's domain is tried the other way.
@@ -188,8 +210,8 @@ class Shortcuts {
     const Value needs_check = next.met_singularity & ir::equal(next.chosen, none);
     next.stage =
         select(~is_trial | (is_first & ~is_valid), stage + 1,
-               select(has_zero & ~ir::is_zero(run.ties) & is_below(larger, kFirstCheck), larger,
-                      select(needs_check, full_like(stage, kFirstCheck), full_like(stage, kEnd))));
+               select(has_zero & ~ir::is_zero(run.ties) & is_below(larger, kWide), larger,
+                      select(needs_check, full_like(stage, kWide), full_like(stage, kEnd))));
 
     const Values led = ir::pick(run.outputs, is_float_),
                  followed = ir::pick(run.followed, is_float_);
@@ -198,17 +220,40 @@ class Shortcuts {
         return select(ir::broadcast_to(condition, x.shape()), x, y);
       };
       const Value rise = either(leads, led[k] - floats_[k], floats_[k] - followed[k]);
-      next.odd[k] = either(is_trial, state.odd[k], state.odd[k] + either(is_first, rise, -rise));
-      next.even[k] = either(is_trial | ~leads, state.even[k], state.even[k] + rise);
+      const Value is_wide = ~is_trial & is_below(stage, kNarrow),
+                  is_narrow = leads & ~is_below(stage, kNarrow);
+      const Value forwards = either(is_first, rise, -rise);
+      const double ratio = step_of(kNarrow, rise) / step_of(kWide, rise);
+      next.odd[k] = either(is_wide | ~leads, state.odd[k] + forwards, state.odd[k]);
+      next.even[k] = either(is_wide, state.even[k] + rise, state.even[k]);
+      next.miss[k] = either(is_narrow, state.miss[k] + size_of(forwards - ratio / 2 * state.odd[k]),
+                            state.miss[k]);
     }
     return next;
+  }
+
+  /// Whether every output keeps its digits a narrow step from the singularity, as its derivative
+  /// there then does too. The errors of the native slopes give the scale.
+  Value is_smooth(const Search& last) const {
+    Value scale = ir::zeros(builder_, {f64, {}}), smooth = ir::is_zero(scale);
+    for (const Value error : last.odd) scale = ir::maximum(scale, largest(error));
+    for (std::size_t k = 0; k < floats_.size(); ++k) {
+      const Value y = floats_[k];
+      const double narrow = step_of(kNarrow, y), share = y.dtype() == f32 ? 0x1p-9 : 0x1p-17;
+      const Value slack = ir::broadcast_to(
+          ir::convert(share * narrow / step_of(kWide, y) * scale, y.dtype()), y.shape());
+      const Value fits = ir::compare(ir::Comparison::le, last.miss[k],
+                                     slack + 8 * epsilon(y.dtype()) * size_of(y));
+      smooth = smooth & ~ir::any(is_finite(y) & ~fits);
+    }
+    return smooth;
   }
 
   /// Whether the native slope is off by more than curvature or a kink explains, and by less than a
   /// jump would.
   Value is_refuted(const Search& last, std::size_t k) const {
     const Value y = floats_[k], error = size_of(last.odd[k]);
-    const double step = (y.dtype() == f32 ? kFloatNudges : kDoubleNudges).back().share;
+    const double step = step_of(kWide, y);
     const Value scale = ir::maximum(size_of(y), full_like(y, 1));
     return ir::less(size_of(last.even[k]) + step * step * scale, error) &
            ir::less(error, std::sqrt(step) * scale);

@@ -10,7 +10,8 @@
 // elsewhere than the native run, the test was no shortcut but a switch. If it meets 0 / 0, the
 // shortcut is there because the general path fails, and near the tie that path's derivative is all
 // rounding. In both cases the native derivative stands. But if in the second it plainly disagrees
-// with the values on either side, it becomes NaN.
+// with the values on either side, the derivative is taken a little further off; or is NaN, if the
+// values lose their digits there.
 #pragma once
 
 #include "lifted/terms.hpp"

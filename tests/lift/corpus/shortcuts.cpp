@@ -52,6 +52,13 @@ double length_or_zero(const std::array<double, 2>& v) {
   return square > 0 ? std::sqrt(square) : 0;
 }
 
+double turned_height(const std::array<double, 2>& turn) {
+  const double angle = std::sqrt(turn[0] * turn[0] + turn[1] * turn[1]);
+  return angle == 0 ? 0 : turn[0] / angle * std::sin(angle);
+}
+
+double cancelling_growth(double x) { return x == 0 ? 0.5 : (std::expm1(x) - x) / (x * x); }
+
 double entropy_term(double p) { return p == 0 ? 0 : -p * std::log(p); }
 
 double larger_by_equality(double x, double y) { return std::fmax(x, y) == x ? x : y; }

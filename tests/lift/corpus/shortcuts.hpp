@@ -18,6 +18,8 @@ double by_mode(double mode, double x);
 double sinc_plus(double x);
 double growth_factor(double rate, double time);
 double length_or_zero(const std::array<double, 2>& v);
+double turned_height(const std::array<double, 2>& turn);
+double cancelling_growth(double x);
 double entropy_term(double p);
 double larger_by_equality(double x, double y);
 double scaled_into_range(double x);
