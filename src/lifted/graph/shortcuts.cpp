@@ -28,8 +28,8 @@ struct Nudge {
 // 1 + x * x. A smaller share would let a series end before its derivative has converged.
 //
 // The others look around a singularity. The leader takes a wide step and a narrow one, and then the
-// follower takes the wide one on the native path.
-constexpr int kWide = 6, kNarrow = 8, kOnNativePath = 10, kEnd = 12, kNone = kEnd;
+// follower takes the wide one on the path chosen so far, which may be the native one.
+constexpr int kWide = 6, kNarrow = 8, kOnChosenPath = 10, kEnd = 12, kNone = kEnd;
 using Nudges = std::array<Nudge, kEnd / 2>;
 constexpr Nudges kDoubleNudges{{{1e-100, 0x1p-34},
                                 {0x1p-34, 0x1p-34},
@@ -62,7 +62,7 @@ struct Search {
   /// The next stage; the best so far, or `kNone`; and the most ties that any has broken.
   Value stage, chosen, broken;
   Value met_singularity;
-  /// For each float output: the wide step's central difference, less the native path's once that is
+  /// For each float output: the wide step's central difference, less the chosen path's once that is
   /// known; its second difference; and by how much the narrow steps miss what the first predicts.
   Values odd, even, miss;
 
@@ -184,9 +184,9 @@ class Shortcuts {
 
   Search advance(const Search& state, ir::Builder& inner) const {
     const Value stage = state.stage, none = full_like(stage, kNone);
-    const Value leads = is_below(stage, kOnNativePath);
+    const Value leads = is_below(stage, kOnChosenPath);
     const WatchedRun run =
-        emit_watched(terms_, outputs_, tests_, nudged(select(leads, stage, none)),
+        emit_watched(terms_, outputs_, tests_, nudged(select(leads, stage, state.chosen)),
                      nudged(select(leads, none, stage)), inner);
     const auto is_lost = [](Value y, Value native) { return is_finite(native) & ~is_finite(y); };
     const Value is_valid = ir::is_zero(run.outputs.back()) & ~anywhere(run.outputs, is_lost);
@@ -197,9 +197,9 @@ class Shortcuts {
     const Value is_better = is_trial & is_valid & ir::less(state.broken, broken);
     Search next = state;
     next.broken = select(is_better, broken, state.broken);
-    next.chosen = select(is_better & is_singular, none,
-                         select(is_better & ~is_switch(run.followed), stage, state.chosen));
-    next.met_singularity = state.met_singularity | (is_better & is_singular);
+    next.chosen = select(is_better & ~is_singular & ~is_switch(run.followed), stage, state.chosen);
+    next.met_singularity =
+        state.met_singularity | (is_trial & is_valid & is_singular & ~ir::is_zero(broken));
 
     // Only a nudge that leaves the function's domain is tried the other way.
     const Value is_first = ir::is_zero(stage & full_like(stage, 1));
@@ -207,11 +207,10 @@ class Shortcuts {
     Value has_zero = ir::zeros(builder_, {boolean, {}});
     for (const Value x : ir::pick(inputs_, perturbed_))
       has_zero = has_zero | ir::any(ir::is_zero(x));
-    const Value needs_check = next.met_singularity & ir::equal(next.chosen, none);
-    next.stage =
-        select(~is_trial | (is_first & ~is_valid), stage + 1,
-               select(has_zero & ~ir::is_zero(run.ties) & is_below(larger, kWide), larger,
-                      select(needs_check, full_like(stage, kWide), full_like(stage, kEnd))));
+    next.stage = select(
+        ~is_trial | (is_first & ~is_valid), stage + 1,
+        select(has_zero & ~ir::is_zero(run.ties) & is_below(larger, kWide), larger,
+               select(next.met_singularity, full_like(stage, kWide), full_like(stage, kEnd))));
 
     const Values led = ir::pick(run.outputs, is_float_),
                  followed = ir::pick(run.followed, is_float_);
