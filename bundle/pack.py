@@ -141,7 +141,7 @@ def main() -> None:
             copy(HERE / "start", new / command)
         manual = (SOURCE / "docs/bundle.md").read_text()
         (new / "README.md").write_text(f"{manual}\nThis one is for {platform.machine()}.\n")
-        # Every host has gzip. Naming the folder itself would change the mode of the one unpacked into.
+        # Every host has gzip. Naming the folder itself would change the mode of the target.
         names = sorted(os.listdir(root))
         subprocess.run(["tar", "-czf", new / "files.tar.gz", "-C", root, *names], check=True)
         size = sum(file.stat().st_size for file in new.iterdir()) / 2**20

@@ -41,7 +41,7 @@ add_dependencies(systole_tests systole_group_member not_a_plugin stand_in_plugin
 # rules and not its code, so it is told to hurry.
 set(bulk "*/Functions.Have*:*/Functions.Give*")
 string(JOIN ".*:" large LmInParallel Nist ImplicitDerivatives GeneralPasses Distributions
-  GammaDerivative Minimisers LevenbergMarquardt Recording Report Lstm Kernels Members/* Svd Factorisations
+  GammaDerivative Lbfgs Minimisers LevenbergMarquardt Recording Report Lstm Kernels Members/* Svd Factorisations
   Solve Statistics Lm.AGruAndATransformerLearnTheText)
 set(hurry "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1")
 # These need the vendors' compilers: scripts/check-accelerators runs them.

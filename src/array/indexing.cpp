@@ -57,7 +57,7 @@ Array read_clamped(std::string_view operation, Array x, Places places) {
 
 Array read_places(std::string_view operation, const Array& x, const Indices& indices) {
   const Places places(operation, x, indices);
-  const Array values = read_clamped(operation, x, places);
+  Array values = read_clamped(operation, x, places);
   if (!places.may_stray || values.size() == 0) return values;
   const Shape around = ir::join(Shape(places.before_batch, 1), places.batch,
                                 Shape(places.rest.size() - places.before_batch, 1));
@@ -135,7 +135,7 @@ Array dynamic_update_slice(const Array& x, const Array& block, const std::vector
 }
 
 Array take_along_axis(const Array& x, const Array& indices, int axis) {
-  const Array values = take_clamped_along(x, indices, axis);
+  Array values = take_clamped_along(x, indices, axis);
   if (values.size() == 0) return values;
   return mark_strays("take_along_axis", x, values, is_within(indices, x.shape(axis)));
 }

@@ -64,7 +64,7 @@ Descent Descent::from(const Point& start, const Array& units, const Array& strid
   return {.point = start,
           .units = units,
           .stride = stride,
-          .secants = {rows, rows, numbers, numbers},
+          .secants = Secant{rows, rows, numbers, numbers},
           .direction = direction / magnitude(direction / stride),
           .least_value = start.value,
           .least_gradient = steepest,

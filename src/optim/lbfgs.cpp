@@ -55,15 +55,15 @@ class Lbfgs {
   Round first() const {
     const Array& x = problem_.start();
     const Array zero = zeros({}, x.dtype());
-    return {.point = {x, zero, x},
-            .trail = {abs(x), zero},
+    return {.point = Point{x, zero, x},
+            .trail = Trail{abs(x), zero},
             .units = ones_like(x),
             .stride = ones_like(x),
             .cancellation = zero,
             .is_retry = array(false),
             .least_value = highest(x.dtype()),
             .idle = array(0),
-            .progress = {array(0), array(0), array(kRunning)}};
+            .progress = Progress{array(0), array(0), array(kRunning)}};
   }
 
   Round next(const Round& round) const {
@@ -87,7 +87,7 @@ class Lbfgs {
           Status::stalled},
          {iterations >= options_.max_iterations, Status::out_of_iterations}});
     const Array escapes = seen.escaped & (status == kRunning);
-    return {.point = {choose(escapes, seen.lower, point.x), point.value, point.gradient},
+    return {.point = Point{choose(escapes, seen.lower, point.x), point.value, point.gradient},
             .trail = trail,
             .units = choose(escapes, round.units, seen.units()),
             .stride = reach,
@@ -95,9 +95,9 @@ class Lbfgs {
             .is_retry = round.is_retry | !escapes,
             .least_value = least,
             .idle = idle,
-            .progress = {iterations + astype(escapes, i32),
-                         round.progress.evaluations + 1 + descent.evaluations + seen.evaluations,
-                         status}};
+            .progress = Progress{
+                iterations + astype(escapes, i32),
+                round.progress.evaluations + 1 + descent.evaluations + seen.evaluations, status}};
   }
 
  private:

@@ -75,8 +75,8 @@ class Guard {
   }
 
  private:
-  Masked apply_alone(Operation operation, const Masked& in, const Mask& wanted, bool is_plain,
-                     Builder& builder) const {
+  Masked apply_alone(const Operation& operation, const Masked& in, const Mask& wanted,
+                     bool is_plain, Builder& builder) const {
     Masked out{builder.apply(operation, in.primals), Values(wanted.size())};
     if (count(wanted) == 0 || !can_hold_zeros(operation, present(in.tangents))) return out;
     const bool is_guarded = planner_.is_guarded(operation) && !is_plain;

@@ -243,6 +243,7 @@ Id Writer::add_product() {
       [=](const Tensors& v) {
         return Tensor::build(dtype, {rows, columns}, [&](const Position& p) {
           std::vector<Element> terms;
+          terms.reserve(inner);
           for (std::int64_t k = 0; k < inner; ++k)
             terms.push_back(apply(Binary::multiply, v[x][{p[0], k}], v[y][{k, p[1]}], dtype));
           return sum(terms, dtype);

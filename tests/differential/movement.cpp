@@ -204,13 +204,10 @@ Id Writer::add_dynamic() {
   const Id x = pick(1);
   const Tensor like = sample(x);
   const Shape sizes = counts_of(any_strides(like.shape));
-  std::vector<Id> starts;
-  for (int axis = 0; axis < like.rank(); ++axis)
-    starts.push_back(random_.one_in(3) ? constant(i32, {}) : fitted(pick(), i32, {}));
+  std::vector<Id> starts(like.rank());
+  for (Id& start : starts) start = random_.one_in(3) ? constant(i32, {}) : fitted(pick(), i32, {});
   const auto on_device = [=](const Arrays& v) {
-    std::vector<Operand> corner;
-    for (const Id start : starts) corner.emplace_back(v[start]);
-    return corner;
+    return map(starts, [&](Id start) { return Operand(v[start]); });
   };
   const auto on_host = [=](const Tensors& v) -> std::optional<Strides> {
     Strides strides;

@@ -11,9 +11,7 @@ namespace {
 template <class Values, class Run>
 Values run_steps(const Block& block, Values values, Run Step::* run) {
   for (const Step& step : block.steps) values.push_back((step.*run)(values));
-  Values results;
-  for (const std::size_t result : block.results) results.push_back(values[result]);
-  return results;
+  return map(block.results, [&](std::size_t result) { return values[result]; });
 }
 
 template <class T>
@@ -54,9 +52,9 @@ std::string Program::text() const {
 
 Array to_array(const Tensor& tensor) {
   const auto as = [&]<class T>(T /*zero*/) {
-    std::vector<T> values;
-    for (const Element& each : tensor.elements) values.push_back(static_cast<T>(each.number.value));
-    return array(values, tensor.shape);
+    return array(
+        map(tensor.elements, [](const Element& each) { return static_cast<T>(each.number.value); }),
+        tensor.shape);
   };
   switch (tensor.dtype) {
     case f32:

@@ -112,6 +112,7 @@ bool overlap(const Number& x, const Number& y) {
 Number function_of(double (*f)(double), const Number& x, double roundings, DType dtype) {
   const auto at = static_cast<double>(x.value);
   if (x.is_exact()) return rounded(f(at), 0, roundings, dtype);
+  if (!is_ordinary(x)) return Number::unknown();
   const double error = std::abs(f(at + x.error) - f(at)) + std::abs(f(at - x.error) - f(at));
   return std::isfinite(error) ? rounded(f(at), error + DBL_MIN, roundings, dtype)
                               : Number::unknown();

@@ -3,9 +3,8 @@
 namespace systole::testing::differential {
 
 std::string describe(const Tensor& tensor) {
-  std::vector<double> values;
-  for (const Element& each : tensor.elements)
-    values.push_back(static_cast<double>(each.number.value));
+  const auto values = map(
+      tensor.elements, [](const Element& each) { return static_cast<double>(each.number.value); });
   return fmt::format("{}[{}] {{{}}}", to_string(tensor.dtype), fmt::join(tensor.shape, ","),
                      fmt::join(values, ", "));
 }

@@ -5,11 +5,13 @@
 #include <fmt/format.h>
 
 #include "differential/program.hpp"
+#include "ir/lists.hpp"
 #include "support/random.hpp"
 #include "systole/systole.hpp"
 
 namespace systole::testing::differential {
 
+using detail::ir::map;
 using reference::Binary;
 using reference::convert;
 using reference::Element;

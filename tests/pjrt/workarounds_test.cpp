@@ -33,7 +33,7 @@ Array trips(int start, int end, int step, X count) {
 }
 
 // clang-format off
-const std::vector<Fault> kFaults{
+std::vector<Fault> known_faults() { return {
   {"Overlap", Workaround::no_fusion, [](X x) {
      const Array b = x + 1;
      return reshape(b, {1, 4}).at({0, slice(1, {})}).set(b[slice({}, -1)]);
@@ -56,7 +56,7 @@ const std::vector<Fault> kFaults{
    [] { return array({0.1, 0.1}); }, {0}},
   {"FusedPastAOne", Workaround::no_fused_multiply_add, [](X x) { return x[0] * x[0] * 1 - x[1] * x[1] / 1; },
    [] { return array({0.1, 0.1}); }, {0}},
-};
+}; }
 // clang-format on
 
 class XlaFault : public ::testing::TestWithParam<Fault> {};
@@ -91,7 +91,7 @@ TEST_P(XlaFault, ShowsWithoutItsWorkaround) {
       right);
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, XlaFault, ::testing::ValuesIn(kFaults),
+INSTANTIATE_TEST_SUITE_P(Each, XlaFault, ::testing::ValuesIn(known_faults()),
                          [](const auto& row) { return row.param.name; });
 
 TEST(XlaFaults, LeaveErfAtOneAndLeadingZerosAtNone) {
@@ -113,7 +113,7 @@ TEST(XlaFaults, LeaveErfcItsDigitsFarOut) {
 
 // Accelerators keep their simplifier. The CPU's is the same code.
 TEST(KeepGrouping, HidesFromTheSimplifierWhatItWouldRewriteWrongly) {
-  for (const auto& [name, workaround, f, argument, right] : kFaults) {
+  for (const auto& [name, workaround, f, argument, right] : known_faults()) {
     if (workaround != Workaround::no_simplifier || std::string_view(name) == "ShiftedSlice")
       continue;
     const Array x = argument();

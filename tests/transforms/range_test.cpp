@@ -33,7 +33,7 @@ L sigmoid_of(L x) { return 1 / (1 + std::exp(-x)); }
   }
 
 // clang-format off
-const std::vector<Rule> kRules{
+std::vector<Rule> rules() { return {
   UNARY(exp, std::exp(x)), UNARY(expm1, std::exp(x)), UNARY(exp2, std::exp2(x) * std::log(2.0L)),
   UNARY(log, 1 / x), UNARY(log1p, 1 / (1 + x)),
   UNARY(log2, 1 / (x * std::log(2.0L))), UNARY(log10, 1 / (x * std::log(10.0L))),
@@ -62,7 +62,7 @@ const std::vector<Rule> kRules{
   BINARY("logsumexp", logsumexp(stack({x, y}), 0), sigmoid_of(x - y)),
   BINARY("angle", astype(angle(complex(x, y)), x.dtype()), -y / (x * x + y * y)),
   BINARY("modulus", astype(abs(complex(x, y)), x.dtype()), x / std::hypot(x, y)),
-};
+}; }
 // clang-format on
 #undef UNARY
 #undef BINARY
@@ -120,7 +120,7 @@ TEST_P(DerivativeRange, IsRightWhereverTheValueIsFinite) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, DerivativeRange, ::testing::ValuesIn(kRules),
+INSTANTIATE_TEST_SUITE_P(Each, DerivativeRange, ::testing::ValuesIn(rules()),
                          [](const auto& row) { return row.param.name; });
 
 }  // namespace

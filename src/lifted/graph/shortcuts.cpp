@@ -145,7 +145,7 @@ class Shortcuts {
           bytes += ir::encode_real(nudge.*member, x.dtype()) +
                    ir::encode_real(-(nudge.*member), x.dtype());
         const Value table = ir::constant(
-            builder_, {{x.dtype(), {kEnd + 1}}, bytes + ir::encode_real(0, x.dtype())});
+            builder_, {ir::Type{x.dtype(), {kEnd + 1}}, bytes + ir::encode_real(0, x.dtype())});
         return ir::broadcast_to(ir::get_row(table, stage), x.shape());
       };
       const Value places =
