@@ -66,7 +66,8 @@ SYSTOLE_FUNCTION_TABLE(Indexing, {
      return curved({v[0][{slice({}, {}, -2), newaxis, slice(1, 3)}], v[0][{ellipsis, slice(-1, 0, -1)}], slice_in_dim(v[0], 1, 9, 1)});
    }, {{{5, 4}}}, nullptr, kTooMany},
   {"arrays", [](V v) {
-     return curved({finite(v[0][unruly(v[1])]), v[0][{v[1], slice({}, {}, 2), v[2]}], v[0][{slice(1, 3), v[2], -1}], take(v[0], v[1], 2)});
+     return curved({finite(v[0][unruly(v[1])]), finite(v[0][{v[1], slice({}, {}, 2), v[2]}]),
+                    finite(v[0][{slice(1, 3), v[2], -1}]), finite(take(v[0], v[1], 2))});
    }, {{{3, 4, 4}}, {{2, 3}, i32}, {{}, u8}}, "index -1 is out of range", kTooMany},
   {"mask", [](V v) { return square(v[0][{slice(), array({true, false, true})}]); }, {{{2, 3}}},
    "a mask must have the shape", kTooMany},

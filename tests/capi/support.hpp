@@ -115,7 +115,8 @@ inline ::testing::AssertionResult is(const systole_array* x, const std::string& 
     return ::testing::AssertionFailure() << "is " << type_name(x) << ", not " << type;
   const std::vector<double> actual = numbers(x);
   const auto close = [](double a, double b) {
-    return a == b || std::abs(a - b) <= 4e-6 * std::max(1.0, std::abs(b));
+    return a == b || (std::isnan(a) && std::isnan(b)) ||
+           std::abs(a - b) <= 4e-6 * std::max(1.0, std::abs(b));
   };
   if (std::equal(actual.begin(), actual.end(), expected.begin(), expected.end(), close))
     return ::testing::AssertionSuccess();
