@@ -69,7 +69,7 @@ std::string eight_of_target() {
              : target + (target == "tpu:v4" || target == "tpu:v5p" ? ":2x2x2" : ":2x4");
 }
 
-TEST(Accelerators, TheRowsReachEveryPrimitiveThatIsLowered) {
+TEST(Rows, ReachEveryPrimitiveThatIsLowered) {
   using detail::ir::Op;
   std::set<Op> missing;
   for (int op = 0; op <= static_cast<int>(Op::check); ++op) missing.insert(static_cast<Op>(op));
@@ -77,6 +77,8 @@ TEST(Accelerators, TheRowsReachEveryPrimitiveThatIsLowered) {
   for (const Op op :
        {Op::pullback, Op::fused, Op::outline, Op::kernel, Op::store, Op::watch, Op::check})
     missing.erase(op);
+  // Only lifted code and the passes make these.
+  for (const Op op : {Op::tailored, Op::with_slope, Op::opaque, Op::unfused}) missing.erase(op);
   const auto collectives = detail::trace(
       "test", {{f32, {8, 8}}}, [](V all) { return detail::flatten(exchanges(all[0], 8)); });
   std::erase_if(missing, [&](Op op) { return contains(*collectives.graph, op); });
