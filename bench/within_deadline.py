@@ -45,7 +45,7 @@ def measure_within(seconds: float, row: Any, options: Any, notes: list[str]) -> 
     from contestant import Failure
 
     own = argparse.Namespace(**vars(options))
-    signal.setitimer(signal.ITIMER_REAL, max(seconds, 0.01))
+    signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
         while True:
             try:
@@ -57,7 +57,7 @@ def measure_within(seconds: float, row: Any, options: Any, notes: list[str]) -> 
                     return None
                 own.libraries = [each for each in own.libraries if each != culprit]
     except OutOfTime:
-        notes.append(f"{row.name}: stopped after {seconds:.0f} s; run it alone")
+        notes.append(f"{row.name}: stopped after {seconds:.0f} s")
         return None
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
@@ -107,9 +107,14 @@ def main() -> None:
         errors = os.dup(2)
         os.dup2(log.fileno(), 2)
         try:
-            for left, row in zip(range(len(rows) + 1, 0, -1), [PRODUCT, *rows], strict=True):
-                # Rows differ in length, so each may take more than its share.
-                seconds = (end - time.monotonic()) * min(2.5 / left, 1)
+            # On a slow host, equal shares of the time would finish no row. So each takes what it
+            # needs, but one that hangs leaves half of the time to the others.
+            for row in [PRODUCT, *rows]:
+                seconds = end - time.monotonic()
+                if seconds <= 0:
+                    break
+                if row is not rows[-1]:
+                    seconds = min(seconds, options.deadline / 2)
                 if figures := measure_within(seconds, row, options, notes):
                     table.append(figures)
         except KeyboardInterrupt:
@@ -121,6 +126,8 @@ def main() -> None:
     times = [spread[0] for key, spread in product.items() if key.endswith("_spread")]
     print_summary(table, product["operations"] / min(times) if times else float("nan"))
     (out / "bench.json").write_text(json.dumps(table, indent=1, sort_keys=True) + "\n")
+    if missing := [row.name for row in rows if row.name not in (each["name"] for each in table)]:
+        notes.append(f"For the missing rows, run: bench {' '.join(missing)}")
     print(*notes, f"The log and the figures are in {out}", sep="\n")
     sys.exit(1 if notes else 0)
 
