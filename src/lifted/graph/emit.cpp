@@ -166,8 +166,7 @@ class Emitter {
     ir::Dims floats = follows() ? slots : ir::Dims();
     std::erase_if(floats, [&](std::int64_t slot) { return !loop.initial[slot]->kind.floating; });
     const auto pack = [&](const TermList& terms, bool is_first) {
-      Values carry =
-          ir::join(values_of(ir::at(terms, slots)), followed(ir::at(terms, floats)));
+      Values carry = ir::join(values_of(ir::at(terms, slots)), followed(ir::at(terms, floats)));
       if (tests_.empty()) return carry;
       return ir::join(carry, Values{tally_.ties, tally_.broken, literal(kBool, {}, {is_first})});
     };
