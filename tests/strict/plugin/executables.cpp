@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::string_view kCpuOnly = "xla_cpu_";
 constexpr std::string_view kSerialMark = "strict executable\n";
-constexpr int kOverrides = 7, kKey = 1, kValue = 2, kBool = 2;
+constexpr int kOverrides = 7, kKey = 1, kValue = 2, kString = 1, kBool = 2;
 
 /// Of bytecode this sees nothing, but then the CPU plugin has no handlers either.
 void check_program(const PJRT_Program& program) {
@@ -55,6 +55,16 @@ std::string options_for_cpu(const char* given, std::size_t size) {
     entry.add_string(kKey, off);
     protozero::pbf_writer(entry, kValue).add_bool(kBool, false);
   }
+#ifdef __x86_64__
+  // The CPU's compiler drops the barriers that keep an accelerator's from fusing a product with a
+  // sum. AVX has no such instruction.
+  {
+    protozero::pbf_writer writer(options);
+    protozero::pbf_writer entry(writer, kOverrides);
+    entry.add_string(kKey, "xla_cpu_max_isa");
+    protozero::pbf_writer(entry, kValue).add_string(kString, "AVX");
+  }
+#endif
   return options;
 }
 
