@@ -26,7 +26,9 @@ Traits traits_of(const Graph& graph, const Instruction& instruction,
   for (const Id id : operands) all &= known[id], some |= known[id];
   Traits traits = passes_elements_on(graph, instruction) ? all | (some & ~kConstant) : all;
   if (is_one_of(op, {Op::exp, Op::power, Op::sqrt, Op::rsqrt, Op::divide})) traits |= kPower;
-  if (is_one_of(op, {Op::multiply, Op::abs, Op::power, Op::iota})) traits |= kPositive;
+  if (is_one_of(op,
+                {Op::multiply, Op::abs, Op::exp, Op::power, Op::maximum, Op::minimum, Op::iota}))
+    traits |= kPositive;
   if (op == Op::convert && graph.types[operands[0]].dtype == boolean) traits |= kFlag;
   return traits;
 }

@@ -48,6 +48,7 @@ std::vector<Fault> known_faults() { return {
   {"InvertedDivisor", Workaround::no_simplifier, [](X x) { return x / 49; }, [] { return array(49.0); }, {1}},
   {"LogOfExp", Workaround::no_simplifier, [](X x) { return log(exp(x)); }, [] { return array(100.F); }, {kInfinity}},
   {"WrappedSquare", Workaround::no_simplifier, [](X b) { return abs(b * b); }, [] { return full({}, 12, i8); }, {112}},
+  {"ExpOfNaN", Workaround::no_simplifier, [](X x) { return exp(x) >= 0; }, [] { return array(kNaN); }, {0}},
   {"AngleOfZeros", Workaround::no_atan2_folding, [](X x) {
      const Array m = astype(x < x, f32);
      return atan2(m, m);
