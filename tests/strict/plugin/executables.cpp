@@ -48,22 +48,24 @@ std::string options_for_cpu(const char* given, std::size_t size) {
     if (name.starts_with(kCpuOnly))
       refuse(PJRT_Error_Code_INVALID_ARGUMENT, "there is no compile option " + name);
   }
-  // The first drops NaN, and the second can take minutes over one large fusion.
-  for (const char* off : {"xla_cpu_enable_fast_min_max", "xla_cpu_use_fusion_emitters"}) {
+  const auto set = [&]<class T>(const char* name, T setting) {
     protozero::pbf_writer writer(options);
     protozero::pbf_writer entry(writer, kOverrides);
-    entry.add_string(kKey, off);
-    protozero::pbf_writer(entry, kValue).add_bool(kBool, false);
-  }
+    entry.add_string(kKey, name);
+    protozero::pbf_writer value(entry, kValue);
+    if constexpr (std::is_same_v<T, bool>) {
+      value.add_bool(kBool, setting);
+    } else {
+      value.add_string(kString, setting);
+    }
+  };
+  // The first drops NaN, and the second can take minutes over one large fusion.
+  set("xla_cpu_enable_fast_min_max", false);
+  set("xla_cpu_use_fusion_emitters", false);
 #ifdef __x86_64__
   // The CPU's compiler drops the barriers that keep an accelerator's from fusing a product with a
   // sum. AVX has no such instruction.
-  {
-    protozero::pbf_writer writer(options);
-    protozero::pbf_writer entry(writer, kOverrides);
-    entry.add_string(kKey, "xla_cpu_max_isa");
-    protozero::pbf_writer(entry, kValue).add_string(kString, "AVX");
-  }
+  set("xla_cpu_max_isa", "AVX");
 #endif
   return options;
 }
