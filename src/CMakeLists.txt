@@ -1,6 +1,6 @@
 # Tests link these objects, to reach what the shared library hides.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-file(GLOB optional CONFIGURE_DEPENDS lift/*.cpp mpi/*.cpp)
+file(GLOB optional CONFIGURE_DEPENDS lift/*.cpp models/*.cpp mpi/*.cpp)
 list(REMOVE_ITEM sources ${optional})
 add_library(systole_objects OBJECT ${sources})
 target_include_directories(systole_objects PUBLIC . ../include)
@@ -23,7 +23,8 @@ systole_unite_by_folder(systole_objects)
 set_source_files_properties(${kernels} lifted/emit.cpp lifted/emit_operation.cpp lifted/math.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(systole_objects PUBLIC
-  fmt::fmt hwy::hwy nlohmann_json::nlohmann_json ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+  fmt::fmt hwy::hwy nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::SYSTOLE_ZIP "${SYSTOLE_CSV_LIBRARY}"
+  Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(systole SHARED)
 add_library(systole::systole ALIAS systole)
