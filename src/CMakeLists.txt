@@ -1,6 +1,6 @@
 # Tests link these objects, to reach what the shared library hides.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-file(GLOB optional CONFIGURE_DEPENDS lift/*.cpp models/*.cpp mpi/*.cpp)
+file(GLOB optional CONFIGURE_DEPENDS lift/clang/*.cpp models/*.cpp mpi/*.cpp)
 list(REMOVE_ITEM sources ${optional})
 add_library(systole_objects OBJECT ${sources})
 target_include_directories(systole_objects PUBLIC . ../include)
@@ -19,9 +19,8 @@ set_source_files_properties(${kernels} PROPERTIES
 set_source_files_properties(capi/devices.cpp PROPERTIES
   COMPILE_DEFINITIONS SYSTOLE_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
 systole_unite_by_folder(systole_objects)
-# Highway includes a kernel's file again for each instruction set, and to these three `Value` is the graph's.
-set_source_files_properties(${kernels} lifted/emit.cpp lifted/emit_operation.cpp lifted/math.cpp
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Highway includes a kernel's file again for each instruction set.
+set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(systole_objects PUBLIC
   fmt::fmt hwy::hwy nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::SYSTOLE_ZIP "${SYSTOLE_CSV_LIBRARY}"
   Threads::Threads ${CMAKE_DL_LIBS})

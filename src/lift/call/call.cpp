@@ -1,0 +1,90 @@
+// A call of a lifted function, from arrays to arrays.
+#include "array/apply.hpp"
+#include "array/trace.hpp"
+#include "array/watcher.hpp"
+#include "lift/call/matcher.hpp"
+#include "lift/call/registry.hpp"
+
+namespace systole::detail {
+
+using lift::Argument;
+using lift::Field;
+
+LiftedResults call_lifted(LiftedFunction& function, const std::vector<LiftedArgument>& arguments,
+                          bool flagged) {
+  const lift::Program& program = function.program;
+  invariant(arguments.size() == program.parameters.size(),
+            "a lifted function has other parameters");
+  lift::Bindings bindings;
+  const int derivatives = std::min(trace_options().derivatives, 2);
+  std::string key = std::to_string(derivatives);
+  Arrays operands;
+  std::vector<std::pair<const Argument*, Shape>> outputs;
+  if (program.result.size > 0) outputs.emplace_back(&program.result, Shape{});
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const auto [binding, arrays, leading] = lift::Matcher(program, i).match(arguments[i]);
+    bindings.push_back(binding);
+    key +=
+        binding.integer ? fmt::format("={}", *binding.integer) : fmt::format("*{}", binding.count);
+    operands = ir::join(std::move(operands), arrays);
+    if (program.parameters[i].writable) outputs.emplace_back(&program.parameters[i], leading);
+  }
+  const auto code = function.specializations.find_or_make(key, [&] {
+    return std::make_shared<const lift::Specialization>(
+        lift::specialize(program, bindings, derivatives));
+  });
+
+  const Arrays leaves = apply_many("lifted", operands, [&](ir::Builder& builder, ir::Values v) {
+    const ir::Types types = code->graph->parameter_types();
+    for (std::size_t i = 0; i < v.size(); ++i)
+      v[i] = ir::reshape(ir::convert(v[i], types[i].dtype), types[i].shape);
+    ir::Values results = builder.inline_graph(*code->graph, v);
+    auto next = results.begin();
+    for (const auto& [argument, leading] : outputs) {
+      for (const Field& field : argument->fields) {
+        *next = ir::reshape(*next, ir::join(leading, field.shape));
+        ++next;
+      }
+    }
+    if (code->failures.empty()) {
+      if (flagged) results.push_back(ir::zeros(builder, {boolean, {}}));
+    } else if (flagged) {
+      results.back() = ~ir::is_zero(results.back());
+    } else {
+      builder.apply({ir::Op::check, thrower(code->failures)}, {results.back()});
+      results.pop_back();
+    }
+    return results;
+  });
+
+  LiftedResults results;
+  auto next = leaves.begin();
+  for (const auto& [argument, leading] : outputs) {
+    Fields& fields = results.outputs.emplace_back();
+    for (const Field& field : argument->fields) fields.emplace(field.path, *next++);
+  }
+  if (flagged) results.failed = *next;
+  return results;
+}
+
+Fields to_arrays(const LiftedFunction& function, std::size_t position, const void* object,
+                 std::size_t size) {
+  const Arrays arrays =
+      lift::Matcher(function.program, position).match({.object = object, .size = size}).arrays;
+  Fields fields;
+  for (std::size_t i = 0; i < arrays.size(); ++i)
+    fields.emplace(function.program.parameters[position].fields[i].path, arrays[i]);
+  return fields;
+}
+
+void from_arrays(const LiftedFunction& function, std::size_t position, const Flat& tree,
+                 void* object, std::size_t size) {
+  lift::Matcher(function.program, position).write(tree, object, size);
+}
+
+Array only_array(const Fields& fields) {
+  invariant(fields.size() == 1, "a lifted output is not one array");
+  return fields.begin()->second;
+}
+
+}  // namespace systole::detail

@@ -1,0 +1,29 @@
+// Calls that stand for what LLVM has no instruction for. Its passes neither drop nor merge them.
+#pragma once
+
+#include "lift/clang/llvm.hpp"
+
+namespace systole::detail::lift::tool {
+
+/// They become `Block::End::fail` and `Code::refuse`.
+inline constexpr llvm::StringLiteral kFailure = "systole.fail", kRefusal = "systole.refuse";
+
+inline llvm::CallInst& add_marker(llvm::StringRef marker, const std::string& text,
+                                  llvm::Instruction& before) {
+  llvm::IRBuilder<> builder(&before);
+  llvm::CallInst& call =
+      *builder.CreateCall(before.getModule()->getOrInsertFunction(marker, builder.getVoidTy()));
+  call.addFnAttr(llvm::Attribute::get(call.getContext(), marker, text));
+  call.addFnAttr(llvm::Attribute::NoMerge);
+  call.addFnAttr(llvm::Attribute::NoUnwind);
+  return call;
+}
+
+inline std::optional<std::string> marker_text(llvm::StringRef marker,
+                                              const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  if (call == nullptr || !call->hasFnAttr(marker)) return std::nullopt;
+  return call->getFnAttr(marker).getValueAsString().str();
+}
+
+}  // namespace systole::detail::lift::tool

@@ -1,0 +1,75 @@
+// From Clang's output to code that translate.hpp can take. Each pass is in the file of its name.
+#pragma once
+
+#include "lift/clang/llvm.hpp"
+#include "lift/program/program.hpp"
+
+namespace systole::detail::lift::tool {
+
+struct GlobalUse {
+  Global::Access access = Global::Access::constant;
+  llvm::Function* initializer = nullptr;
+};
+using GlobalUses = std::map<const llvm::GlobalVariable*, GlobalUse>;
+
+/// Runs all the passes. Only the functions that the entries can reach are left fit to translate.
+GlobalUses prepare(llvm::Module& module, const std::vector<llvm::Function*>& entries);
+
+/// Drops the records of variables, aliases, empty assembly, and the promises that would let LLVM
+/// exploit undefined behaviour. Marks as refused the jumps and calls that no pass could handle.
+void tidy(llvm::Module& module);
+
+/// Clang leaves a scope through shared blocks that end its variables' lives and then switch on
+/// where to go. This gives each way out its own copy, so that loops keep the shape of their source.
+void thread_cleanups(llvm::Function& function);
+
+/// It must see every function and every linkage as Clang left them, with scalars in registers.
+/// Globals that are never written become constant in the module too.
+GlobalUses classify_globals(llvm::Module& module);
+
+/// Replaces the code from which no return can be reached with a failure marker, marks as refused
+/// each call whose exception would be caught, and leaves no exception handling.
+void cut_failures(llvm::Module& module);
+
+/// Copies small local variables scalar by scalar, where SROA would copy them as bytes or integers.
+void split_copies(llvm::Function& function);
+
+/// Loads and stores floats as floats, where LLVM has split a copy into integers.
+void retype_accesses(llvm::Function& function);
+
+/// Computes with pairs of words in place of integers of 65 to 128 bits. It leaves dead code.
+void split_wide_integers(llvm::Function& function);
+
+/// LLVM's own passes, on one function at a time.
+class Passes {
+ public:
+  Passes();
+  Passes(const Passes&) = delete;
+  Passes& operator=(const Passes&) = delete;
+  ~Passes();
+
+  /// `pipeline` is as `opt -passes` takes it.
+  void run(llvm::Function& function, const std::string& pipeline);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Inlines, from the leaves up, all that is neither recursive nor huge, and simplifies the result.
+/// Tail recursion becomes a loop, also where it goes through several functions.
+class Inliner {
+ public:
+  explicit Inliner(Passes& passes) : passes_(passes) {}
+  void flatten(llvm::Function& function);
+
+ private:
+  bool inline_calls(llvm::Function& function);
+
+  Passes& passes_;
+  std::set<llvm::Function*> begun_;
+  /// In instructions, of the functions that are done.
+  std::map<llvm::Function*, std::size_t> sizes_;
+};
+
+}  // namespace systole::detail::lift::tool

@@ -1,0 +1,87 @@
+// The functions without a body that a device can run all the same, and what to say about the
+// others.
+#include "lift/execute/execute.hpp"
+#include "lift/execute/intrinsics.hpp"
+
+namespace systole::detail::lift {
+namespace {
+
+bool mentions(std::string_view symbol, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(
+      parts, [&](std::string_view part) { return symbol.find(part) != std::string_view::npos; });
+}
+
+bool is_among(std::string_view symbol, std::initializer_list<std::string_view> names) {
+  return std::ranges::find(names, symbol) != names.end();
+}
+
+std::string why_not(const Function& function) {
+  const std::string& symbol = function.symbol;
+  const std::string& name = function.name;
+  const bool is_new_or_delete = is_among(symbol.substr(0, 4), {"_Znw", "_Zna", "_Zdl", "_Zda"});
+  if (is_new_or_delete || symbol.starts_with("_ZNSt7__cxx1112basic_string") ||
+      is_among(symbol, {"malloc", "calloc", "realloc", "free", "aligned_alloc", "posix_memalign",
+                        "strdup", "mmap"})) {
+    return fmt::format(
+        "uses the heap (`{}`), which a device does not have; use std::array, a local "
+        "array or a type of fixed size, or take the memory as a parameter",
+        name);
+  }
+  if (mentions(symbol, {"printf", "scanf", "stream", "filebuf", "_ZNSo", "_ZNSi", "ios_base"}) ||
+      is_among(symbol, {"puts", "fputs", "putc", "fputc", "putchar", "getc", "fgetc", "getchar",
+                        "fgets", "fopen", "fclose", "fread", "fwrite", "fflush", "perror", "open",
+                        "close", "read", "write"})) {
+    return fmt::format(
+        "does input or output (`{}`), which a device cannot; pass the data as an "
+        "argument, or return it and print it from the caller",
+        name);
+  }
+  if (symbol.starts_with("llvm."))
+    return fmt::format("uses the compiler's builtin `{}`, which is not supported; use portable C++",
+                       symbol);
+  return fmt::format(
+      "calls `{}`, which has no body; add the file that defines it to the sources, or "
+      "call it outside and pass its result as an argument",
+      name);
+}
+
+}  // namespace
+
+Values call_builtin(const Function& function, const Values& arguments, Path& path, Context& context,
+                    Memory& memory) {
+  Algebra& algebra = context.algebra;
+  std::string_view name = function.symbol;
+  if (name.starts_with("llvm.")) name.remove_prefix(5);
+  if (name.ends_with(".inline")) name.remove_suffix(7);
+
+  if (is_among(name, {"memcpy", "memmove", "memset"}) && arguments.size() >= 3) {
+    const Value size = algebra.convert(Code::unsigned_convert, arguments[2], kWord);
+    if (size.term->equals(0)) return {arguments[0]};
+    if (name == "memset") {
+      memory.fill(path, arguments[0], algebra.convert(Code::unsigned_convert, arguments[1], kByte),
+                  size);
+    } else {
+      memory.copy(path, arguments[0], arguments[1], size);
+    }
+    return {arguments[0]};
+  }
+  if (name == "lifetime.end") {
+    memory.forget(path, arguments.back());
+    return {};
+  }
+  if (name == "__cxa_guard_acquire") {
+    ++context.initializers;
+    return {algebra.constant(kInt, 1)};
+  }
+  if (name == "__cxa_guard_release") {
+    memory.store(path, arguments.at(0), algebra.constant(kByte, 1), algebra.truth(true));
+    --context.initializers;
+    return {};
+  }
+  // A constant is never destroyed.
+  if (name == "__cxa_atexit" && context.initializers > 0) return {algebra.constant(kInt, 0)};
+  if (std::optional<Values> results = pure_builtin(algebra, name, arguments)) return *results;
+  context.refuse(why_not(function));
+}
+
+}  // namespace systole::detail::lift

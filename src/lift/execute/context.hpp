@@ -1,0 +1,49 @@
+// Where an execution is in the source, and what has gone wrong so far. A *refusal* is for code that
+// no device can run, and ends the execution. A *failure* is for arguments on which the C++ code
+// throws, asserts or has undefined behaviour, and becomes part of the result.
+#pragma once
+
+#include "lift/execute/path.hpp"
+
+namespace systole::detail::lift {
+
+/// The failures of the function, or of one iteration of a loop that is not unrolled.
+struct Failures {
+  /// Each condition and its code, in the order in which C++ would meet them.
+  std::vector<std::pair<Term, Term>> cases;
+  /// Null if there are none.
+  Term any = nullptr;
+
+  void add(Terms& terms, Term condition, Term code);
+  /// The code of the first that holds, or 0.
+  Term code(Terms& terms) const;
+};
+
+class Context {
+ public:
+  explicit Context(const Program& of) : program(of) {}
+
+  const Program& program;
+  Algebra algebra;
+  /// The places of the calls under way, and last that of the instruction.
+  std::vector<std::uint32_t> places;
+  Failures failures;
+  /// What failure 1, 2, ... means.
+  std::vector<std::string> messages;
+  /// How many initializers of constants are under way.
+  int initializers = 0;
+
+  /// `cause` goes after "it", and ends with the remedy.
+  [[noreturn]] void refuse(std::string_view cause) const;
+  [[noreturn]] void refuse_initializer() const;
+
+  /// The path fails with `what` unless `condition` has this outcome, and goes on as if it had.
+  void require(Path& path, Value condition, bool outcome, std::string_view what);
+  void fail(Path& path, std::string_view what) { require(path, algebra.truth(false), true, what); }
+
+ private:
+  /// The last line of the user's own that is under way, and a line for each call.
+  std::pair<std::string, std::string> whereabouts() const;
+};
+
+}  // namespace systole::detail::lift

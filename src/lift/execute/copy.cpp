@@ -1,0 +1,160 @@
+// memmove and memset. They go scalar by scalar, so that floats stay floats, unless the objects are
+// dense and alike.
+#include <bit>
+
+#include "lift/execute/memory.hpp"
+
+namespace systole::detail::lift {
+namespace {
+
+constexpr std::int64_t kMostBytes = 16384, kMostPiecesOfDense = 32;
+
+/// Where in an element all of these offsets fall, if that is one place.
+std::optional<std::int64_t> phase_of(const Range& offsets, const Layout& layout) {
+  if (offsets.empty() || offsets.step() % layout.stride != 0) return std::nullopt;
+  return (offsets.low() % layout.stride + layout.stride) % layout.stride;
+}
+
+bool is_naturally_aligned(const Layout& layout) {
+  return std::ranges::all_of(layout.scalars, [&](const Layout::Scalar& scalar) {
+    return scalar.offset % scalar.kind.bytes() == 0 && layout.stride % scalar.kind.bytes() == 0;
+  });
+}
+
+Value repeated(Algebra& algebra, Value byte, Kind kind) {
+  const Value wide = algebra.convert(Code::unsigned_convert, byte, integer_kind(kind.bits));
+  return algebra.convert(Code::bitcast, algebra.binary(Code::multiply, wide, 0x0101010101010101),
+                         kind);
+}
+
+}  // namespace
+
+// `from` is null for a run of one `byte`.
+bool Memory::splice(Path& path, const Target& to, const Target* from, Value byte, Value size) {
+  const Object& target = objects_[to.id];
+  const Object& source = from != nullptr ? objects_[from->id] : target;
+  const Layout& layout = target.layout;
+  const auto phase = phase_of(to.offset.range(), layout);
+  const auto extent = phase_of(size.range(), layout);
+  const auto starts_scalar = [&](std::int64_t at) {
+    return pieces_at(layout, at, 1)[0].offset == 0;
+  };
+  if (target.global != nullptr || !(target.dense || source.dense) || !phase || !extent ||
+      !starts_scalar(*phase) || !starts_scalar(*phase + *extent) || !is_naturally_aligned(layout))
+    return false;
+  if (from == nullptr ? !byte.is_constant()
+                      : source.layout.scalars != layout.scalars ||
+                            phase_of(from->offset.range(), layout) != phase)
+    return false;
+  for (const Object* side : {&target, &source}) {
+    if (side->dense || side->global != nullptr) continue;
+    const std::int64_t most = std::min(size.range().high(), size_of(side->layout));
+    if (most * std::ssize(layout.scalars) <= kMostPiecesOfDense * layout.stride) return false;
+    make_dense(*side);
+  }
+
+  for (const Target* side : {&to, from}) {
+    if (side == nullptr) continue;
+    const Value room = algebra_.word(size_of(objects_[side->id].layout));
+    const Value fits =
+        algebra_.binary(Code::bit_and, algebra_.binary(Code::unsigned_less_equal, size, room),
+                        algebra_.binary(Code::unsigned_less_equal, side->offset,
+                                        algebra_.binary(Code::subtract, room, size)));
+    const Value is_empty = algebra_.binary(Code::equal, size, 0);
+    context_.require(path, algebra_.binary(Code::bit_or, fits, is_empty), true, kOutOfBounds);
+  }
+  Terms& terms = algebra_.terms;
+  for (const Kind kind : target.kinds) {
+    const auto first_from = [&](Value offset) {
+      return algebra_.binary(Code::shift_right,
+                             algebra_.binary(Code::add, offset, kind.bytes() - 1),
+                             std::countr_zero(static_cast<std::uint64_t>(kind.bytes())));
+    };
+    const std::int64_t length = target.length_of(kind);
+    const Value start = first_from(to.offset);
+    const Value count = algebra_.binary(
+        Code::subtract, first_from(algebra_.binary(Code::add, to.offset, size)), start);
+    const Value part = from != nullptr
+                           ? vector(path, from->id, kind)
+                           : algebra_.of(terms.constant(
+                                 kind, repeated(algebra_, byte, kind).term->number, length));
+    const Value part_start = from != nullptr ? first_from(from->offset) : start;
+    Value& whole = path.own(to.id)[target.vector_of(kind)];
+    if (count.term->equals(length) && part.term->length == length) {
+      whole = part;
+    } else if (!count.term->equals(0)) {
+      const TermList operands{whole.term, start.term, part.term, part_start.term, count.term};
+      whole = algebra_.of(terms.make({Form::splice, kind, operands, length}),
+                          join(*whole.known, *part.known));
+    }
+  }
+  return true;
+}
+
+// The scalars of the longest run that fits. One that the run may end within is taken as bytes.
+std::vector<Piece> Memory::pieces_of_run(Path& path, const std::vector<Target>& targets,
+                                         Value size) {
+  const auto room_in = [&](const Target& target) {
+    return size_of(objects_[target.id].layout) - target.offsets.low();
+  };
+  const auto roomiest = std::ranges::max_element(targets, {}, room_in);
+  const std::int64_t room = targets.empty() ? 0 : room_in(*roomiest);
+  context_.require(path, algebra_.binary(Code::unsigned_less_equal, size, room), true,
+                   kOutOfBounds);
+  const Range sizes = meet(size.range(), {0, room});
+  if (path.dead || sizes.high() <= 0) return {};
+  std::vector<Piece> pieces;
+  const std::int64_t most = sizes.high();
+  if (most > kMostBytes && context_.initializers == 0) {
+    context_.refuse(
+        fmt::format("may copy or set more than {} bytes at once, which it cannot take as "
+                    "whole elements of one type; use a loop",
+                    kMostBytes));
+  }
+  for (const Piece& piece :
+       pieces_at(objects_[roomiest->id].layout, roomiest->offsets.low(), most)) {
+    const std::int64_t end = piece.offset + piece.kind.bytes();
+    if (piece.offset >= 0 && meet(sizes, {piece.offset + 1, end - 1}).empty()) {
+      pieces.push_back(piece);
+      continue;
+    }
+    for (std::int64_t at = std::max<std::int64_t>(piece.offset, 0); at < std::min(end, most); ++at)
+      pieces.push_back({at, kByte, 0});
+  }
+  return pieces;
+}
+
+void Memory::copy(Path& path, Value to, Value from, Value size) {
+  const std::vector<Target> sources = targets_of(path, from, 1, false);
+  const std::vector<Target> targets = targets_of(path, to, 1, true);
+  if (sources.size() == 1 && targets.size() == 1 &&
+      splice(path, targets[0], sources.data(), {}, size))
+    return;
+  std::int64_t room = 0;
+  for (const Target& target : targets)
+    room = std::max(room, size_of(objects_[target.id].layout) - target.offsets.low());
+  context_.require(path, algebra_.binary(Code::unsigned_less_equal, size, room), true,
+                   kOutOfBounds);
+  size = algebra_.within(size, {0, room});
+  const std::vector<Piece> pieces = pieces_of_run(path, sources, size);
+  const auto reaches = [&](const Piece& piece) {
+    return algebra_.binary(Code::unsigned_less, algebra_.word(piece.offset), size);
+  };
+  const Values values = ir::map(pieces, [&](const Piece& piece) {
+    return load(path, algebra_.binary(Code::add, from, piece.offset), piece.kind, reaches(piece));
+  });
+  for (std::size_t i = 0; i < pieces.size(); ++i)
+    store(path, algebra_.binary(Code::add, to, pieces[i].offset), values[i], reaches(pieces[i]));
+}
+
+void Memory::fill(Path& path, Value to, Value byte, Value size) {
+  const std::vector<Target> targets = targets_of(path, to, 1, true);
+  if (targets.size() == 1 && splice(path, targets[0], nullptr, byte, size)) return;
+  const std::vector<Piece> pieces = pieces_of_run(path, targets, size);
+  for (const Piece& piece : pieces) {
+    store(path, algebra_.binary(Code::add, to, piece.offset), repeated(algebra_, byte, piece.kind),
+          algebra_.binary(Code::unsigned_less, algebra_.word(piece.offset), size));
+  }
+}
+
+}  // namespace systole::detail::lift

@@ -1,0 +1,74 @@
+// Symbolic execution: from a program to the terms that it computes.
+//
+// All paths through the code are followed, block by block in order. Where paths meet, their values
+// become selects, so no branch is left. Calls are followed too. What is known at trace time is
+// simply computed, which resolves most pointers, virtual calls and small loops. The other loops
+// become loops.
+//
+// Read terms.hpp, values.hpp, path.hpp and memory.hpp, then execute.cpp and loops.cpp. boundary.hpp
+// starts an execution, and graph/emit.hpp makes a graph of its terms.
+#pragma once
+
+#include "lift/execute/memory.hpp"
+
+namespace systole::detail::lift {
+
+class Executor {
+ public:
+  /// A `rehearsal` only looks for refusals, and lets pass what known integers would mend.
+  Executor(Context& context, Plan& plan, bool rehearsal);
+
+  Memory& memory() { return memory_; }
+
+  /// From `path.arguments` to the results in their place.
+  void call(Path& path, std::uint32_t index);
+
+ private:
+  struct Frame {
+    const Function& function;
+    Values registers;
+  };
+  /// The paths that wait at each block.
+  using Arrivals = std::map<std::uint32_t, Paths>;
+  static constexpr std::uint32_t kReturn = ~0U;
+
+  /// Runs the blocks from `first` to before `end` once each. Returns the paths that lead elsewhere,
+  /// or back to the first.
+  Arrivals run_blocks(Frame& frame, std::uint32_t first, std::uint32_t end, Path path);
+  void run_block(Frame& frame, const Block& block, Path path, Arrivals& waiting);
+  void branch(Frame& frame, const Block& block, Path path, Arrivals& waiting);
+  void follow(Frame& frame, const Edge& edge, Path path, Arrivals& waiting);
+  /// `kind` is that of the first result.
+  Values run_instruction(const Instruction& instruction, const Values& operands, Kind kind,
+                         Path& path);
+  Value divide(Code code, Value x, Value y, Path& path);
+  Value allocate(const Instruction& instruction, Value times, Path& path);
+  Values call_through(Value address, Values arguments, Path& path);
+  void initialize(std::uint32_t function);
+  Values read(Frame& frame, const Registers& registers, const Path& path);
+
+  // These are in loops.cpp.
+  class Rolling;
+  Arrivals run_loop(Frame& frame, std::uint32_t header, Path path);
+  std::optional<Arrivals> unroll(Frame& frame, std::uint32_t header, Path path);
+  /// About how many operations the graph has so far.
+  std::int64_t cost() const { return algebra_.terms.work() + cost_correction_; }
+
+  Context& context_;
+  Algebra& algebra_;
+  Memory memory_;
+  bool rehearsal_;
+  std::vector<std::uint32_t> calls_;
+  std::int64_t steps_ = 0, cost_correction_ = 0;
+  /// The loops that have proved too long to unroll.
+  std::set<const Block*> rolled_;
+  /// The innermost loop that is not unrolled, and whether C++ would be in this iteration of it.
+  const Loop* loop_ = nullptr;
+  Term active_;
+};
+
+/// Runs a function that has no blocks, or refuses it. This is in builtins.cpp.
+Values call_builtin(const Function& function, const Values& arguments, Path& path, Context& context,
+                    Memory& memory);
+
+}  // namespace systole::detail::lift

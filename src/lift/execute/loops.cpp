@@ -1,0 +1,358 @@
+// A loop is unrolled if it is seen to end before that costs too much. Otherwise it is *rolled*: its
+// body is executed on unknown values, again and again, until what is known about them going in also
+// holds coming round.
+#include "lift/execute/execute.hpp"
+
+namespace systole::detail::lift {
+namespace {
+
+/// What an unrolled loop may cost. One that walks over an array gets more for each access, since
+/// each would become a choice among the elements.
+constexpr std::int64_t kPlainBudget = 400, kBudgetOfAccess = 10, kLargestBudget = 8000;
+constexpr std::int64_t kMostIterations = 64, kMostFreeIterations = 4096;
+/// What a rolled loop adds to the cost of its body.
+constexpr std::int64_t kCostOfLoop = 1000;
+
+/// Where a carried value lives: in an object's contents, or among the header's parameters.
+using Home = std::pair<ObjectId, std::size_t>;
+constexpr ObjectId kParameters = ~ObjectId{0};
+
+/// The first carried values. The others follow in the order of their homes.
+enum : std::uint8_t { kRunning, kFailure, kExit, kFixedSlots };
+
+Value at(const Path& path, Home home) {
+  return home.first == kParameters ? path.arguments[home.second]
+                                   : (*path.memory.at(home.first))[home.second];
+}
+
+Value& slot_of(Path& path, Home home) {
+  return home.first == kParameters ? path.arguments[home.second]
+                                   : path.own(home.first)[home.second];
+}
+
+}  // namespace
+
+class Executor::Rolling {
+ public:
+  Rolling(Executor& executor, Frame& frame, std::uint32_t header, Path entry)
+      : executor_(executor),
+        algebra_(executor.algebra_),
+        terms_(algebra_.terms),
+        frame_(frame),
+        header_(header),
+        entry_(std::move(entry)),
+        first_local_(executor.memory_.next_id()) {}
+
+  Arrivals run() {
+    const std::int64_t before = executor_.cost();
+    for (bool narrowed = false;;) {
+      executor_.cost_correction_ -= executor_.cost() - before;
+      iterate();
+      if (grow()) continue;
+      if (std::exchange(narrowed, true) || !narrow()) break;
+    }
+    executor_.cost_correction_ += kCostOfLoop;
+    return finish();
+  }
+
+ private:
+  struct Carried {
+    Knowledge known;
+    bool float_bits = false;
+    int growths = 0;
+    std::size_t slot = 0;
+  };
+
+  Term slot_term(Form form, std::size_t slot, Term like, bool float_bits = false) {
+    return terms_.make({.form = form,
+                        .kind = like->kind,
+                        .length = like->length,
+                        .number = slot,
+                        .loop = loop_,
+                        .float_bits = float_bits});
+  }
+  Term zero() { return terms_.constant(kInt, 0); }
+  Term is_zero(Term code) { return terms_.binary(Code::equal, code, zero()); }
+
+  /// Executes the body once, with a fresh term for each carried value.
+  void iterate() {
+    loop_ = &terms_.new_loop(executor_.loop_);
+    start_ = entry_;
+    start_.conditions.clear();
+    std::size_t slot = kFixedSlots;
+    for (auto& [home, carried] : carried_) {
+      carried.slot = slot++;
+      slot_of(start_, home) = algebra_.of(
+          slot_term(Form::carried, carried.slot, at(entry_, home).term, carried.float_bits),
+          carried.known);
+    }
+    Term active = terms_.make({.form = Form::active, .kind = kBool, .loop = loop_});
+    if (can_fail_)
+      active = terms_.both(active, is_zero(slot_term(Form::carried, kFailure, zero())));
+
+    failures_ = {};
+    const Loop* loop = loop_;
+    const auto swap_in_or_out = [&] {
+      std::swap(executor_.loop_, loop);
+      std::swap(executor_.active_, active);
+      std::swap(executor_.context_.failures, failures_);
+    };
+    swap_in_or_out();
+    Arrivals left =
+        executor_.run_blocks(frame_, header_, frame_.function.blocks[header_].loop_end, start_);
+    swap_in_or_out();
+    ends_.clear();
+    for (auto& [block, paths] : left) {
+      Path& end = ends_[block] = merge(algebra_, std::move(paths));
+      end.memory.erase(end.memory.lower_bound(first_local_), end.memory.end());
+    }
+  }
+
+  Knowledge known_at(const Path& path, Home home) {
+    Knowledge known = join(*path.facts.describe(algebra_, at(path, home)).known, {});
+    std::erase_if(known.objects, [&](ObjectId id) { return id >= first_local_; });
+    return known;
+  }
+
+  /// Takes in what the last iteration changed. Returns whether there was news.
+  bool grow() {
+    bool grew = failures_.any != nullptr && !std::exchange(can_fail_, true);
+    const auto notice = [&](const Path& end, Home home) {
+      if (at(end, home).term == at(start_, home).term || carried_.contains(home)) return;
+      carried_[home] = {known_at(entry_, home), at(entry_, home).term->float_bits};
+      grew = true;
+    };
+    for (const auto& [block, end] : ends_) {
+      for (std::size_t i = 0; block == header_ && i < end.arguments.size(); ++i)
+        notice(end, {kParameters, i});
+      for (const auto& [id, contents] : end.memory) {
+        if (contents == start_.memory.at(id)) continue;
+        for (std::size_t i = 0; i < contents->size(); ++i) notice(end, {id, i});
+      }
+    }
+    const auto again = ends_.find(header_);
+    if (again == ends_.end()) return grew;
+    for (auto& [home, carried] : carried_) {
+      const Term term = at(again->second, home).term;
+      if (term->float_bits && !std::exchange(carried.float_bits, true)) grew = true;
+      const Knowledge known = known_at(again->second, home);
+      if (covers(carried.known, known)) continue;
+      Knowledge joined = join(carried.known, known);
+      if (++carried.growths > 2 || term->kind.floating)
+        joined.range = widen(carried.known.range, joined.range, term->kind);
+      carried.known = std::move(joined);
+      grew = true;
+    }
+    return grew;
+  }
+
+  /// Gives back what widening took, such as the bound of a counter. Returns whether there was any.
+  bool narrow() {
+    const auto again = ends_.find(header_);
+    if (again == ends_.end()) return false;
+    bool shrank = false;
+    for (auto& [home, carried] : carried_) {
+      if (carried.growths <= 2 || at(entry_, home).kind().floating) continue;
+      const Range range = join(known_at(entry_, home).range, known_at(again->second, home).range);
+      if (range.count() > carried.known.range.count() / 2) continue;
+      carried.known.range = range;
+      shrank = true;
+    }
+    return shrank;
+  }
+
+  /// What each way out of the body leaves in the slots: a row of the same length for each.
+  /// Returns, for each way out of the loop, the slot of each of its arguments, or 0 if it needs
+  /// none.
+  std::map<std::uint32_t, std::vector<std::size_t>> fill_slots(
+      std::map<std::uint32_t, Values>& rows) {
+    Values blank{algebra_.truth(false), algebra_.undefined(kInt), algebra_.undefined(kInt)};
+    for (const auto& [home, carried] : carried_) {
+      const Term term = at(entry_, home).term;
+      blank.push_back(algebra_.of(terms_.undefined(term->kind, term->length)));
+    }
+    for (const auto& [block, end] : ends_) {
+      Values& row = rows[block] = blank;
+      if (block == header_) row[kRunning] = algebra_.truth(true);
+      if (block != header_) row[kExit] = algebra_.constant(kInt, block);
+      for (const auto& [home, carried] : carried_) {
+        if (block == header_ || home.first != kParameters) row[carried.slot] = at(end, home);
+      }
+    }
+    std::map<std::uint32_t, std::vector<std::size_t>> slots;
+    for (const auto& [block, end] : ends_) {
+      if (block == header_) continue;
+      for (const Value argument : end.arguments)
+        slots[block].push_back(argument.term->scope == loop_ ? slot_for(argument, block, rows) : 0);
+    }
+    return slots;
+  }
+
+  // Mostly it is what would have gone round, or what came round, and can take that one's place.
+  std::size_t slot_for(Value argument, std::uint32_t block, std::map<std::uint32_t, Values>& rows) {
+    Values& row = rows.at(block);
+    for (std::size_t slot = kFixedSlots; slot < row.size(); ++slot) {
+      const Term term = argument.term;
+      const bool belongs = (term->form == Form::carried && term->number == slot) ||
+                           std::ranges::any_of(rows, [&](const auto& other) {
+                             return other.second[slot].term == term;
+                           });
+      if (!belongs || (row[slot].term != term && row[slot].term->form != Form::undefined)) continue;
+      row[slot] = argument;
+      return slot;
+    }
+    for (auto& [other, values] : rows) values.push_back(algebra_.undefined(argument.kind()));
+    row.back() = argument;
+    return row.size() - 1;
+  }
+
+  // A loop that tests at its end carries what the test computed for the body, such as x * x.
+  void find_derived() {
+    const TermList& next = loop_->next;
+    for (std::size_t slot = kFixedSlots; slot < next.size(); ++slot) {
+      const Term term = next[slot];
+      if (!term->is(Code::multiply) && !term->is(Code::add) && !term->is(Code::subtract)) continue;
+      TermList first;
+      TermList now;
+      for (const Term operand : term->operands) {
+        const auto source =
+            static_cast<std::size_t>(std::ranges::find(next, operand) - next.begin());
+        if (operand->scope != loop_) {
+          first.push_back(operand);
+          now.push_back(operand);
+        } else if (source >= kFixedSlots && source < next.size()) {
+          first.push_back(loop_->initial[source]);
+          now.push_back(slot_term(Form::carried, source, operand));
+        }
+      }
+      if (now.size() == 2 && terms_.binary(term->code, first[0], first[1]) == loop_->initial[slot])
+        loop_->derived[slot] = terms_.make({Form::operation, term->kind, now, 0, 0, term->code});
+    }
+  }
+
+  void close_loop(const std::map<std::uint32_t, Values>& rows) {
+    Paths ways;
+    for (const auto& [block, row] : rows)
+      ways.push_back({.conditions = ends_.at(block).conditions, .arguments = row});
+    if (ways.empty())
+      ways.push_back(
+          {.arguments = {algebra_.truth(false), algebra_.of(zero()), algebra_.of(zero())}});
+    for (const Value next : merge(algebra_, std::move(ways)).arguments) {
+      loop_->initial.push_back(terms_.undefined(next.kind(), next.term->length));
+      loop_->next.push_back(next.term);
+    }
+    for (const auto& [home, carried] : carried_) {
+      if (carried.slot < loop_->initial.size())
+        loop_->initial[carried.slot] = at(entry_, home).term;
+    }
+    find_derived();
+    loop_->iterations = count_iterations(*loop_, loop_->next[kRunning]);
+
+    Failures& outer = executor_.context_.failures;
+    const Term reached = all_of(terms_, entry_.conditions);
+    loop_->initial[kRunning] = terms_.both(executor_.active_, reached);
+    if (outer.any != nullptr)
+      loop_->initial[kRunning] = terms_.both(loop_->initial[kRunning], terms_.opposite(outer.any));
+    const Term earlier = slot_term(Form::carried, kFailure, zero());
+    loop_->initial[kFailure] = zero();
+    loop_->next[kFailure] = terms_.select(is_zero(earlier), failures_.code(terms_), earlier);
+    if (failures_.any == nullptr) return;
+    loop_->next[kRunning] = terms_.both(loop_->next[kRunning], terms_.opposite(failures_.any));
+    const Term code = slot_term(Form::result, kFailure, zero());
+    outer.add(terms_, terms_.both(reached, terms_.opposite(is_zero(code))), code);
+  }
+
+  Arrivals finish() {
+    std::map<std::uint32_t, Values> rows;
+    auto slots = fill_slots(rows);
+    close_loop(rows);
+    ends_.erase(header_);
+    Arrivals exits;
+    Path rest = entry_;
+    for (const auto& each : ends_) {
+      const Path& end = each.second;
+      const auto after = [&](Value value, std::size_t slot) {
+        const Knowledge known = join(*end.facts.describe(algebra_, value).known, {});
+        if (value.term->scope != loop_) return algebra_.of(value.term, known);
+        return algebra_.of(slot_term(Form::result, slot, value.term, value.term->float_bits),
+                           known);
+      };
+      Path path = rest;
+      if (exits.size() + 1 < ends_.size()) {
+        const Value taken = algebra_.binary(
+            Code::equal, algebra_.of(slot_term(Form::result, kExit, zero())), each.first);
+        path.narrow(algebra_, taken, true);
+        rest.narrow(algebra_, taken, false);
+      }
+      path.arguments.clear();
+      for (std::size_t i = 0; i < end.arguments.size(); ++i)
+        path.arguments.push_back(after(end.arguments[i], slots[each.first][i]));
+      for (const auto& [home, carried] : carried_) {
+        if (home.first != kParameters) slot_of(path, home) = after(at(end, home), carried.slot);
+      }
+      exits[each.first].push_back(std::move(path));
+    }
+    return exits;
+  }
+
+  Executor& executor_;
+  Algebra& algebra_;
+  Terms& terms_;
+  Frame& frame_;
+  std::uint32_t header_;
+  Path entry_;
+  ObjectId first_local_;
+  std::map<Home, Carried> carried_;
+  bool can_fail_ = false;
+
+  // Of the last iteration: how it started, and how it ended on the way to each block.
+  Loop* loop_ = nullptr;
+  Path start_;
+  std::map<std::uint32_t, Path> ends_;
+  Failures failures_;
+};
+
+std::optional<Executor::Arrivals> Executor::unroll(Frame& frame, std::uint32_t header, Path path) {
+  const std::int64_t before = cost();
+  const std::int64_t accesses_before = memory_.footprint().count;
+  Arrivals exits;
+  std::uint64_t last_sum = 0;
+  bool walks = false;
+  for (std::int64_t iterations = 1, costly = 0;; ++iterations) {
+    const std::int64_t cost_then = cost();
+    const std::uint64_t sum_then = memory_.footprint().sum;
+    Arrivals left =
+        run_blocks(frame, header, frame.function.blocks[header].loop_end, std::move(path));
+    auto again = left.extract(header);
+    for (auto& [block, paths] : left) std::ranges::move(paths, std::back_inserter(exits[block]));
+    if (again.empty()) return exits;
+    path = merge(algebra_, std::move(again.mapped()));
+
+    const std::uint64_t sum = memory_.footprint().sum - sum_then;
+    walks = walks || (iterations > 1 && sum != last_sum);
+    last_sum = sum;
+    if (cost() > cost_then) ++costly;
+    // One iteration cannot show whether it walks.
+    const std::int64_t accesses =
+        walks || iterations == 1 ? memory_.footprint().count - accesses_before : 0;
+    const std::int64_t budget = std::min(kPlainBudget + kBudgetOfAccess * accesses, kLargestBudget);
+    if (context_.initializers == 0 &&
+        (iterations > kMostFreeIterations || costly > kMostIterations || cost() - before > budget))
+      return std::nullopt;
+  }
+}
+
+Executor::Arrivals Executor::run_loop(Frame& frame, std::uint32_t header, Path path) {
+  const Block* block = &frame.function.blocks[header];
+  if (context_.initializers > 0 || !rolled_.contains(block)) {
+    const std::int64_t before = cost();
+    const Failures failures = context_.failures;
+    if (std::optional<Arrivals> exits = unroll(frame, header, path)) return std::move(*exits);
+    rolled_.insert(block);
+    context_.failures = failures;
+    cost_correction_ -= cost() - before;
+  }
+  return Rolling(*this, frame, header, std::move(path)).run();
+}
+
+}  // namespace systole::detail::lift

@@ -1,0 +1,125 @@
+// Memory as values. An object is held in one of two ways:
+// - scalar by scalar, where an address that is not known chooses among those it may reach; or
+// - *dense*, as one vector for each kind of scalar, indexed by the offset over the kind's size.
+// Bytes may be read as another type than they were written with, at the cost of shifts and masks.
+//
+// memory.cpp has loads and stores, copy.cpp runs of bytes, and objects.cpp the objects' lives.
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "lift/execute/context.hpp"
+#include "lift/program/layout.hpp"
+
+namespace systole::detail::lift {
+
+/// What one execution has learnt about how to hold objects, for the next to start with. Its keys
+/// are the instructions and arguments that make them.
+struct Plan {
+  std::set<const void*> dense;
+  /// For unions and buffers of bytes: what is really stored in them.
+  std::map<const void*, std::vector<Layout::Scalar>> scalars;
+  bool changed = false;
+};
+
+/// Thrown when it is not worth going on under the old plan.
+struct StartAgain : std::exception {};
+
+struct Object {
+  Layout layout;
+  std::vector<Kind> kinds = {};
+  bool dense = false;
+  /// Its key in the plan, if it has one, and whether the plan may change its layout.
+  const void* origin = nullptr;
+  bool retypable = false;
+  /// A global is the same on all paths, so it has its scalars here, and vectors once they are
+  /// needed.
+  const Global* global = nullptr;
+  bool prepared = false;
+  Values image = {}, vectors = {};
+  /// What a local holds before it is written.
+  Contents blank = nullptr;
+
+  std::size_t vector_of(Kind kind) const { return std::ranges::find(kinds, kind) - kinds.begin(); }
+  std::int64_t length_of(Kind kind) const { return (size_of(layout) - 1) / kind.bytes() + 1; }
+};
+
+class Memory {
+ public:
+  /// `run` executes a function that has no parameters.
+  Memory(Context& context, Plan& plan, std::function<void(std::uint32_t)> run);
+
+  /// What a register holds that is not computed.
+  Value value_of(const Register& known);
+  /// The functions are the first objects.
+  bool is_function(ObjectId id) const { return id < context_.program.functions.size(); }
+  const Object& object(ObjectId id) const { return objects_[id]; }
+  /// The id that the next object will have.
+  ObjectId next_id() const { return static_cast<ObjectId>(objects_.size()); }
+
+  ObjectId allocate(Path& path, const Layout& layout, const void* origin, bool retypable);
+  /// The object at this address is no longer in use.
+  void forget(Path& path, Value address);
+
+  /// These do nothing, and cannot fail, unless `when` holds.
+  Value load(Path& path, Value address, Kind kind, Value when);
+  void store(Path& path, Value address, Value value, Value when);
+
+  /// The two may overlap.
+  void copy(Path& path, Value to, Value from, Value size);
+  void fill(Path& path, Value to, Value byte, Value size);
+
+  /// Of the accesses so far to objects that are not dense.
+  struct Footprint {
+    std::int64_t count = 0;
+    /// It grows by the same amount in iterations that reach the same scalars.
+    std::uint64_t sum = 0;
+  };
+  Footprint footprint() const { return footprint_; }
+
+ private:
+  /// An object that an address may lie in, with room for the access.
+  struct Target {
+    ObjectId id;
+    Value offset;
+    /// Those of the offset's values that fit.
+    Range offsets;
+  };
+  /// One way that an access may go.
+  struct Access {
+    ObjectId id;
+    Value when, offset;
+    std::vector<Piece> pieces;
+    bool by_vectors;
+  };
+
+  static constexpr std::string_view kOutOfBounds =
+      "reads or writes outside an array, or through a pointer that is null or dangles";
+
+  std::vector<Target> targets_of(const Path& path, Value address, std::int64_t size, bool writes);
+  std::vector<Access> accesses(Path& path, Value address, std::int64_t size, bool writes,
+                               Value when);
+  std::vector<Access> dense_accesses(const Target& target, Value inside, std::int64_t size);
+  Value position(const Access& access, const Piece& piece);
+  Value get(const Path& path, const Access& access, const Piece& piece);
+  void set(Path& path, const Access& access, const Piece& piece, Value value);
+
+  /// Refuses a global that cannot be used so, and fills one that can.
+  void prepare(ObjectId id, bool writes);
+  Value vector(const Path& path, ObjectId id, Kind kind);
+  [[noreturn]] void make_dense(const Object& object);
+  void plan_for(const Access& access, Kind stored);
+
+  bool splice(Path& path, const Target& to, const Target* from, Value byte, Value size);
+  std::vector<Piece> pieces_of_run(Path& path, const std::vector<Target>& targets, Value size);
+
+  Context& context_;
+  Algebra& algebra_;
+  Plan& plan_;
+  std::function<void(std::uint32_t)> run_;
+  std::deque<Object> objects_;
+  Footprint footprint_;
+};
+
+}  // namespace systole::detail::lift

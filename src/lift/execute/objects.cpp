@@ -1,0 +1,153 @@
+// Globals and locals: how they come to be, and how each is held.
+#include "lift/execute/memory.hpp"
+
+namespace systole::detail::lift {
+namespace {
+
+constexpr std::int64_t kMostScalars = 256;
+constexpr std::int64_t kMostRetypedBytes = 1 << 15;
+
+}  // namespace
+
+Memory::Memory(Context& context, Plan& plan, std::function<void(std::uint32_t)> run)
+    : context_(context), algebra_(context.algebra), plan_(plan), run_(std::move(run)) {
+  const Program& program = context.program;
+  objects_.resize(program.functions.size(), {filled({})});
+  for (const Global& global : program.globals) {
+    const Layout layout = filled(program.layouts[global.layout]);
+    objects_.push_back({.layout = layout, .kinds = kinds_of(layout), .global = &global});
+  }
+}
+
+Value Memory::value_of(const Register& known) {
+  const auto bits = static_cast<std::int64_t>(known.bits);
+  const auto functions = static_cast<ObjectId>(context_.program.functions.size());
+  switch (known.origin) {
+    case Register::Origin::constant:
+      return algebra_.constant(known.kind, bits);
+    case Register::Origin::global:
+      return algebra_.word(address_of(functions + known.symbol) + bits);
+    case Register::Origin::function:
+      return algebra_.word(address_of(known.symbol));
+    default:
+      return algebra_.undefined(known.kind);
+  }
+}
+
+ObjectId Memory::allocate(Path& path, const Layout& layout, const void* origin, bool retypable) {
+  if (layout.stride > 0 && layout.count > kLargestObject / layout.stride)
+    context_.refuse("has an array of more than 16 GiB; make it smaller");
+  Object object{.layout = filled(layout), .origin = origin, .retypable = retypable};
+  if (const auto stored = plan_.scalars.find(origin); stored != plan_.scalars.end()) {
+    std::vector<Layout::Scalar> inside = stored->second;
+    std::erase_if(inside, [&](const Layout::Scalar& scalar) {
+      return scalar.offset + scalar.kind.bytes() > size_of(object.layout);
+    });
+    object.layout = retyped(object.layout, inside);
+  }
+  object.kinds = kinds_of(object.layout);
+  const std::int64_t scalars = scalar_count(object.layout);
+  object.dense = context_.initializers == 0 && scalars > 0 &&
+                 (scalars > kMostScalars || plan_.dense.contains(origin));
+  object.blank = std::make_shared<Values>();
+  if (object.dense) {
+    for (const Kind kind : object.kinds)
+      object.blank->push_back(algebra_.of(algebra_.terms.undefined(kind, object.length_of(kind))));
+  } else {
+    for (const Piece& piece : pieces_at(object.layout, 0, size_of(object.layout)))
+      object.blank->push_back(algebra_.undefined(piece.kind));
+  }
+  path.memory.emplace(next_id(), object.blank);
+  objects_.push_back(std::move(object));
+  return next_id() - 1;
+}
+
+void Memory::forget(Path& path, Value address) {
+  if (!address.is_constant() || address.known->objects.empty()) return;
+  const ObjectId id = address.known->objects[0];
+  if (const auto held = path.memory.find(id); held != path.memory.end())
+    held->second = objects_[id].blank;
+}
+
+void Memory::prepare(ObjectId id, bool writes) {
+  using enum Global::Access;
+  Object& object = objects_[id];
+  const Global& global = *object.global;
+  const bool is_filled_by_code =
+      global.access == initialized || global.access == guarded || global.access == guard;
+  if (writes && !(is_filled_by_code && context_.initializers > 0)) {
+    context_.refuse(fmt::format(
+        "writes to the global variable `{}`; return the value, or write it through a parameter",
+        global.name));
+  }
+  if (global.access == variable) {
+    context_.refuse(
+        fmt::format("reads the global variable `{}`, which the program can change; make "
+                    "it const, or pass it as an argument",
+                    global.name));
+  }
+  if (global.access == missing) {
+    context_.refuse(
+        fmt::format("uses the global `{}`, which no lifted source defines; add its file "
+                    "to the sources, or pass it as an argument",
+                    global.name));
+  }
+  if (std::exchange(object.prepared, true)) return;
+
+  for (const Piece& piece : pieces_at(object.layout, 0, size_of(object.layout)))
+    object.image.push_back(algebra_.constant(piece.kind, 0));
+  const Layout& declared = context_.program.layouts[global.layout];
+  const std::int64_t each = std::ssize(declared.scalars);
+  for (std::int64_t i = 0; i < std::ssize(global.values); ++i) {
+    const std::int64_t offset = i / each * declared.stride + declared.scalars[i % each].offset;
+    object.image[pieces_at(object.layout, offset, 1)[0].index] = value_of(global.values[i]);
+  }
+  if (global.access == initialized) run_(global.initializer);
+}
+
+Value Memory::vector(const Path& path, ObjectId id, Kind kind) {
+  Object& object = objects_[id];
+  if (object.global == nullptr) return (*path.memory.at(id))[object.vector_of(kind)];
+  object.vectors.resize(object.kinds.size());
+  Value& made = object.vectors[object.vector_of(kind)];
+  if (made.term != nullptr) return made;
+  std::vector<std::uint64_t> elements(object.length_of(kind));
+  Knowledge knowledge;
+  for (const Piece& piece : pieces_at(object.layout, 0, size_of(object.layout))) {
+    if (piece.kind != kind) continue;
+    const Value scalar = object.image[piece.index];
+    elements[piece.offset / kind.bytes()] = scalar.term->number;
+    if (!covers(knowledge, *scalar.known)) knowledge = join(knowledge, *scalar.known);
+  }
+  return made = algebra_.of(algebra_.terms.table(kind, std::move(elements)), std::move(knowledge));
+}
+
+void Memory::make_dense(const Object& object) {
+  invariant(plan_.dense.insert(object.origin).second, "an object stayed as it was planned");
+  throw StartAgain();
+}
+
+// Floats take the place of integers, and integers that of bytes. So plans cannot go round in
+// circles. A store that may only stray onto a member, from an array beside it, leaves its type.
+void Memory::plan_for(const Access& access, Kind stored) {
+  const Object& object = objects_[access.id];
+  const bool is_certain = access.when.term->equals(1);
+  const auto gives_way = [&](const Piece& piece) {
+    return stored.floating && is_certain ? !piece.kind.floating : piece.kind == kByte;
+  };
+  const bool is_scalar = stored.bits == 16 || stored.bits == 32 || stored.bits == 64;
+  if (!object.retypable || !is_scalar || size_of(object.layout) > kMostRetypedBytes ||
+      !std::ranges::all_of(access.pieces, gives_way))
+    return;
+  const Range offsets = meet(access.offset.range(), {0, size_of(object.layout) - stored.bytes()});
+  if (offsets.step() != 0 && std::cmp_less(offsets.step(), stored.bytes())) return;
+  std::vector<Layout::Scalar>& wanted = plan_.scalars[object.origin];
+  for (const std::int64_t offset : offsets.first(kMostRetypedBytes)) {
+    const Layout::Scalar scalar{offset, stored};
+    if (std::ranges::find(wanted, scalar) != wanted.end()) continue;
+    wanted.push_back(scalar);
+    plan_.changed = true;
+  }
+}
+
+}  // namespace systole::detail::lift
