@@ -95,7 +95,7 @@ struct Equation {
   }
 };
 
-struct Term {
+struct Subscripted {
   Value value;
   Dims labels;
 
@@ -105,7 +105,7 @@ struct Term {
     });
   }
 
-  Term summed(const Dims& axes) const {
+  Subscripted summed(const Dims& axes) const {
     const DType dtype = value.dtype();
     if (axes.empty()) return *this;
     return {ir::convert(ir::sum(ir::convert(value, accumulator(dtype)), axes), dtype),
@@ -119,7 +119,7 @@ Dims among(Dims labels, const Dims& others, bool present = true) {
 }
 
 /// Without repeated labels, and without axes that only broadcast.
-Term simplified(Term term, const Equation& equation) {
+Subscripted simplified(Subscripted term, const Equation& equation) {
   const Dims firsts = term.axes_of(term.labels);
   const ir::Type counters{i64, term.value.shape()};
   Dims dropped;
@@ -136,14 +136,15 @@ Term simplified(Term term, const Equation& equation) {
 }
 
 /// The labels of the output, and of all terms but two.
-Dims needed_beside(const std::vector<Term>& terms, std::size_t i, std::size_t j, Dims output) {
+Dims needed_beside(const std::vector<Subscripted>& terms, std::size_t i, std::size_t j,
+                   Dims output) {
   for (std::size_t k = 0; k < terms.size(); ++k) {
     if (k != i && k != j) output = ir::join(std::move(output), terms[k].labels);
   }
   return output;
 }
 
-Term product(const Term& x, const Term& y, const Dims& needed) {
+Subscripted product(const Subscripted& x, const Subscripted& y, const Dims& needed) {
   const Dims shared = among(x.labels, y.labels);
   const Dims batch = among(shared, needed);
   const Dims contracted = among(shared, needed, false);
@@ -154,7 +155,7 @@ Term product(const Term& x, const Term& y, const Dims& needed) {
 }
 
 /// An outer product comes last, because it only makes later work larger.
-std::pair<std::size_t, std::size_t> best_pair(const std::vector<Term>& terms,
+std::pair<std::size_t, std::size_t> best_pair(const std::vector<Subscripted>& terms,
                                               const Equation& equation) {
   const auto size = [&](const Dims& labels) {
     double elements = 1;
@@ -176,7 +177,7 @@ std::pair<std::size_t, std::size_t> best_pair(const std::vector<Term>& terms,
 }
 
 Value contract(const Equation& equation, const ir::Values& values) {
-  std::vector<Term> terms;
+  std::vector<Subscripted> terms;
   for (const Value value : values)
     terms.push_back(simplified({value, equation.inputs[terms.size()]}, equation));
   for (std::size_t i = 0; i < terms.size(); ++i) {

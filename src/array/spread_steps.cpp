@@ -12,8 +12,8 @@ namespace {
 using namespace ir;
 
 /// A scan's step, cut into what needs no carry and the rest.
-struct Halves {
-  Halves(const Graph& step, const Scan& scan) : body(step) {
+struct StepHalves {
+  StepHalves(const Graph& step, const Scan& scan) : body(step) {
     const auto [constants, carry, xs] = cut(body.parameters, scan.constants, scan.carried);
     const auto following = [&](const Ids& roots) {
       return dependents(
@@ -91,7 +91,7 @@ passes::Replacement spread_scan(const passes::Rewriting& now, const Instruction&
   const Operation& operation = instruction.operation;
   if (operation.op != Op::scan || !passes::has_loop(*operation.regions[0])) return std::nullopt;
   const auto& scan = operation.get<Scan>();
-  const Halves halves(*operation.regions[0], scan);
+  const StepHalves halves(*operation.regions[0], scan);
   const Region& step = halves.independent;
   const std::int64_t parts = part_count(*step, scan.length);
   if (parts < 2 || !passes::has_loop(*step) || !passes::works_on_small_arrays(*step) ||

@@ -14,7 +14,7 @@ namespace {
 
 /// The real numbers of a field, or the imaginary parts of a complex one.
 struct Part {
-  Kind kind;
+  ScalarKind kind;
   ir::Dims offsets;
   bool is_bool;
 };
@@ -23,7 +23,7 @@ std::vector<Part> parts_of(const Argument& argument, const Binding& binding) {
   std::vector<Part> parts;
   for (const Field& field : argument.fields) {
     const DType real = ir::real_of(field.dtype);
-    const Kind kind{static_cast<std::uint8_t>(ir::bit_width(real)), ir::is_float(real)};
+    const ScalarKind kind{static_cast<std::uint8_t>(ir::bit_width(real)), ir::is_float(real)};
     parts.push_back({kind, offsets_of(argument, field, binding), real == boolean});
     if (!ir::is_complex(field.dtype)) continue;
     parts.push_back(parts.back());
@@ -77,7 +77,7 @@ class Run {
     for (const Term part : parts) length += std::max<std::int64_t>(part->length, 1);
     return parts[0]->length == length
                ? parts[0]
-               : terms_.make({Form::concatenate, parts[0]->kind, parts, length});
+               : terms_.make({TermForm::concatenate, parts[0]->kind, parts, length});
   }
 
   Term gathered(Term vector, std::vector<std::uint64_t> indices) {
@@ -85,31 +85,34 @@ class Run {
     if (length == 1) return terms_.element(vector, terms_.constant(kWord, indices[0]));
     if (length == vector->length && std::ranges::equal(indices, ir::sequence(0, indices.size())))
       return vector;
-    return terms_.make(
-        {Form::gather, vector->kind, {vector, terms_.table(kWord, std::move(indices))}, length});
+    return terms_.make({TermForm::gather,
+                        vector->kind,
+                        {vector, terms_.table(kWord, std::move(indices))},
+                        length});
   }
 
   void pass_in(ObjectId id, const std::vector<Part>& parts, const Binding& binding) {
     Algebra& algebra = context.algebra;
     const Object& object = executor_.memory().object(id);
-    Values& contents = path_.own(id);
+    SymbolicList& contents = path_.own(id);
     if (binding.integer) {
       contents[0] = algebra.constant(parts[0].kind, *binding.integer);
       return;
     }
     // For each vector of a dense object: its inputs, and where each element is among theirs.
-    struct Source {
+    struct SourceFile {
       TermList inputs;
       std::vector<std::uint64_t> indices;
       std::uint64_t size = 0;
     };
-    std::map<Kind, Source> sources;
+    std::map<ScalarKind, SourceFile> sources;
     for (const auto& [kind, offsets, is_bool] : parts) {
       const std::int64_t count = std::ssize(offsets);
       if (count == 0) continue;
-      const Term input = terms_.make({Form::input, kind, {}, count == 1 ? 0 : count, inputs_++});
+      const Term input =
+          terms_.make({TermForm::input, kind, {}, count == 1 ? 0 : count, inputs_++});
       if (object.dense) {
-        Source& source = sources[kind];
+        SourceFile& source = sources[kind];
         source.inputs.push_back(input);
         source.indices.resize(object.length_of(kind));
         for (const std::int64_t offset : offsets)
@@ -117,7 +120,7 @@ class Run {
         continue;
       }
       for (std::int64_t i = 0; i < count; ++i) {
-        const Value scalar =
+        const Symbolic scalar =
             algebra.of(count == 1 ? input : terms_.element(input, terms_.constant(kWord, i)));
         contents[pieces_at(object.layout, offsets[i], 1)[0].index] =
             is_bool ? algebra.within(scalar, {0, 1}) : scalar;
@@ -132,7 +135,7 @@ class Run {
 
   void pass_out(ObjectId id, const std::vector<Part>& parts) {
     const Object& object = executor_.memory().object(id);
-    const Values& contents = path_.dead ? *object.blank : *path_.memory.at(id);
+    const SymbolicList& contents = path_.dead ? *object.blank : *path_.memory.at(id);
     for (const Part& part : parts) {
       if (part.offsets.empty()) continue;
       if (object.dense) {
@@ -180,7 +183,8 @@ ir::Values inputs_of(const ir::Values& parameters) {
       inputs.push_back(ir::unary(ir::Op::real, x));
       inputs.push_back(ir::unary(ir::Op::imag, x));
     } else {
-      const Kind kind{static_cast<std::uint8_t>(ir::bit_width(x.dtype())), ir::is_float(x.dtype())};
+      const ScalarKind kind{static_cast<std::uint8_t>(ir::bit_width(x.dtype())),
+                            ir::is_float(x.dtype())};
       inputs.push_back(ir::convert(x, dtype_of(kind)));
     }
   }

@@ -40,7 +40,7 @@ std::string find_clang() {
   fail("cannot find Clang 19; install clang-19, or set SYSTOLE_CLANG to its path");
 }
 
-struct Job {
+struct ClangJob {
   std::string source;
   /// Of the files that it writes, without their extensions.
   std::string stem;
@@ -48,8 +48,9 @@ struct Job {
   int status = 0;
 };
 
-Job make_job(const Source& source, const std::string& stem, const std::vector<std::string>& more) {
-  Job job{source.path, stem, clang_flags(source.path, source.flags)};
+ClangJob make_job(const SourceFile& source, const std::string& stem,
+                  const std::vector<std::string>& more) {
+  ClangJob job{source.path, stem, clang_flags(source.path, source.flags)};
   job.arguments.insert(job.arguments.end(), more.begin(), more.end());
   const bool looks_like_flag = source.path.starts_with('-') || source.path.starts_with('@');
   job.arguments.insert(job.arguments.end(),
@@ -57,10 +58,10 @@ Job make_job(const Source& source, const std::string& stem, const std::vector<st
   return job;
 }
 
-void run(std::vector<Job>& jobs) {
+void run(std::vector<ClangJob>& jobs) {
   const std::string clang = find_clang();
   llvm::DefaultThreadPool pool;
-  for (Job& job : jobs) {
+  for (ClangJob& job : jobs) {
     pool.async([&] {
       std::vector<llvm::StringRef> command{clang};
       command.insert(command.end(), job.arguments.begin(), job.arguments.end());
@@ -68,13 +69,13 @@ void run(std::vector<Job>& jobs) {
     });
   }
   pool.wait();
-  for (const Job& job : jobs) {
+  for (const ClangJob& job : jobs) {
     if (job.status != 0)
       fail("{} could not compile {}; mend the errors above, or the flags", clang, job.source);
   }
 }
 
-std::unique_ptr<llvm::Module> load(llvm::LLVMContext& context, const Job& job) {
+std::unique_ptr<llvm::Module> load(llvm::LLVMContext& context, const ClangJob& job) {
   const std::string bitcode = read_file(job.stem + ".bc");
   auto module = llvm::parseBitcodeFile({bitcode, job.source}, context);
   if (!module) {
@@ -100,16 +101,16 @@ void link(llvm::Module& whole, std::unique_ptr<llvm::Module> part, unsigned flag
   if (failed) fail("cannot link {} with the other sources: {}", name, errors);
 }
 
-std::unique_ptr<llvm::Module> load_all(llvm::LLVMContext& context, llvm::ArrayRef<Job> jobs) {
+std::unique_ptr<llvm::Module> load_all(llvm::LLVMContext& context, llvm::ArrayRef<ClangJob> jobs) {
   std::unique_ptr<llvm::Module> whole = load(context, jobs.front());
-  for (const Job& job : jobs.drop_front()) link(*whole, load(context, job));
+  for (const ClangJob& job : jobs.drop_front()) link(*whole, load(context, job));
   return whole;
 }
 
 /// The rules all have one target. No colon of the target's own is followed by a space.
-std::string merged_rules(llvm::ArrayRef<Job> jobs) {
+std::string merged_rules(llvm::ArrayRef<ClangJob> jobs) {
   std::vector<std::string> parts;
-  for (const Job& job : jobs) {
+  for (const ClangJob& job : jobs) {
     std::string rule = llvm::StringRef(read_file(job.stem + ".d")).rtrim('\n').str();
     if (const std::size_t at = rule.find(kPrelude); at != std::string::npos)
       rule.erase(at, std::strlen(kPrelude));
@@ -120,8 +121,8 @@ std::string merged_rules(llvm::ArrayRef<Job> jobs) {
 
 }  // namespace
 
-Compiled compile(llvm::LLVMContext& context, const std::vector<Source>& sources,
-                 const std::string& output) {
+CompiledSources compile(llvm::LLVMContext& context, const std::vector<SourceFile>& sources,
+                        const std::string& output) {
   if (const std::string host = llvm::sys::getProcessTriple(); !host.starts_with("x86_64-")) {
     fail("lifting needs an x86-64 host, and this is {}; lift to a .mlir file on such a host", host);
   }
@@ -133,10 +134,10 @@ Compiled compile(llvm::LLVMContext& context, const std::vector<Source>& sources,
     std::filesystem::remove_all(folder.c_str(), ignored);
   });
 
-  std::vector<Job> jobs;
+  std::vector<ClangJob> jobs;
   const auto next_stem = [&] { return fmt::format("{}/{}", folder.c_str(), jobs.size()); };
   const std::string prelude = fmt::format("{}/prelude.hpp", folder.c_str());
-  for (Source source : sources) {
+  for (SourceFile source : sources) {
     if (!source.path.ends_with(".c")) {
       source.flags.insert(source.flags.begin(),
                           {"-Xclang", "-remap-file", "-Xclang",
@@ -161,7 +162,7 @@ Compiled compile(llvm::LLVMContext& context, const std::vector<Source>& sources,
   context.enableDebugTypeODRUniquing();
   const auto own = llvm::ArrayRef(jobs).take_front(sources.size());
   const auto library = llvm::ArrayRef(jobs).drop_front(sources.size());
-  Compiled compiled{load_all(context, own), merged_rules(own)};
+  CompiledSources compiled{load_all(context, own), merged_rules(own)};
   std::unique_ptr<llvm::Module> definitions = load_all(context, library);
   restore_library_calls(*compiled.module);
   link(*compiled.module, std::move(definitions), llvm::Linker::LinkOnlyNeeded);

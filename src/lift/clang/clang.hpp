@@ -9,12 +9,12 @@
 
 namespace systole::detail::lift::tool {
 
-struct Source {
+struct SourceFile {
   std::string path;
   std::vector<std::string> flags;
 };
 
-struct Compiled {
+struct CompiledSources {
   /// Not optimised, with full debug information, and with what it needs of src/lift/clang/library.
   std::unique_ptr<llvm::Module> module;
   /// A rule for Make or Ninja: `output` depends on every file that was read.
@@ -22,7 +22,7 @@ struct Compiled {
 };
 
 /// Clang's own errors go to stderr.
-Compiled compile(llvm::LLVMContext& context, const std::vector<Source>& sources,
-                 const std::string& output);
+CompiledSources compile(llvm::LLVMContext& context, const std::vector<SourceFile>& sources,
+                        const std::string& output);
 
 }  // namespace systole::detail::lift::tool

@@ -4,7 +4,7 @@
 namespace systole::detail::lift::tool {
 namespace {
 
-using Access = Global::Access;
+using GlobalAccess = Global::Access;
 
 /// What may become of the memory behind an address, from best to worst.
 enum class Fate : std::uint8_t { read, returned, unknown };
@@ -100,19 +100,19 @@ bool only_tunes_the_host(const llvm::GlobalVariable& global) {
 }
 
 GlobalUse classify(llvm::GlobalVariable& global, Fates& fates) {
-  if (global.isDeclaration()) return {Access::missing};
-  if (global.isConstant()) return {Access::constant};
-  if (global.isThreadLocal()) return {Access::variable};
-  if (global.getName().starts_with("_ZGV")) return {Access::guard};
-  if (only_tunes_the_host(global)) return {Access::guarded};
+  if (global.isDeclaration()) return {GlobalAccess::missing};
+  if (global.isConstant()) return {GlobalAccess::constant};
+  if (global.isThreadLocal()) return {GlobalAccess::variable};
+  if (global.getName().starts_with("_ZGV")) return {GlobalAccess::guard};
+  if (only_tunes_the_host(global)) return {GlobalAccess::guarded};
   if (llvm::Function* filler = filler_of(owner_of(global))) {
     if (filler->getName().starts_with("__cxx_global_var_init"))
-      return {Access::initialized, filler};
-    return {Access::guarded};
+      return {GlobalAccess::initialized, filler};
+    return {GlobalAccess::guarded};
   }
-  if (!is_private(global) || fates.of(global) != Fate::read) return {Access::variable};
+  if (!is_private(global) || fates.of(global) != Fate::read) return {GlobalAccess::variable};
   global.setConstant(true);
-  return {Access::constant};
+  return {GlobalAccess::constant};
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace systole::detail::lift::tool {
 namespace {
 
 using Functions = std::set<const llvm::Function*>;
-using Blocks = llvm::SmallPtrSet<const llvm::BasicBlock*, 32>;
+using BlockSet = llvm::SmallPtrSet<const llvm::BasicBlock*, 32>;
 
 /// Adds to `found` the functions that `holds` is true of, until no caller of one is left to add.
 template <class Predicate>
@@ -28,11 +28,11 @@ void grow(Functions& found, const llvm::Module& module, Predicate holds) {
   }
 }
 
-struct Analysis {
+struct FailureAnalysis {
   Functions throwing;
   Doomed doomed;
 
-  explicit Analysis(const llvm::Module& module) {
+  explicit FailureAnalysis(const llvm::Module& module) {
     grow(throwing, module, [&](const llvm::Function& function) {
       return llvm::any_of(llvm::instructions(function),
                           [&](const llvm::Instruction& each) { return may_throw(each); });
@@ -50,8 +50,8 @@ struct Analysis {
   }
 
   /// The blocks from whose start a return can be reached, if need be by catching an exception.
-  Blocks returning(const llvm::Function& function) const {
-    Blocks blocks;
+  BlockSet returning(const llvm::Function& function) const {
+    BlockSet blocks;
     std::vector<const llvm::BasicBlock*> pending;
     for (const llvm::BasicBlock& block : function) {
       if (llvm::isa<llvm::ReturnInst>(block.back()) && !fatal_call(block, doomed))
@@ -86,8 +86,8 @@ bool only_decides(const llvm::BasicBlock& block) {
 }
 
 /// Of an instruction that is not cut away.
-bool is_caught(const llvm::Instruction& instruction, const Analysis& analysis,
-               const Blocks& returning) {
+bool is_caught(const llvm::Instruction& instruction, const FailureAnalysis& analysis,
+               const BlockSet& returning) {
   if (const auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(&instruction))
     return analysis.may_throw(*invoke) && returning.contains(invoke->getUnwindDest());
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
@@ -101,8 +101,8 @@ struct Cut {
 };
 
 /// It changes nothing but to add refusals, since the texts come from the bodies of other functions.
-void plan(llvm::Function& function, const Analysis& analysis, std::vector<Cut>& cuts) {
-  const Blocks returning = analysis.returning(function);
+void plan(llvm::Function& function, const FailureAnalysis& analysis, std::vector<Cut>& cuts) {
+  const BlockSet returning = analysis.returning(function);
   llvm::SetVector<llvm::BasicBlock*> kept;
   kept.insert(&function.getEntryBlock());
   for (std::size_t next = 0; next < kept.size(); ++next) {
@@ -130,7 +130,7 @@ void plan(llvm::Function& function, const Analysis& analysis, std::vector<Cut>& 
 }  // namespace
 
 void cut_failures(llvm::Module& module) {
-  const Analysis analysis(module);
+  const FailureAnalysis analysis(module);
   std::vector<Cut> cuts;
   for (llvm::Function& function : module) {
     if (!function.isDeclaration()) plan(function, analysis, cuts);

@@ -11,12 +11,12 @@ constexpr std::int64_t kWordBytes = 8, kMostInRegisters = 2 * kWordBytes;
 /// Types by their offsets.
 using Scalars = std::map<std::int64_t, llvm::Type*>;
 
-class Entry {
+class EntryWriter {
  public:
-  Entry(llvm::Function& function, llvm::Function& entry)
+  EntryWriter(llvm::Function& function, llvm::Function& entry)
       : function_(function), builder_(llvm::BasicBlock::Create(entry.getContext(), "", &entry)) {}
 
-  void build(const Signature& signature, llvm::Function& entry) {
+  void build(const CallSignature& signature, llvm::Function& entry) {
     if (function_.hasStructRetAttr()) arguments_.push_back(entry.getArg(0));
     for (unsigned i = 0; i < signature.parameters.size(); ++i)
       pass(signature.parameters[i], signature.passing[i], entry.getArg(i + 1));
@@ -136,14 +136,14 @@ class Entry {
 
 }  // namespace
 
-llvm::Function& add_entry(llvm::Function& function, const Signature& signature) {
+llvm::Function& add_entry(llvm::Function& function, const CallSignature& signature) {
   llvm::LLVMContext& context = function.getContext();
   const std::vector<llvm::Type*> addresses(signature.parameters.size() + 1,
                                            llvm::PointerType::getUnqual(context));
   llvm::Function& entry = *llvm::Function::Create(
       llvm::FunctionType::get(llvm::Type::getVoidTy(context), addresses, false),
       llvm::GlobalValue::ExternalLinkage, "systole.entry", function.getParent());
-  Entry(function, entry).build(signature, entry);
+  EntryWriter(function, entry).build(signature, entry);
   return entry;
 }
 

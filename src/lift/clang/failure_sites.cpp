@@ -59,7 +59,7 @@ FailureSite describe(const llvm::CallBase& call, const std::string& message) {
   return {fmt::format("calls {}, which never returns", name), message};
 }
 
-struct Search {
+struct SiteSearch {
   const Doomed& doomed;
   std::set<const llvm::Function*> entered;
 
@@ -122,7 +122,7 @@ const llvm::CallBase* fatal_call(const llvm::BasicBlock& block, const Doomed& do
 }
 
 std::vector<FailureSite> failure_sites(const llvm::BasicBlock& block, const Doomed& doomed) {
-  return Search{doomed}.from(block);
+  return SiteSearch{doomed}.from(block);
 }
 
 std::string text_of(const std::vector<FailureSite>& sites) {

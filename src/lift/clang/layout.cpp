@@ -3,17 +3,17 @@
 namespace systole::detail::lift::tool {
 namespace {
 
-std::optional<Kind> kind_of(const llvm::Type* type) {
+std::optional<ScalarKind> kind_of(const llvm::Type* type) {
   if (type->isPointerTy()) return kWord;
   if (type->isFloatTy()) return kFloat;
   if (type->isDoubleTy()) return kDouble;
   if (!type->isIntegerTy() || type->getIntegerBitWidth() > kWord.bits) return std::nullopt;
-  return Kind{static_cast<std::uint8_t>(type->getIntegerBitWidth())};
+  return ScalarKind{static_cast<std::uint8_t>(type->getIntegerBitWidth())};
 }
 
 /// Whether its bytes are all its own, and as many as a layout allows.
 bool is_regular(const llvm::Type* type) {
-  const std::optional<Kind> kind = kind_of(type);
+  const std::optional<ScalarKind> kind = kind_of(type);
   return kind && kind->bits >= 8 && llvm::isPowerOf2_32(kind->bits);
 }
 
@@ -79,7 +79,7 @@ Layout layout_of(llvm::Type* type, const llvm::DataLayout& sizes) {
   if (layout.scalars.empty()) return {.scalars = {{0, kByte}}, .stride = 1, .count = 0};
 
   // Clang makes a struct of an array whose last elements are zero.
-  const Kind kind = layout.scalars.front().kind;
+  const ScalarKind kind = layout.scalars.front().kind;
   const auto is_same = [&](const Layout::Scalar& scalar) { return scalar.kind == kind; };
   if (layout.count == 1 && llvm::all_of(layout.scalars, is_same) &&
       std::ssize(layout.scalars) * kind.bytes() == layout.stride) {

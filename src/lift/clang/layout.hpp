@@ -6,10 +6,11 @@
 
 namespace systole::detail::lift::tool {
 
-/// The first part of the type that has no `Kind`, or null.
+/// The first part of the type that has no `ScalarKind`, or null.
 llvm::Type* unsupported_part(llvm::Type* type);
 
-/// The registers that a value takes, and where each is in memory. A part with no `Kind` is a word.
+/// The registers that a value takes, and where each is in memory. A part with no `ScalarKind` is a
+/// word.
 std::vector<Layout::Scalar> scalars_of(llvm::Type* type, const llvm::DataLayout& sizes);
 
 Layout layout_of(llvm::Type* type, const llvm::DataLayout& sizes);

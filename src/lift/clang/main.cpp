@@ -18,17 +18,17 @@
 namespace systole::detail::lift::tool {
 namespace {
 
-struct Options {
+struct ToolOptions {
   std::vector<std::string> sources, functions, lengths, flag_files, flags;
   std::string output, depfile, anchor;
 };
 
-std::vector<Source> sources_of(const Options& options) {
+std::vector<SourceFile> sources_of(const ToolOptions& options) {
   if (!options.flag_files.empty() && options.flag_files.size() != options.sources.size())
     throw CLI::ValidationError("give --native-flags once for each source, or not at all");
-  std::vector<Source> sources;
+  std::vector<SourceFile> sources;
   for (std::size_t i = 0; i < options.sources.size(); ++i) {
-    Source& source = sources.emplace_back();
+    SourceFile& source = sources.emplace_back();
     source.path = options.sources[i];
     if (!options.flag_files.empty())
       source.flags = meaningful_flags(read_file(options.flag_files[i]));
@@ -37,7 +37,7 @@ std::vector<Source> sources_of(const Options& options) {
   return sources;
 }
 
-std::map<std::string, std::int64_t> lengths_of(const Options& options) {
+std::map<std::string, std::int64_t> lengths_of(const ToolOptions& options) {
   if (!options.lengths.empty() && !options.output.ends_with(".mlir"))
     throw CLI::ValidationError("--length is for a .mlir file; other outputs take any length");
   std::map<std::string, std::int64_t> lengths;
@@ -70,7 +70,7 @@ class Refusals {
   llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> messages_;
 };
 
-std::vector<Program> lift_all(llvm::Module& module, const Options& options) {
+std::vector<Program> lift_all(llvm::Module& module, const ToolOptions& options) {
   Refusals refusals;
   llvm::SetVector<llvm::Function*> functions;
   for (const std::string& name : options.functions) {
@@ -88,7 +88,7 @@ std::vector<Program> lift_all(llvm::Module& module, const Options& options) {
   std::vector<llvm::Function*> entries;
   for (llvm::Function* function : functions) {
     refusals.attempt([&] {
-      const Signature signature = signature_of(*function);
+      const CallSignature signature = signature_of(*function);
       entries.push_back(&add_entry(*function, signature));
       programs.push_back(
           {plain_name(*function), symbol_of(*function), signature.result, signature.parameters});
@@ -105,7 +105,7 @@ std::vector<Program> lift_all(llvm::Module& module, const Options& options) {
   return programs;
 }
 
-void run(const Options& options) {
+void run(const ToolOptions& options) {
   const std::string extension = std::filesystem::path(options.output).extension();
   if (extension != ".cpp" && extension != ".mlir" && extension != ".txt")
     throw CLI::ValidationError("the output's name must end in .cpp, .mlir or .txt");
@@ -116,7 +116,7 @@ void run(const Options& options) {
   const std::map<std::string, std::int64_t> lengths = lengths_of(options);
 
   llvm::LLVMContext context;
-  const Compiled compiled = compile(context, sources_of(options), options.output);
+  const CompiledSources compiled = compile(context, sources_of(options), options.output);
   const std::vector<Program> programs = lift_all(*compiled.module, options);
   std::string text;
   if (extension == ".mlir") {
@@ -130,7 +130,7 @@ void run(const Options& options) {
   write_file(options.output, text);
 }
 
-void declare(CLI::App& app, Options& options) {
+void declare(CLI::App& app, ToolOptions& options) {
   const auto repeatable = [&](const char* name, auto& values, const char* description) {
     return app.add_option(name, values, description)->allow_extra_args(false);
   };
@@ -161,7 +161,7 @@ extern "C" const char* __asan_default_options() { return "allow_user_poisoning=0
 int main(int argc, char** argv) try {
   namespace tool = systole::detail::lift::tool;
   CLI::App app("Turns C and C++ functions into functions of arrays.", "systole lift");
-  tool::Options options;
+  tool::ToolOptions options;
   tool::declare(app, options);
   char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
   if (dashes != argv + argc) options.flags.assign(dashes + 1, argv + argc);

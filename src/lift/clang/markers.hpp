@@ -5,7 +5,7 @@
 
 namespace systole::detail::lift::tool {
 
-/// They become `Block::End::fail` and `Code::refuse`.
+/// They become `CodeBlock::End::fail` and `Opcode::refuse`.
 inline constexpr llvm::StringLiteral kFailure = "systole.fail", kRefusal = "systole.refuse";
 
 inline llvm::CallInst& add_marker(llvm::StringRef marker, const std::string& text,

@@ -48,10 +48,10 @@ void describe_result(const llvm::DIType* type, Argument& result) {
 
 }  // namespace
 
-Signature signature_of(const llvm::Function& function) {
+CallSignature signature_of(const llvm::Function& function) {
   const llvm::DISubprogram& source = *function.getSubprogram();
   const llvm::DITypeRefArray types = source.getType()->getTypeArray();
-  Signature signature{.result = Argument{.name = "result"}};
+  CallSignature signature{.result = Argument{.name = "result"}};
   std::string subject = "its result";
   try {
     describe_result(types[0], signature.result);

@@ -15,7 +15,7 @@ enum class Passing : std::uint8_t {
   value,
 };
 
-struct Signature {
+struct CallSignature {
   Argument result;
   std::vector<Argument> parameters;
   /// One for each parameter.
@@ -23,6 +23,6 @@ struct Signature {
 };
 
 /// Throws, with the remedy, if arrays cannot stand for one of the types.
-Signature signature_of(const llvm::Function& function);
+CallSignature signature_of(const llvm::Function& function);
 
 }  // namespace systole::detail::lift::tool

@@ -9,7 +9,7 @@
 namespace systole::detail::lift::tool {
 namespace {
 
-using Origin = Register::Origin;
+using Provenance = Register::Origin;
 
 /// The index that `indices` has for `key`, or else that of `make()` at the end of `list`.
 template <class Indices, class Key, class List, class Make>
@@ -19,7 +19,7 @@ std::uint32_t intern(Indices& indices, const Key& key, List& list, Make make) {
   return indices[key] = static_cast<std::uint32_t>(list.size() - 1);
 }
 
-llvm::Type* type_of(Kind kind, llvm::LLVMContext& context) {
+llvm::Type* type_of(ScalarKind kind, llvm::LLVMContext& context) {
   if (!kind.floating) return llvm::Type::getIntNTy(context, kind.bits);
   return kind == kFloat ? llvm::Type::getFloatTy(context) : llvm::Type::getDoubleTy(context);
 }
@@ -64,24 +64,24 @@ std::uint32_t Tables::place(const llvm::DILocation* location) {
              intern(places_, std::tuple(file, line, source, caller), program_.places, make);
 }
 
-std::optional<Register> Tables::constant(llvm::Constant& value, Kind kind) {
+std::optional<Register> Tables::constant(llvm::Constant& value, ScalarKind kind) {
   if (llvm::isa<llvm::UndefValue>(value) || unsupported_part(value.getType()))
-    return Register{kind, Origin::undefined};
+    return Register{kind, Provenance::undefined};
   if (const auto* integer = llvm::dyn_cast<llvm::ConstantInt>(&value))
-    return Register{kind, Origin::constant, integer->getZExtValue()};
+    return Register{kind, Provenance::constant, integer->getZExtValue()};
   if (const auto* real = llvm::dyn_cast<llvm::ConstantFP>(&value))
-    return Register{kind, Origin::constant, real->getValue().bitcastToAPInt().getZExtValue()};
-  if (value.isNullValue()) return Register{kind, Origin::constant};
+    return Register{kind, Provenance::constant, real->getValue().bitcastToAPInt().getZExtValue()};
+  if (value.isNullValue()) return Register{kind, Provenance::constant};
 
   llvm::GlobalValue* base = nullptr;
   llvm::APInt offset;
   if (kind != kWord || !llvm::IsConstantOffsetFromGlobal(&value, base, offset, sizes_))
     return std::nullopt;
   if (auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(base))
-    return Register{kind, Origin::global, offset.getZExtValue(), global(*variable)};
+    return Register{kind, Provenance::global, offset.getZExtValue(), global(*variable)};
   auto* code = llvm::dyn_cast<llvm::Function>(base);
   if (code == nullptr || !offset.isZero()) return std::nullopt;
-  return Register{kind, Origin::function, 0, function(*code)};
+  return Register{kind, Provenance::function, 0, function(*code)};
 }
 
 Global Tables::translate_global(llvm::GlobalVariable& source) {
@@ -108,7 +108,7 @@ Global Tables::translate_global(llvm::GlobalVariable& source) {
 }
 
 void Tables::complete() {
-  std::vector<Function>& functions = program_.functions;
+  std::vector<Routine>& functions = program_.functions;
   std::vector<Global>& globals = program_.globals;
   while (functions.size() < functions_.size() || globals.size() < globals_.size()) {
     if (globals.size() < globals_.size()) {

@@ -21,7 +21,7 @@ class Tables {
   std::uint32_t text(const std::string& text);
 
   /// Of a scalar. There is none for a constant that takes instructions to compute.
-  std::optional<Register> constant(llvm::Constant& value, Kind kind);
+  std::optional<Register> constant(llvm::Constant& value, ScalarKind kind);
 
   /// Translates the functions and the globals that have been given an index.
   void complete();

@@ -4,29 +4,29 @@
 namespace systole::detail::lift::tool {
 namespace {
 
-std::optional<Code> code_of(unsigned opcode) {
+std::optional<Opcode> code_of(unsigned opcode) {
   using I = llvm::Instruction;
   // clang-format off
   switch (opcode) {
-    case I::Add: case I::FAdd: return Code::add;
-    case I::Sub: case I::FSub: return Code::subtract;
-    case I::Mul: case I::FMul: return Code::multiply;
-    case I::SDiv: case I::FDiv: return Code::divide;
-    case I::SRem: case I::FRem: return Code::remainder;
-    case I::FNeg: return Code::negate;
-    case I::UDiv: return Code::unsigned_divide;
-    case I::URem: return Code::unsigned_remainder;
-    case I::Shl: return Code::shift_left;
-    case I::AShr: return Code::shift_right;
-    case I::LShr: return Code::unsigned_shift_right;
-    case I::And: return Code::bit_and;
-    case I::Or: return Code::bit_or;
-    case I::Xor: return Code::bit_xor;
-    case I::Select: return Code::select;
+    case I::Add: case I::FAdd: return Opcode::add;
+    case I::Sub: case I::FSub: return Opcode::subtract;
+    case I::Mul: case I::FMul: return Opcode::multiply;
+    case I::SDiv: case I::FDiv: return Opcode::divide;
+    case I::SRem: case I::FRem: return Opcode::remainder;
+    case I::FNeg: return Opcode::negate;
+    case I::UDiv: return Opcode::unsigned_divide;
+    case I::URem: return Opcode::unsigned_remainder;
+    case I::Shl: return Opcode::shift_left;
+    case I::AShr: return Opcode::shift_right;
+    case I::LShr: return Opcode::unsigned_shift_right;
+    case I::And: return Opcode::bit_and;
+    case I::Or: return Opcode::bit_or;
+    case I::Xor: return Opcode::bit_xor;
+    case I::Select: return Opcode::select;
     case I::SExt: case I::FPToSI: case I::SIToFP: case I::FPExt: case I::FPTrunc:
-      return Code::convert;
+      return Opcode::convert;
     case I::Trunc: case I::ZExt: case I::FPToUI: case I::UIToFP: case I::PtrToInt: case I::IntToPtr:
-      return Code::unsigned_convert;
+      return Opcode::unsigned_convert;
     default: return std::nullopt;
   }
   // clang-format on
@@ -38,7 +38,7 @@ std::optional<Registers> FunctionTranslator::arithmetic(llvm::Instruction& instr
   if (llvm::isa<llvm::BitCastInst>(instruction))
     return reinterpret(value(instruction.getOperand(0)), instruction.getType());
   const auto* comparison = llvm::dyn_cast<llvm::CmpInst>(&instruction);
-  const std::optional<Code> code = code_of(instruction.getOpcode());
+  const std::optional<Opcode> code = code_of(instruction.getOpcode());
   if (!code && !comparison) return std::nullopt;
 
   std::vector<Registers> operands;
@@ -63,33 +63,33 @@ std::optional<Registers> FunctionTranslator::arithmetic(llvm::Instruction& instr
 std::uint32_t FunctionTranslator::compare(llvm::CmpInst::Predicate predicate, std::uint32_t a,
                                           std::uint32_t b) {
   using P = llvm::CmpInst;
-  const auto test = [&](Code code, std::uint32_t x, std::uint32_t y) {
+  const auto test = [&](Opcode code, std::uint32_t x, std::uint32_t y) {
     return emit(code, kBool, {x, y});
   };
   // clang-format off
   switch (predicate) {
-    case P::ICMP_EQ: case P::FCMP_OEQ: return test(Code::equal, a, b);
-    case P::ICMP_SLT: case P::FCMP_OLT: return test(Code::less, a, b);
-    case P::ICMP_SLE: case P::FCMP_OLE: return test(Code::less_equal, a, b);
-    case P::ICMP_SGT: case P::FCMP_OGT: return test(Code::less, b, a);
-    case P::ICMP_SGE: case P::FCMP_OGE: return test(Code::less_equal, b, a);
-    case P::ICMP_ULT: return test(Code::unsigned_less, a, b);
-    case P::ICMP_ULE: return test(Code::unsigned_less_equal, a, b);
-    case P::ICMP_UGT: return test(Code::unsigned_less, b, a);
-    case P::ICMP_UGE: return test(Code::unsigned_less_equal, b, a);
+    case P::ICMP_EQ: case P::FCMP_OEQ: return test(Opcode::equal, a, b);
+    case P::ICMP_SLT: case P::FCMP_OLT: return test(Opcode::less, a, b);
+    case P::ICMP_SLE: case P::FCMP_OLE: return test(Opcode::less_equal, a, b);
+    case P::ICMP_SGT: case P::FCMP_OGT: return test(Opcode::less, b, a);
+    case P::ICMP_SGE: case P::FCMP_OGE: return test(Opcode::less_equal, b, a);
+    case P::ICMP_ULT: return test(Opcode::unsigned_less, a, b);
+    case P::ICMP_ULE: return test(Opcode::unsigned_less_equal, a, b);
+    case P::ICMP_UGT: return test(Opcode::unsigned_less, b, a);
+    case P::ICMP_UGE: return test(Opcode::unsigned_less_equal, b, a);
     case P::FCMP_ONE:
-      return emit(Code::bit_or, kBool, {test(Code::less, a, b), test(Code::less, b, a)});
+      return emit(Opcode::bit_or, kBool, {test(Opcode::less, a, b), test(Opcode::less, b, a)});
     case P::FCMP_ORD:
-      return emit(Code::bit_and, kBool, {test(Code::equal, a, a), test(Code::equal, b, b)});
+      return emit(Opcode::bit_and, kBool, {test(Opcode::equal, a, a), test(Opcode::equal, b, b)});
     case P::FCMP_FALSE: return integer(kBool, 0);
     default:
-      return emit(Code::bit_xor, kBool,
+      return emit(Opcode::bit_xor, kBool,
                   {compare(P::getInversePredicate(predicate), a, b), integer(kBool, 1)});
   }
   // clang-format on
 }
 
-std::uint32_t FunctionTranslator::convert(Code code, Kind to, std::uint32_t from) {
+std::uint32_t FunctionTranslator::convert(Opcode code, ScalarKind to, std::uint32_t from) {
   return kind(from) == to ? from : emit(code, to, {from});
 }
 
@@ -99,25 +99,25 @@ Registers FunctionTranslator::reinterpret(const Registers& from, llvm::Type* typ
   Registers results;
   for (const Layout::Scalar& part : scalars_of(type, sizes_)) {
     if (part.kind.bits == width) {
-      results.push_back(convert(Code::bitcast, part.kind, from[results.size()]));
+      results.push_back(convert(Opcode::bitcast, part.kind, from[results.size()]));
       continue;
     }
-    const Kind narrow{kind(from.front()).bits}, wanted{part.kind.bits};
+    const ScalarKind narrow{kind(from.front()).bits}, wanted{part.kind.bits};
     const std::size_t start = results.size() * wanted.bits;
     std::uint32_t bits = 0;
     for (std::size_t lane = start / width; lane * width < start + wanted.bits; ++lane) {
       const std::size_t first = lane * width;
-      std::uint32_t piece = convert(Code::bitcast, narrow, from[lane]);
+      std::uint32_t piece = convert(Opcode::bitcast, narrow, from[lane]);
       if (first < start)
-        piece = emit(Code::unsigned_shift_right, narrow, {piece, integer(narrow, start - first)});
-      piece = convert(Code::unsigned_convert, wanted, piece);
+        piece = emit(Opcode::unsigned_shift_right, narrow, {piece, integer(narrow, start - first)});
+      piece = convert(Opcode::unsigned_convert, wanted, piece);
       if (first > start) {
-        piece = emit(Code::shift_left, wanted, {piece, integer(wanted, first - start)});
-        piece = emit(Code::bit_or, wanted, {bits, piece});
+        piece = emit(Opcode::shift_left, wanted, {piece, integer(wanted, first - start)});
+        piece = emit(Opcode::bit_or, wanted, {bits, piece});
       }
       bits = piece;
     }
-    results.push_back(convert(Code::bitcast, part.kind, bits));
+    results.push_back(convert(Opcode::bitcast, part.kind, bits));
   }
   return results;
 }

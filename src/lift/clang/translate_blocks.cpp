@@ -27,7 +27,7 @@ std::vector<llvm::BasicBlock*> ordered_blocks(llvm::Function& function,
 
 }  // namespace
 
-Function FunctionTranslator::translate() {
+Routine FunctionTranslator::translate() {
   function_.name = plain_name(source_);
   const llvm::DominatorTree dominators(source_);
   const llvm::LoopInfo loops(dominators);
@@ -47,7 +47,7 @@ Function FunctionTranslator::translate() {
 }
 
 void FunctionTranslator::translate_block(llvm::BasicBlock& block) {
-  Block& made = function_.blocks.back();
+  CodeBlock& made = function_.blocks.back();
   const auto add_parameter = [&](const llvm::Value& parameter) {
     llvm::append_range(made.parameters, values_[&parameter] = fresh(parameter.getType()));
   };
@@ -63,7 +63,7 @@ void FunctionTranslator::translate_block(llvm::BasicBlock& block) {
     if (instruction.getDebugLoc()) place_ = tables_.place(instruction.getDebugLoc());
     made.place = place_;
     if (const std::optional<std::string> text = marker_text(kFailure, instruction)) {
-      made.end = Block::End::fail;
+      made.end = CodeBlock::End::fail;
       made.detail = tables_.text(*text);
       return;
     }
@@ -74,9 +74,9 @@ void FunctionTranslator::translate_block(llvm::BasicBlock& block) {
 }
 
 void FunctionTranslator::translate_end(llvm::Instruction& end) {
-  Block& made = function_.blocks.back();
+  CodeBlock& made = function_.blocks.back();
   if (const auto* branch = llvm::dyn_cast<llvm::BranchInst>(&end)) {
-    made.end = branch->isConditional() ? Block::End::branch : Block::End::jump;
+    made.end = branch->isConditional() ? CodeBlock::End::branch : CodeBlock::End::jump;
     if (branch->isConditional()) made.operands = value(branch->getCondition());
     for (llvm::BasicBlock* target : llvm::successors(&end))
       made.edges.push_back(edge(*end.getParent(), *target));

@@ -29,7 +29,7 @@ bool is_identity(ID intrinsic) {
                             intrinsic);
 }
 
-/// Empty if every value that the instruction touches has a `Kind`.
+/// Empty if every value that the instruction touches has a `ScalarKind`.
 std::string type_refusal(const llvm::Instruction& instruction) {
   llvm::Type* type = unsupported_part(instruction.getType());
   for (const llvm::Value* operand : instruction.operands()) {
@@ -89,9 +89,9 @@ std::optional<Registers> FunctionTranslator::memory(llvm::Instruction& instructi
     const auto* fixed = llvm::dyn_cast<llvm::ConstantInt>(local->getArraySize());
     const std::uint32_t count =
         fixed ? integer(kWord, fixed->getZExtValue())
-              : convert(Code::unsigned_convert, kWord, scalar(local->getArraySize()));
+              : convert(Opcode::unsigned_convert, kWord, scalar(local->getArraySize()));
     return Registers{
-        emit(Code::allocate, kWord, {count}, tables_.layout(local->getAllocatedType()))};
+        emit(Opcode::allocate, kWord, {count}, tables_.layout(local->getAllocatedType()))};
   }
   auto* element = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction);
   if (element != nullptr && !element->getType()->isVectorTy()) return Registers{address(*element)};
@@ -106,16 +106,16 @@ std::optional<Registers> FunctionTranslator::memory(llvm::Instruction& instructi
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const std::uint32_t where = offset(base, parts[i].offset);
     if (is_store) {
-      emit_effect(Code::store, {where, stored[i]}, {});
+      emit_effect(Opcode::store, {where, stored[i]}, {});
     } else {
-      loaded.push_back(emit(Code::load, parts[i].kind, {where}));
+      loaded.push_back(emit(Opcode::load, parts[i].kind, {where}));
     }
   }
   return loaded;
 }
 
 std::uint32_t FunctionTranslator::offset(std::uint32_t address, std::int64_t bytes) {
-  return bytes == 0 ? address : emit(Code::add, kWord, {address, integer(kWord, bytes)});
+  return bytes == 0 ? address : emit(Opcode::add, kWord, {address, integer(kWord, bytes)});
 }
 
 std::uint32_t FunctionTranslator::address(llvm::GetElementPtrInst& instruction) {
@@ -130,9 +130,10 @@ std::uint32_t FunctionTranslator::address(llvm::GetElementPtrInst& instruction) 
     } else if (const std::uint64_t size = step.getSequentialElementStride(sizes_); fixed) {
       bytes += static_cast<std::uint64_t>(fixed->getSExtValue()) * size;
     } else {
-      base = emit(Code::index, kWord,
-                  {offset(base, static_cast<std::int64_t>(std::exchange(bytes, 0))),
-                   convert(Code::convert, kWord, scalar(step.getOperand())), integer(kWord, size)});
+      base =
+          emit(Opcode::index, kWord,
+               {offset(base, static_cast<std::int64_t>(std::exchange(bytes, 0))),
+                convert(Opcode::convert, kWord, scalar(step.getOperand())), integer(kWord, size)});
     }
   }
   return offset(base, static_cast<std::int64_t>(bytes));
@@ -151,8 +152,8 @@ std::optional<Registers> FunctionTranslator::rearrange(llvm::Instruction& instru
     if (const auto* fixed = llvm::dyn_cast<llvm::ConstantInt>(index))
       return fixed->equalsInt(lane) ? if_so : if_not;
     const std::uint32_t given = scalar(index);
-    const std::uint32_t is_lane = emit(Code::equal, kBool, {given, integer(kind(given), lane)});
-    return emit(Code::select, kind(if_so), {is_lane, if_so, if_not});
+    const std::uint32_t is_lane = emit(Opcode::equal, kBool, {given, integer(kind(given), lane)});
+    return emit(Opcode::select, kind(if_so), {is_lane, if_so, if_not});
   };
 
   if (const auto* extract = llvm::dyn_cast<llvm::ExtractValueInst>(&instruction)) {
@@ -206,12 +207,12 @@ Registers FunctionTranslator::call(llvm::CallInst& instruction) {
     for (std::size_t lane = 0; lane < results.size(); ++lane) {
       Registers operands;
       for (const Registers& each : arguments) operands.push_back(each[each.size() == 1 ? 0 : lane]);
-      emit_effect(Code::call, operands, {results[lane]});
+      emit_effect(Opcode::call, operands, {results[lane]});
     }
   } else {
     Registers operands;
     for (const Registers& each : arguments) llvm::append_range(operands, each);
-    emit_effect(Code::call, operands, results);
+    emit_effect(Opcode::call, operands, results);
   }
   return results;
 }

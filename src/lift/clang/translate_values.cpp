@@ -10,7 +10,7 @@ Registers FunctionTranslator::value(llvm::Value* given) {
   llvm::Type* type = given->getType();
   auto* expression = llvm::dyn_cast<llvm::ConstantExpr>(constant);
   if (!type->isAggregateType() && !type->isVectorTy()) {
-    const Kind scalar_kind = scalars_of(type, sizes_).front().kind;
+    const ScalarKind scalar_kind = scalars_of(type, sizes_).front().kind;
     if (const auto simple = tables_.constant(*constant, scalar_kind)) return {known(*simple)};
     if (expression == nullptr)
       return refuse("takes the address of a label or of an ifunc; use a switch", type);
@@ -37,7 +37,7 @@ std::uint32_t FunctionTranslator::known(Register value) {
   return entry->second;
 }
 
-std::uint32_t FunctionTranslator::integer(Kind kind, std::uint64_t bits) {
+std::uint32_t FunctionTranslator::integer(ScalarKind kind, std::uint64_t bits) {
   return known({kind, Register::Origin::constant, bits});
 }
 
@@ -50,7 +50,7 @@ Registers FunctionTranslator::fresh(llvm::Type* type) {
   return made;
 }
 
-std::uint32_t FunctionTranslator::emit(Code code, Kind result, Registers operands,
+std::uint32_t FunctionTranslator::emit(Opcode code, ScalarKind result, Registers operands,
                                        std::uint32_t detail) {
   const auto index = static_cast<std::uint32_t>(function_.registers.size());
   function_.registers.push_back({result});
@@ -58,14 +58,14 @@ std::uint32_t FunctionTranslator::emit(Code code, Kind result, Registers operand
   return index;
 }
 
-void FunctionTranslator::emit_effect(Code code, Registers operands, Registers results,
+void FunctionTranslator::emit_effect(Opcode code, Registers operands, Registers results,
                                      std::uint32_t detail) {
   function_.blocks.back().instructions.push_back(
       {code, std::move(operands), std::move(results), place_, detail});
 }
 
 Registers FunctionTranslator::refuse(const std::string& text, llvm::Type* type) {
-  emit_effect(Code::refuse, {}, {}, tables_.text(text));
+  emit_effect(Opcode::refuse, {}, {}, tables_.text(text));
   return type->isVoidTy() ? Registers() : value(llvm::UndefValue::get(type));
 }
 

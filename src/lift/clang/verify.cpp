@@ -9,24 +9,24 @@ namespace {
 
 class FunctionCheck {
  public:
-  explicit FunctionCheck(const Function& function)
+  explicit FunctionCheck(const Routine& function)
       : function_(function), ends_(function.registers.size()) {}
 
   void run() {
     for (; position_ < function_.blocks.size(); ++position_) {
-      const Block& block = function_.blocks[position_];
+      const CodeBlock& block = function_.blocks[position_];
       while (!loops_.empty() && scope_end() == position_) loops_.pop_back();
       if (block.loop_end != 0) {
         invariant(position_ < block.loop_end && block.loop_end <= scope_end(), "loops overlap");
         loops_.push_back(position_);
       }
       define(block.parameters);
-      for (const Instruction& instruction : block.instructions) {
+      for (const Statement& instruction : block.instructions) {
         use(instruction.operands);
         define(instruction.results);
       }
       use(block.operands);
-      invariant(block.end != Block::End::fail || block.instructions.empty(),
+      invariant(block.end != CodeBlock::End::fail || block.instructions.empty(),
                 "a block that fails has instructions");
       for (const Edge& edge : block.edges) check(edge);
     }
@@ -68,7 +68,7 @@ class FunctionCheck {
               "an edge's arguments do not fit its block");
   }
 
-  const Function& function_;
+  const Routine& function_;
   std::size_t position_ = 0;
   /// The headers of the loops that the block is in.
   std::vector<std::size_t> loops_;
@@ -79,7 +79,7 @@ class FunctionCheck {
 }  // namespace
 
 void verify(const Program& program) {
-  for (const Function& function : program.functions) FunctionCheck(function).run();
+  for (const Routine& function : program.functions) FunctionCheck(function).run();
   for (const Layout& layout : program.layouts) {
     std::int64_t end = 0;
     for (const auto& [offset, kind] : layout.scalars) {

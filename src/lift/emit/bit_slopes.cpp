@@ -55,11 +55,12 @@ BitSlopes::Slope BitSlopes::of(Term term) {
 
 BitSlopes::Slope BitSlopes::find(Term term) {
   if (term->kind == kBool) return {};
-  if (term->form != Form::operation || term->length != 0) return {.is_unknown = term->float_bits};
+  if (term->form != TermForm::operation || term->length != 0)
+    return {.is_unknown = term->float_bits};
   const Term first = term->operands[0];
   if (first->kind.floating) {
     const Value x = values_.at(first), wide = ir::convert(x, f64);
-    if (!term->is(Code::bitcast)) return {std::ldexp(1.0, -kCarrierBits) * wide, kPivot, true};
+    if (!term->is(Opcode::bitcast)) return {std::ldexp(1.0, -kCarrierBits) * wide, kPivot, true};
     return {std::ldexp(1.0, mantissa_bits(x.dtype()) - kCarrierBits) * (wide / binade(x)), kPivot};
   }
   Slope slope = is_conversion(term->code) ? of(first) : of_binary(term);
@@ -80,32 +81,32 @@ BitSlopes::Slope BitSlopes::of_binary(Term term) {
                                                                : ir::full_like(slope.carrier, 0);
   };
   const auto times = [&](Value carrier) { return Slope{carrier, slope.pivot, slope.is_rounded}; };
-  if (term->is(Code::select))
+  if (term->is(Opcode::select))
     return times(ir::select(values_.at(term->operands[0]), part(x), part(y)));
-  if (term->is(Code::add)) return times(part(x) + part(y));
-  if (term->is(Code::subtract)) return times(part(x) - part(y));
+  if (term->is(Opcode::add)) return times(part(x) + part(y));
+  if (term->is(Opcode::subtract)) return times(part(x) - part(y));
   if (x.carrier && y.carrier && x.is_rounded == y.is_rounded) return kUnknown;
 
-  if (term->code >= Code::bit_and && term->code <= Code::bit_xor) {
+  if (term->code >= Opcode::bit_and && term->code <= Opcode::bit_xor) {
     const Value other = values_.at(slope.carrier == x.carrier ? right : left) >> slope.pivot;
     const Value is_clear = ir::is_zero(other & ir::full_like(other, 1));
     const Value zero = ir::full_like(slope.carrier, 0);
-    if (term->is(Code::bit_and)) return times(ir::select(is_clear, zero, slope.carrier));
+    if (term->is(Opcode::bit_and)) return times(ir::select(is_clear, zero, slope.carrier));
     return times(
-        ir::select(is_clear, slope.carrier, term->is(Code::bit_or) ? zero : -slope.carrier));
+        ir::select(is_clear, slope.carrier, term->is(Opcode::bit_or) ? zero : -slope.carrier));
   }
   if (!right->is_constant()) return kUnknown;
   const auto number = static_cast<double>(signed_value(right->number, right->kind));
   const bool is_small = std::abs(number) <= (1 << kPivot);
-  if (term->is(Code::shift_left) || term->is(Code::shift_right) ||
-      term->is(Code::unsigned_shift_right)) {
+  if (term->is(Opcode::shift_left) || term->is(Opcode::shift_right) ||
+      term->is(Opcode::unsigned_shift_right)) {
     const int shift =
-        static_cast<int>(std::clamp(number, 0.0, 64.0)) * (term->is(Code::shift_left) ? 1 : -1);
+        static_cast<int>(std::clamp(number, 0.0, 64.0)) * (term->is(Opcode::shift_left) ? 1 : -1);
     slope.pivot += shift;
     return times(std::ldexp(1.0, shift) * slope.carrier);
   }
-  if (term->is(Code::multiply) && is_small) return times(number * slope.carrier);
-  if (term->is(Code::divide) || term->is(Code::unsigned_divide))
+  if (term->is(Opcode::multiply) && is_small) return times(number * slope.carrier);
+  if (term->is(Opcode::divide) || term->is(Opcode::unsigned_divide))
     return is_small ? times(1 / number * slope.carrier) : Slope{};
   return kUnknown;
 }

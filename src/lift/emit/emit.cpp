@@ -20,11 +20,11 @@ using ir::Values;
 /// Reverse mode keeps something from each iteration of a scan, and a fixed amount of a while_loop.
 constexpr std::int64_t kLongestScan = 4096;
 
-bool is_scan(const Loop& loop) { return loop.iterations && *loop.iterations <= kLongestScan; }
+bool is_scan(const TermLoop& loop) { return loop.iterations && *loop.iterations <= kLongestScan; }
 
 /// Null unless it is a carried value that follows from others.
 Term derivation_of(Term term) {
-  if (term->form != Form::carried) return nullptr;
+  if (term->form != TermForm::carried) return nullptr;
   const auto found = term->loop->derived.find(term->number);
   return found != term->loop->derived.end() ? found->second : nullptr;
 }
@@ -43,8 +43,8 @@ Value take(Value vector, Value indices) {
 
 /// Whether a function or its slope is infinite or undefined for these operands. It may be null.
 Value is_singular(Term term, const Values& v) {
-  if (term->is(Code::divide)) return ir::is_zero(v[1]);
-  if (term->form != Form::math) return {};
+  if (term->is(Opcode::divide)) return ir::is_zero(v[1]);
+  if (term->form != TermForm::math) return {};
   const auto calls = [&](std::initializer_list<std::string_view> names) {
     return std::ranges::count(names, term->function->name) > 0;
   };
@@ -55,10 +55,10 @@ Value is_singular(Term term, const Values& v) {
   return calls({"pow"}) ? ir::is_zero(v[0]) & ir::less(v[1], one) : Value{};
 }
 
-class Emitter {
+class TermEmitter {
  public:
-  Emitter(const Terms& terms, const TieTests& tests, const Values& inputs, const Values& follower,
-          ir::Builder& builder)
+  TermEmitter(const Terms& terms, const TieTests& tests, const Values& inputs,
+              const Values& follower, ir::Builder& builder)
       : terms_(terms),
         tests_(tests),
         inputs_(inputs),
@@ -85,7 +85,7 @@ class Emitter {
 
   void find_needed(TermList open) {
     std::set<Term> seen;
-    const auto need_slot = [&](const Loop& loop, std::size_t slot) {
+    const auto need_slot = [&](const TermLoop& loop, std::size_t slot) {
       if (!slots_[&loop].insert(slot).second) return;
       open.push_back(loop.initial[slot]);
       open.push_back(loop.next[slot]);
@@ -98,7 +98,7 @@ class Emitter {
       open.insert(open.end(), term->operands.begin(), term->operands.end());
       if (term->loop == nullptr) continue;
       if (!is_scan(*term->loop)) need_slot(*term->loop, 0);
-      if (term->form == Form::active) {
+      if (term->form == TermForm::active) {
         open.push_back(term->loop->initial[0]);
       } else if (const Term derivation = derivation_of(term)) {
         open.insert(open.end(), derivation->operands.begin(), derivation->operands.end());
@@ -106,7 +106,7 @@ class Emitter {
         need_slot(*term->loop, term->number);
       }
     }
-    for (auto& [scope, terms] : needed_) std::ranges::sort(terms, {}, &Node::id);
+    for (auto& [scope, terms] : needed_) std::ranges::sort(terms, {}, &TermNode::id);
   }
 
   Values values_of(const TermList& terms) const {
@@ -118,9 +118,9 @@ class Emitter {
                    [&](Term term) { return (term->kind.floating ? followed_ : values_).at(term); });
   }
 
-  void emit_scope(const Loop* scope, ir::Builder& builder) {
+  void emit_scope(const TermLoop* scope, ir::Builder& builder) {
     for (const Term term : needed_[scope]) {
-      if (term->form == Form::result && !results_.contains(term->loop))
+      if (term->form == TermForm::result && !results_.contains(term->loop))
         emit_loop(*term->loop, builder);
       values_[term] = emit_term(term, values_of(term->operands));
       if (follows() && term->kind.floating) followed_[term] = follow(term);
@@ -131,13 +131,13 @@ class Emitter {
   /// Integers, and so all decisions, are the leader's.
   Value follow(Term term) {
     const Values v = followed(term->operands), leading = values_of(term->operands);
-    if (term->form == Form::input) return follower_[term->number];
-    if (term->form == Form::carried && derivation_of(term) == nullptr)
+    if (term->form == TermForm::input) return follower_[term->number];
+    if (term->form == TermForm::carried && derivation_of(term) == nullptr)
       return carried_.at(term->loop)[term->loop->initial.size() + term->number];
-    if (term->form == Form::result)
+    if (term->form == TermForm::result)
       return results_.at(term->loop)[term->loop->initial.size() + term->number];
     if (v == leading || is_rounding(term)) return values_.at(term);
-    if (term->form == Form::math && term->function->name == "copysign")
+    if (term->form == TermForm::math && term->function->name == "copysign")
       return emit_term(term, {v[0], leading[1]});
     const Value y = emit_term(term, v), singular = is_singular(term, v);
     if (!singular) return y;
@@ -161,7 +161,7 @@ class Emitter {
 
   // The carry is (slots, the follower's floats among them, the tally). The follower's slots are
   // numbered after the leader's.
-  void emit_loop(const Loop& loop, ir::Builder& builder) {
+  void emit_loop(const TermLoop& loop, ir::Builder& builder) {
     const ir::Dims slots(slots_[&loop].begin(), slots_[&loop].end());
     ir::Dims floats = follows() ? slots : ir::Dims();
     std::erase_if(floats, [&](std::int64_t slot) { return !loop.initial[slot]->kind.floating; });
@@ -201,7 +201,7 @@ class Emitter {
                           }));
   }
 
-  Value literal(Kind kind, const Shape& shape, const std::vector<std::uint64_t>& elements) {
+  Value literal(ScalarKind kind, const Shape& shape, const std::vector<std::uint64_t>& elements) {
     const DType dtype = dtype_of(kind);
     std::string bytes;
     for (const std::uint64_t bits : elements) {
@@ -223,8 +223,8 @@ class Emitter {
     const Term first = term->operands[0];
     if (!term->kind.floating || first->kind.floating || !is_conversion(term->code))
       return emit_operation(term, v);
-    return term->is(Code::bitcast) ? rebuilt(term, v[0])
-                                   : slopes_.of_number(first, emit_operation(term, v));
+    return term->is(Opcode::bitcast) ? rebuilt(term, v[0])
+                                     : slopes_.of_number(first, emit_operation(term, v));
   }
 
   Value splice(Term term, const Values& v) {
@@ -250,24 +250,24 @@ class Emitter {
 
   Value emit_term(Term term, const Values& v) {
     switch (term->form) {
-      case Form::constant:
-      case Form::undefined:
+      case TermForm::constant:
+      case TermForm::undefined:
         return ir::broadcast(literal(term->kind, {}, {term->number}), shape_of(term), {});
-      case Form::input:
+      case TermForm::input:
         return inputs_[term->number];
-      case Form::table:
+      case TermForm::table:
         return literal(term->kind, shape_of(term), terms_.elements(term));
-      case Form::operation:
+      case TermForm::operation:
         return operation(term, v);
-      case Form::math:
+      case TermForm::math:
         return term->function->emit(v);
-      case Form::count_bits:
+      case TermForm::count_bits:
         return ir::convert(ir::unary(Op::bit_count, as_unsigned(v[0], term->kind)), v[0].dtype());
-      case Form::plain_bits:
+      case TermForm::plain_bits:
         return ir::bitcast(v[0], dtype_of(term->kind));
-      case Form::rebuilt:
+      case TermForm::rebuilt:
         return rebuilt(term, v[0]);
-      case Form::element: {
+      case TermForm::element: {
         const std::uint64_t index = term->operands[1]->number;
         const std::int64_t length = v[0].shape()[0];
         if (!term->operands[1]->is_constant() || std::cmp_greater_equal(index, length))
@@ -275,20 +275,20 @@ class Emitter {
         const auto start = static_cast<std::int64_t>(index);
         return ir::reshape(ir::slice_axis(v[0], 0, start, start + 1), {});
       }
-      case Form::update:
+      case TermForm::update:
         return ir::set_row(v[0], clamped(v[1], term->length), v[2]);
-      case Form::splice:
+      case TermForm::splice:
         return splice(term, v);
-      case Form::concatenate:
+      case TermForm::concatenate:
         return ir::concatenate(
             ir::map(v, [](Value part) { return ir::reshape(part, {part.type().size()}); }), 0);
-      case Form::gather:
+      case TermForm::gather:
         return take(v[0], v[1]);
-      case Form::carried:
+      case TermForm::carried:
         return carried(term);
-      case Form::result:
+      case TermForm::result:
         return results_.at(term->loop)[term->number];
-      case Form::active:
+      case TermForm::active:
         return is_scan(*term->loop) ? values_.at(term->loop->initial[0]) : literal(kBool, {}, {1});
     }
     bug("a term has no form");
@@ -300,12 +300,12 @@ class Emitter {
   Value all_floats_;
   ir::Builder& top_;
   /// The terms that the outputs need, by their scopes, and the carried values.
-  std::map<const Loop*, TermList> needed_;
-  std::map<const Loop*, std::set<std::size_t>> slots_;
+  std::map<const TermLoop*, TermList> needed_;
+  std::map<const TermLoop*, std::set<std::size_t>> slots_;
   std::unordered_map<Term, Value> values_, followed_;
   BitSlopes slopes_{values_};
   Tally tally_;
-  std::map<const Loop*, Values> carried_, results_;
+  std::map<const TermLoop*, Values> carried_, results_;
 };
 
 }  // namespace
@@ -317,7 +317,7 @@ Values emit(const Terms& terms, const TermList& outputs, const Values& inputs,
 
 WatchedRun emit_watched(const Terms& terms, const TermList& outputs, const TieTests& tests,
                         const Values& inputs, const Values& follower, ir::Builder& builder) {
-  return Emitter(terms, tests, inputs, follower, builder).run(outputs);
+  return TermEmitter(terms, tests, inputs, follower, builder).run(outputs);
 }
 
 Value sum_of_floats(const Values& inputs, ir::Builder& builder) {

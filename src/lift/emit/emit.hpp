@@ -5,7 +5,7 @@
 namespace systole::detail::lift {
 
 /// What holds a kind in a graph. An integer is signed, and one of an odd width is sign-extended.
-DType dtype_of(Kind kind);
+DType dtype_of(ScalarKind kind);
 
 /// Computes the `outputs` in `builder`, where the terms' inputs are these, of rank 0 or 1.
 ir::Values emit(const Terms& terms, const TermList& outputs, const ir::Values& inputs,
@@ -30,10 +30,10 @@ ir::Value sum_of_floats(const ir::Values& inputs, ir::Builder& builder);
 /// `x`, with a derivative of NaN by all that `all_floats` depends on.
 ir::Value without_derivative(ir::Value x, ir::Value all_floats);
 
-/// A term of `Form::operation`, on these values. These are in emit_operation.cpp.
+/// A term of `TermForm::operation`, on these values. These are in emit_operation.cpp.
 ir::Value emit_operation(Term term, const ir::Values& operands);
 
 /// The same bits without a sign.
-ir::Value as_unsigned(ir::Value x, Kind kind);
+ir::Value as_unsigned(ir::Value x, ScalarKind kind);
 
 }  // namespace systole::detail::lift

@@ -58,7 +58,7 @@ Value largest(Value x) {
 }
 
 /// The carry of the search.
-struct Search {
+struct NudgeSearch {
   /// The next stage; the best so far, or `kNone`; and the most ties that any has broken.
   Value stage, chosen, broken;
   Value met_singularity;
@@ -69,7 +69,7 @@ struct Search {
   Values flat() const {
     return ir::join(ir::join(Values{stage, chosen, broken, met_singularity}, odd), even, miss);
   }
-  static Search from(const Values& v) {
+  static NudgeSearch from(const Values& v) {
     const std::size_t count = (v.size() - 4) / 3;
     const auto [odd, even, miss] = ir::cut(ir::drop(v, 4), count, count);
     return {v[0], v[1], v[2], v[3], odd, even, miss};
@@ -94,19 +94,19 @@ class Shortcuts {
     const Value zero = ir::zeros(builder_, {i32, {}});
     const Value is_tied = ~ir::is_zero(native_.ties) & ir::is_zero(native_.outputs.back());
     const Values none = ir::map(floats_, [](Value y) { return full_like(y, 0); });
-    const Search first{select(is_tied, zero, zero + kEnd),
-                       zero + kNone,
-                       zero,
-                       ~ir::is_zero(zero),
-                       none,
-                       none,
-                       none};
-    const Search last = Search::from(
+    const NudgeSearch first{select(is_tied, zero, zero + kEnd),
+                            zero + kNone,
+                            zero,
+                            ~ir::is_zero(zero),
+                            none,
+                            none,
+                            none};
+    const NudgeSearch last = NudgeSearch::from(
         ir::map(ir::while_loop(
                     builder_, first.flat(),
                     [](ir::Builder&, const Values& v) { return Values{is_below(v[0], kEnd)}; },
                     [&](ir::Builder& inner, const Values& v) {
-                      return advance(Search::from(v), inner).flat();
+                      return advance(NudgeSearch::from(v), inner).flat();
                     }),
                 fixed));
 
@@ -182,7 +182,7 @@ class Shortcuts {
     });
   }
 
-  Search advance(const Search& state, ir::Builder& inner) const {
+  NudgeSearch advance(const NudgeSearch& state, ir::Builder& inner) const {
     const Value stage = state.stage, none = full_like(stage, kNone);
     const Value leads = is_below(stage, kOnChosenPath);
     const WatchedRun run =
@@ -195,7 +195,7 @@ class Shortcuts {
     // The follower sees no tie in x == floor(x) if the leader has gone below a whole number.
     const Value broken = ir::maximum(run.broken, native_.ties - run.ties);
     const Value is_better = is_trial & is_valid & ir::less(state.broken, broken);
-    Search next = state;
+    NudgeSearch next = state;
     next.broken = select(is_better, broken, state.broken);
     next.chosen = select(is_better & ~is_singular & ~is_switch(run.followed), stage, state.chosen);
     next.met_singularity =
@@ -233,7 +233,7 @@ class Shortcuts {
 
   /// Whether every output keeps its digits a narrow step from the singularity, as its derivative
   /// there then does too. The errors of the native slopes give the scale.
-  Value is_smooth(const Search& last) const {
+  Value is_smooth(const NudgeSearch& last) const {
     Value scale = ir::zeros(builder_, {f64, {}}), smooth = ir::is_zero(scale);
     for (const Value error : last.odd) scale = ir::maximum(scale, largest(error));
     for (std::size_t k = 0; k < floats_.size(); ++k) {
@@ -250,7 +250,7 @@ class Shortcuts {
 
   /// Whether the native slope is off by more than curvature or a kink explains, and by less than a
   /// jump would.
-  Value is_refuted(const Search& last, std::size_t k) const {
+  Value is_refuted(const NudgeSearch& last, std::size_t k) const {
     const Value y = floats_[k], error = size_of(last.odd[k]);
     const double step = step_of(kWide, y);
     const Value scale = ir::maximum(size_of(y), full_like(y, 1));

@@ -9,10 +9,12 @@ namespace {
 using TermSet = std::unordered_set<Term>;
 
 bool calls(Term term, std::initializer_list<std::string_view> names) {
-  return term->form == Form::math && std::ranges::count(names, term->function->name) > 0;
+  return term->form == TermForm::math && std::ranges::count(names, term->function->name) > 0;
 }
 
-bool is_slot(Term term) { return term->form == Form::carried || term->form == Form::result; }
+bool is_slot(Term term) {
+  return term->form == TermForm::carried || term->form == TermForm::result;
+}
 
 /// The operands; or for a value of a loop, those that it may take.
 TermList sources_of(Term term) {
@@ -32,7 +34,7 @@ TermList reachable(TermList open) {
       open = ir::join(std::move(open), TermList{term->loop->initial[0], term->loop->next[0]});
   }
   TermList all(seen.begin(), seen.end());
-  std::ranges::sort(all, {}, &Node::id);
+  std::ranges::sort(all, {}, &TermNode::id);
   return all;
 }
 
@@ -55,12 +57,12 @@ bool has_float_among(Term term, const TermSet& set) {
 
 bool may_be_negative(Term term, const TermSet& negative) {
   if (term->is_constant()) return real_value(term->number, term->kind) < 0;
-  const bool is_square = term->is(Code::multiply) && term->operands[0] == term->operands[1];
+  const bool is_square = term->is(Opcode::multiply) && term->operands[0] == term->operands[1];
   if (is_square || calls(term, {"fabs", "sqrt", "hypot"})) return false;
-  const bool keeps_sign = is_slot(term) || term->is(Code::add) || term->is(Code::multiply) ||
-                          term->is(Code::divide) || term->is(Code::select) ||
+  const bool keeps_sign = is_slot(term) || term->is(Opcode::add) || term->is(Opcode::multiply) ||
+                          term->is(Opcode::divide) || term->is(Opcode::select) ||
                           calls(term, {"fmin", "fmax"}) ||
-                          (term->is(Code::convert) && term->operands[0]->kind.floating);
+                          (term->is(Opcode::convert) && term->operands[0]->kind.floating);
   return !keeps_sign || has_float_among(term, negative);
 }
 
@@ -74,8 +76,8 @@ bool is_tiny(Term term, int depth = 4) {
   }
   if (depth == 0) return false;
   const auto tiny = [&](std::size_t i) { return is_tiny(term->operands[i], depth - 1); };
-  if (term->is(Code::multiply)) return tiny(0) || tiny(1);
-  if (term->is(Code::select)) return tiny(1) && tiny(2);
+  if (term->is(Opcode::multiply)) return tiny(0) || tiny(1);
+  if (term->is(Opcode::select)) return tiny(1) && tiny(2);
   return calls(term, {"fmax"}) && tiny(0) && tiny(1);
 }
 
@@ -86,9 +88,9 @@ std::pair<Term, Term> sides_of(Term test) {
     return x->is_constant() && real_value(x->number, x->kind) == 0 ? nullptr : x;
   };
   const Term left = named(test->operands[0]), right = named(test->operands[1]);
-  if (right == nullptr && left != nullptr && left->is(Code::negate))
+  if (right == nullptr && left != nullptr && left->is(Opcode::negate))
     return {nullptr, left->operands[0]};
-  if (left == nullptr && right != nullptr && right->is(Code::negate))
+  if (left == nullptr && right != nullptr && right->is(Opcode::negate))
     return {right->operands[0], nullptr};
   return {left, right};
 }
@@ -117,7 +119,7 @@ TieTests find_tie_tests(const TermList& outputs, const ir::Mask& perturbed) {
   const TermList terms =
       reachable(ir::pick(outputs, ir::map(outputs, [](Term term) { return term->kind.floating; })));
   const TermSet varying = closure(terms, [&](Term term, const TermSet& set) {
-    if (term->form == Form::input) return term->kind.floating && perturbed[term->number];
+    if (term->form == TermForm::input) return term->kind.floating && perturbed[term->number];
     return term->kind.floating && !is_rounding(term) && has_float_among(term, set);
   });
   const TermSet negative = closure(terms, [](Term term, const TermSet& set) {
@@ -127,17 +129,17 @@ TieTests find_tie_tests(const TermList& outputs, const ir::Mask& perturbed) {
 
   TermList comparisons = terms;
   std::erase_if(comparisons, [&](Term term) {
-    return term->form != Form::operation || !is_comparison(term->code) ||
+    return term->form != TermForm::operation || !is_comparison(term->code) ||
            term->operands[0] == term->operands[1] || !has_float_among(term, varying);
   });
   // Each inequality, as the strict one that it is or that it denies.
   const auto strict = [](Term test) {
     const auto [lesser, greater] = sides_of(test);
-    return test->is(Code::less) ? std::pair(lesser, greater) : std::pair(greater, lesser);
+    return test->is(Opcode::less) ? std::pair(lesser, greater) : std::pair(greater, lesser);
   };
   std::set<std::pair<Term, Term>> inequalities;
   for (const Term test : comparisons) {
-    if (!test->is(Code::equal)) inequalities.insert(strict(test));
+    if (!test->is(Opcode::equal)) inequalities.insert(strict(test));
   }
 
   TieTests tests;
@@ -145,12 +147,12 @@ TieTests find_tie_tests(const TermList& outputs, const ir::Mask& perturbed) {
     TieTest found{std::nullopt, test->scope != nullptr && exits.contains(test)};
     for (const std::size_t side : {0, 1}) {
       const Term size = test->operands[side];
-      if (!test->is(Code::equal) && varying.contains(size) && !negative.contains(size) &&
+      if (!test->is(Opcode::equal) && varying.contains(size) && !negative.contains(size) &&
           is_tiny(test->operands[1 - side]))
         found.magnitude = side;
     }
     const auto [lesser, greater] = strict(test);
-    if (found.magnitude || test->is(Code::equal) || inequalities.contains({greater, lesser}))
+    if (found.magnitude || test->is(Opcode::equal) || inequalities.contains({greater, lesser}))
       tests.emplace(test, found);
   }
   return tests;

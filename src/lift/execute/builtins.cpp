@@ -15,7 +15,7 @@ bool is_among(std::string_view symbol, std::initializer_list<std::string_view> n
   return std::ranges::find(names, symbol) != names.end();
 }
 
-std::string why_not(const Function& function) {
+std::string why_not(const Routine& function) {
   const std::string& symbol = function.symbol;
   const std::string& name = function.name;
   const bool is_new_or_delete = is_among(symbol.substr(0, 4), {"_Znw", "_Zna", "_Zdl", "_Zda"});
@@ -47,19 +47,19 @@ std::string why_not(const Function& function) {
 
 }  // namespace
 
-Values call_builtin(const Function& function, const Values& arguments, Path& path, Context& context,
-                    Memory& memory) {
+SymbolicList call_builtin(const Routine& function, const SymbolicList& arguments, Path& path,
+                          Context& context, ObjectMemory& memory) {
   Algebra& algebra = context.algebra;
   std::string_view name = function.symbol;
   if (name.starts_with("llvm.")) name.remove_prefix(5);
   if (name.ends_with(".inline")) name.remove_suffix(7);
 
   if (is_among(name, {"memcpy", "memmove", "memset"}) && arguments.size() >= 3) {
-    const Value size = algebra.convert(Code::unsigned_convert, arguments[2], kWord);
+    const Symbolic size = algebra.convert(Opcode::unsigned_convert, arguments[2], kWord);
     if (size.term->equals(0)) return {arguments[0]};
     if (name == "memset") {
-      memory.fill(path, arguments[0], algebra.convert(Code::unsigned_convert, arguments[1], kByte),
-                  size);
+      memory.fill(path, arguments[0],
+                  algebra.convert(Opcode::unsigned_convert, arguments[1], kByte), size);
     } else {
       memory.copy(path, arguments[0], arguments[1], size);
     }
@@ -80,7 +80,7 @@ Values call_builtin(const Function& function, const Values& arguments, Path& pat
   }
   // A constant is never destroyed.
   if (name == "__cxa_atexit" && context.initializers > 0) return {algebra.constant(kInt, 0)};
-  if (std::optional<Values> results = pure_builtin(algebra, name, arguments)) return *results;
+  if (std::optional<SymbolicList> results = pure_builtin(algebra, name, arguments)) return *results;
   context.refuse(why_not(function));
 }
 

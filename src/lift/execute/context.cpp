@@ -45,7 +45,7 @@ void Context::refuse_initializer() const {
   refuse("initializes a static variable with what depends on its arguments; remove the `static`");
 }
 
-void Context::require(Path& path, Value condition, bool outcome, std::string_view what) {
+void Context::require(Path& path, Symbolic condition, bool outcome, std::string_view what) {
   Terms& terms = algebra.terms;
   condition = path.facts.refine(algebra, condition);
   if (path.dead || condition.term->equals(outcome ? 1 : 0)) return;

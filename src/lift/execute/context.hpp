@@ -38,7 +38,7 @@ class Context {
   [[noreturn]] void refuse_initializer() const;
 
   /// The path fails with `what` unless `condition` has this outcome, and goes on as if it had.
-  void require(Path& path, Value condition, bool outcome, std::string_view what);
+  void require(Path& path, Symbolic condition, bool outcome, std::string_view what);
   void fail(Path& path, std::string_view what) { require(path, algebra.truth(false), true, what); }
 
  private:

@@ -10,7 +10,7 @@ namespace {
 constexpr std::int64_t kMostBytes = 16384, kMostPiecesOfDense = 32;
 
 /// Where in an element all of these offsets fall, if that is one place.
-std::optional<std::int64_t> phase_of(const Range& offsets, const Layout& layout) {
+std::optional<std::int64_t> phase_of(const ValueRange& offsets, const Layout& layout) {
   if (offsets.empty() || offsets.step() % layout.stride != 0) return std::nullopt;
   return (offsets.low() % layout.stride + layout.stride) % layout.stride;
 }
@@ -21,16 +21,17 @@ bool is_naturally_aligned(const Layout& layout) {
   });
 }
 
-Value repeated(Algebra& algebra, Value byte, Kind kind) {
-  const Value wide = algebra.convert(Code::unsigned_convert, byte, integer_kind(kind.bits));
-  return algebra.convert(Code::bitcast, algebra.binary(Code::multiply, wide, 0x0101010101010101),
-                         kind);
+Symbolic repeated(Algebra& algebra, Symbolic byte, ScalarKind kind) {
+  const Symbolic wide = algebra.convert(Opcode::unsigned_convert, byte, integer_kind(kind.bits));
+  return algebra.convert(Opcode::bitcast,
+                         algebra.binary(Opcode::multiply, wide, 0x0101010101010101), kind);
 }
 
 }  // namespace
 
 // `from` is null for a run of one `byte`.
-bool Memory::splice(Path& path, const Target& to, const Target* from, Value byte, Value size) {
+bool ObjectMemory::splice(Path& path, const Target& to, const Target* from, Symbolic byte,
+                          Symbolic size) {
   const Object& target = objects_[to.id];
   const Object& source = from != nullptr ? objects_[from->id] : target;
   const Layout& layout = target.layout;
@@ -55,36 +56,36 @@ bool Memory::splice(Path& path, const Target& to, const Target* from, Value byte
 
   for (const Target* side : {&to, from}) {
     if (side == nullptr) continue;
-    const Value room = algebra_.word(size_of(objects_[side->id].layout));
-    const Value fits =
-        algebra_.binary(Code::bit_and, algebra_.binary(Code::unsigned_less_equal, size, room),
-                        algebra_.binary(Code::unsigned_less_equal, side->offset,
-                                        algebra_.binary(Code::subtract, room, size)));
-    const Value is_empty = algebra_.binary(Code::equal, size, 0);
-    context_.require(path, algebra_.binary(Code::bit_or, fits, is_empty), true, kOutOfBounds);
+    const Symbolic room = algebra_.word(size_of(objects_[side->id].layout));
+    const Symbolic fits =
+        algebra_.binary(Opcode::bit_and, algebra_.binary(Opcode::unsigned_less_equal, size, room),
+                        algebra_.binary(Opcode::unsigned_less_equal, side->offset,
+                                        algebra_.binary(Opcode::subtract, room, size)));
+    const Symbolic is_empty = algebra_.binary(Opcode::equal, size, 0);
+    context_.require(path, algebra_.binary(Opcode::bit_or, fits, is_empty), true, kOutOfBounds);
   }
   Terms& terms = algebra_.terms;
-  for (const Kind kind : target.kinds) {
-    const auto first_from = [&](Value offset) {
-      return algebra_.binary(Code::shift_right,
-                             algebra_.binary(Code::add, offset, kind.bytes() - 1),
+  for (const ScalarKind kind : target.kinds) {
+    const auto first_from = [&](Symbolic offset) {
+      return algebra_.binary(Opcode::shift_right,
+                             algebra_.binary(Opcode::add, offset, kind.bytes() - 1),
                              std::countr_zero(static_cast<std::uint64_t>(kind.bytes())));
     };
     const std::int64_t length = target.length_of(kind);
-    const Value start = first_from(to.offset);
-    const Value count = algebra_.binary(
-        Code::subtract, first_from(algebra_.binary(Code::add, to.offset, size)), start);
-    const Value part = from != nullptr
-                           ? vector(path, from->id, kind)
-                           : algebra_.of(terms.constant(
-                                 kind, repeated(algebra_, byte, kind).term->number, length));
-    const Value part_start = from != nullptr ? first_from(from->offset) : start;
-    Value& whole = path.own(to.id)[target.vector_of(kind)];
+    const Symbolic start = first_from(to.offset);
+    const Symbolic count = algebra_.binary(
+        Opcode::subtract, first_from(algebra_.binary(Opcode::add, to.offset, size)), start);
+    const Symbolic part = from != nullptr
+                              ? vector(path, from->id, kind)
+                              : algebra_.of(terms.constant(
+                                    kind, repeated(algebra_, byte, kind).term->number, length));
+    const Symbolic part_start = from != nullptr ? first_from(from->offset) : start;
+    Symbolic& whole = path.own(to.id)[target.vector_of(kind)];
     if (count.term->equals(length) && part.term->length == length) {
       whole = part;
     } else if (!count.term->equals(0)) {
       const TermList operands{whole.term, start.term, part.term, part_start.term, count.term};
-      whole = algebra_.of(terms.make({Form::splice, kind, operands, length}),
+      whole = algebra_.of(terms.make({TermForm::splice, kind, operands, length}),
                           join(*whole.known, *part.known));
     }
   }
@@ -92,16 +93,16 @@ bool Memory::splice(Path& path, const Target& to, const Target* from, Value byte
 }
 
 // The scalars of the longest run that fits. One that the run may end within is taken as bytes.
-std::vector<Piece> Memory::pieces_of_run(Path& path, const std::vector<Target>& targets,
-                                         Value size) {
+std::vector<Piece> ObjectMemory::pieces_of_run(Path& path, const std::vector<Target>& targets,
+                                               Symbolic size) {
   const auto room_in = [&](const Target& target) {
     return size_of(objects_[target.id].layout) - target.offsets.low();
   };
   const auto roomiest = std::ranges::max_element(targets, {}, room_in);
   const std::int64_t room = targets.empty() ? 0 : room_in(*roomiest);
-  context_.require(path, algebra_.binary(Code::unsigned_less_equal, size, room), true,
+  context_.require(path, algebra_.binary(Opcode::unsigned_less_equal, size, room), true,
                    kOutOfBounds);
-  const Range sizes = meet(size.range(), {0, room});
+  const ValueRange sizes = meet(size.range(), {0, room});
   if (path.dead || sizes.high() <= 0) return {};
   std::vector<Piece> pieces;
   const std::int64_t most = sizes.high();
@@ -124,7 +125,7 @@ std::vector<Piece> Memory::pieces_of_run(Path& path, const std::vector<Target>& 
   return pieces;
 }
 
-void Memory::copy(Path& path, Value to, Value from, Value size) {
+void ObjectMemory::copy(Path& path, Symbolic to, Symbolic from, Symbolic size) {
   const std::vector<Target> sources = targets_of(path, from, 1, false);
   const std::vector<Target> targets = targets_of(path, to, 1, true);
   if (sources.size() == 1 && targets.size() == 1 &&
@@ -133,27 +134,28 @@ void Memory::copy(Path& path, Value to, Value from, Value size) {
   std::int64_t room = 0;
   for (const Target& target : targets)
     room = std::max(room, size_of(objects_[target.id].layout) - target.offsets.low());
-  context_.require(path, algebra_.binary(Code::unsigned_less_equal, size, room), true,
+  context_.require(path, algebra_.binary(Opcode::unsigned_less_equal, size, room), true,
                    kOutOfBounds);
   size = algebra_.within(size, {0, room});
   const std::vector<Piece> pieces = pieces_of_run(path, sources, size);
   const auto reaches = [&](const Piece& piece) {
-    return algebra_.binary(Code::unsigned_less, algebra_.word(piece.offset), size);
+    return algebra_.binary(Opcode::unsigned_less, algebra_.word(piece.offset), size);
   };
-  const Values values = ir::map(pieces, [&](const Piece& piece) {
-    return load(path, algebra_.binary(Code::add, from, piece.offset), piece.kind, reaches(piece));
+  const SymbolicList values = ir::map(pieces, [&](const Piece& piece) {
+    return load(path, algebra_.binary(Opcode::add, from, piece.offset), piece.kind, reaches(piece));
   });
   for (std::size_t i = 0; i < pieces.size(); ++i)
-    store(path, algebra_.binary(Code::add, to, pieces[i].offset), values[i], reaches(pieces[i]));
+    store(path, algebra_.binary(Opcode::add, to, pieces[i].offset), values[i], reaches(pieces[i]));
 }
 
-void Memory::fill(Path& path, Value to, Value byte, Value size) {
+void ObjectMemory::fill(Path& path, Symbolic to, Symbolic byte, Symbolic size) {
   const std::vector<Target> targets = targets_of(path, to, 1, true);
   if (targets.size() == 1 && splice(path, targets[0], nullptr, byte, size)) return;
   const std::vector<Piece> pieces = pieces_of_run(path, targets, size);
   for (const Piece& piece : pieces) {
-    store(path, algebra_.binary(Code::add, to, piece.offset), repeated(algebra_, byte, piece.kind),
-          algebra_.binary(Code::unsigned_less, algebra_.word(piece.offset), size));
+    store(path, algebra_.binary(Opcode::add, to, piece.offset),
+          repeated(algebra_, byte, piece.kind),
+          algebra_.binary(Opcode::unsigned_less, algebra_.word(piece.offset), size));
   }
 }
 

@@ -10,11 +10,11 @@ constexpr std::int64_t kDeepestRecursion = 64;
 constexpr std::int64_t kLongestVariableArray = 1 << 16;
 
 /// The failing block that an edge leads to with nothing on the way, or null.
-const Block* failure_along(const Function& function, const Edge& edge) {
-  const Block* block = &function.blocks[edge.block];
-  while (block->end == Block::End::jump && block->instructions.empty() && block->loop_end == 0)
+const CodeBlock* failure_along(const Routine& function, const Edge& edge) {
+  const CodeBlock* block = &function.blocks[edge.block];
+  while (block->end == CodeBlock::End::jump && block->instructions.empty() && block->loop_end == 0)
     block = &function.blocks[block->edges[0].block];
-  return block->end == Block::End::fail ? block : nullptr;
+  return block->end == CodeBlock::End::fail ? block : nullptr;
 }
 
 }  // namespace
@@ -27,12 +27,12 @@ Executor::Executor(Context& context, Plan& plan, bool rehearsal)
       active_(algebra_.terms.truth(true)) {}
 
 void Executor::call(Path& path, std::uint32_t index) {
-  const Function& function = context_.program.functions[index];
+  const Routine& function = context_.program.functions[index];
   if (function.blocks.empty()) {
     path.arguments = call_builtin(function, path.arguments, path, context_, memory_);
     return;
   }
-  const auto has_its_kind = [&](Value argument, std::uint32_t parameter) {
+  const auto has_its_kind = [&](Symbolic argument, std::uint32_t parameter) {
     return argument.kind() == function.registers[parameter].kind;
   };
   if (!std::ranges::equal(path.arguments, function.blocks[0].parameters, has_its_kind)) {
@@ -51,7 +51,7 @@ void Executor::call(Path& path, std::uint32_t index) {
   context_.places.push_back(0);
   const ObjectId first_local = memory_.next_id();
   const TermList conditions = path.conditions;
-  Frame frame{function, Values(function.registers.size())};
+  Frame frame{function, SymbolicList(function.registers.size())};
   Arrivals left =
       run_blocks(frame, 0, static_cast<std::uint32_t>(function.blocks.size()), std::move(path));
   path = left.empty() ? Path{.dead = true} : merge(algebra_, std::move(left.at(kReturn)));
@@ -71,7 +71,7 @@ void Executor::initialize(std::uint32_t function) {
 
 Executor::Arrivals Executor::run_blocks(Frame& frame, std::uint32_t first, std::uint32_t end,
                                         Path path) {
-  const std::vector<Block>& blocks = frame.function.blocks;
+  const std::vector<CodeBlock>& blocks = frame.function.blocks;
   const TermList conditions = path.conditions;
   Arrivals waiting;
   run_block(frame, blocks[first], std::move(path), waiting);
@@ -92,15 +92,15 @@ Executor::Arrivals Executor::run_blocks(Frame& frame, std::uint32_t first, std::
   }
 }
 
-Values Executor::read(Frame& frame, const Registers& registers, const Path& path) {
+SymbolicList Executor::read(Frame& frame, const Registers& registers, const Path& path) {
   return ir::map(registers, [&](std::uint32_t index) {
-    Value& value = frame.registers[index];
+    Symbolic& value = frame.registers[index];
     if (value.term == nullptr) value = memory_.value_of(frame.function.registers[index]);
     return path.facts.refine(algebra_, value);
   });
 }
 
-void Executor::run_block(Frame& frame, const Block& block, Path path, Arrivals& waiting) {
+void Executor::run_block(Frame& frame, const CodeBlock& block, Path path, Arrivals& waiting) {
   ir::Graph::write(frame.registers, block.parameters, path.arguments);
   steps_ += std::ssize(block.instructions) + 1;
   if (steps_ > kMostSteps) {
@@ -109,15 +109,15 @@ void Executor::run_block(Frame& frame, const Block& block, Path path, Arrivals& 
                     "write its recursion as a loop",
                     kMostSteps));
   }
-  for (const Instruction& instruction : block.instructions) {
+  for (const Statement& instruction : block.instructions) {
     context_.places.back() = instruction.place;
-    const Kind kind = instruction.results.empty()
-                          ? Kind{}
-                          : frame.function.registers[instruction.results[0]].kind;
-    const Values results =
+    const ScalarKind kind = instruction.results.empty()
+                                ? ScalarKind{}
+                                : frame.function.registers[instruction.results[0]].kind;
+    const SymbolicList results =
         run_instruction(instruction, read(frame, instruction.operands, path), kind, path);
     if (path.dead) return;
-    const auto has_its_kind = [&](Value result, std::uint32_t index) {
+    const auto has_its_kind = [&](Symbolic result, std::uint32_t index) {
       return result.kind() == frame.function.registers[index].kind;
     };
     if (instruction.results.empty()) continue;
@@ -127,14 +127,14 @@ void Executor::run_block(Frame& frame, const Block& block, Path path, Arrivals& 
   }
   context_.places.back() = block.place;
   switch (block.end) {
-    case Block::End::jump:
+    case CodeBlock::End::jump:
       return follow(frame, block.edges[0], std::move(path), waiting);
-    case Block::End::branch:
+    case CodeBlock::End::branch:
       return branch(frame, block, std::move(path), waiting);
-    case Block::End::leave:
+    case CodeBlock::End::leave:
       path.arguments = read(frame, block.operands, path);
       return waiting[kReturn].push_back(std::move(path));
-    case Block::End::fail:
+    case CodeBlock::End::fail:
       return context_.fail(path, context_.program.texts[block.detail]);
   }
 }
@@ -142,25 +142,25 @@ void Executor::run_block(Frame& frame, const Block& block, Path path, Arrivals& 
 void Executor::follow(Frame& frame, const Edge& edge, Path path, Arrivals& waiting) {
   if (path.dead) return;
   path.arguments = ir::map(edge.arguments, [&](std::uint32_t index) {
-    const Value refined = read(frame, {index}, path)[0];
+    const Symbolic refined = read(frame, {index}, path)[0];
     // The same term as on other paths needs no select where they meet.
-    return Value{frame.registers[index].term, refined.known};
+    return Symbolic{frame.registers[index].term, refined.known};
   });
-  if (const Block* failure = failure_along(frame.function, edge)) {
+  if (const CodeBlock* failure = failure_along(frame.function, edge)) {
     context_.places.back() = failure->place;
     return context_.fail(path, context_.program.texts[failure->detail]);
   }
   waiting[edge.block].push_back(std::move(path));
 }
 
-void Executor::branch(Frame& frame, const Block& block, Path path, Arrivals& waiting) {
-  const Value condition = read(frame, block.operands, path)[0];
-  if (condition.is_constant() || condition.term->form == Form::undefined)
+void Executor::branch(Frame& frame, const CodeBlock& block, Path path, Arrivals& waiting) {
+  const Symbolic condition = read(frame, block.operands, path)[0];
+  if (condition.is_constant() || condition.term->form == TermForm::undefined)
     return follow(frame, block.edges[condition.term->equals(1) ? 0 : 1], std::move(path), waiting);
   if (context_.initializers > 0) context_.refuse_initializer();
   // A check does not split the path, so a loop with an assert in it keeps its known length.
   for (const int side : {0, 1}) {
-    const Block* failure = failure_along(frame.function, block.edges[side]);
+    const CodeBlock* failure = failure_along(frame.function, block.edges[side]);
     if (failure == nullptr) continue;
     context_.places.back() = failure->place;
     context_.require(path, condition, side == 1, context_.program.texts[failure->detail]);
@@ -174,20 +174,20 @@ void Executor::branch(Frame& frame, const Block& block, Path path, Arrivals& wai
   follow(frame, block.edges[1], std::move(other), waiting);
 }
 
-Value Executor::divide(Code code, Value x, Value y, Path& path) {
+Symbolic Executor::divide(Opcode code, Symbolic x, Symbolic y, Path& path) {
   if (x.kind().floating) return algebra_.binary(code, x, y);
-  context_.require(path, algebra_.binary(Code::equal, y, 0), false, "divides an integer by zero");
-  if (code == Code::divide || code == Code::remainder) {
-    const Value least = algebra_.binary(Code::equal, x, Range::all(x.kind()).low());
+  context_.require(path, algebra_.binary(Opcode::equal, y, 0), false, "divides an integer by zero");
+  if (code == Opcode::divide || code == Opcode::remainder) {
+    const Symbolic least = algebra_.binary(Opcode::equal, x, ValueRange::all(x.kind()).low());
     context_.require(path,
-                     algebra_.binary(Code::bit_and, least, algebra_.binary(Code::equal, y, -1)),
+                     algebra_.binary(Opcode::bit_and, least, algebra_.binary(Opcode::equal, y, -1)),
                      false, "divides the least integer by -1");
   }
   return algebra_.binary(code, x, y);
 }
 
-Value Executor::allocate(const Instruction& instruction, Value times, Path& path) {
-  times = algebra_.convert(Code::unsigned_convert, times, kWord);
+Symbolic Executor::allocate(const Statement& instruction, Symbolic times, Path& path) {
+  times = algebra_.convert(Opcode::unsigned_convert, times, kWord);
   std::int64_t most = times.range().high();
   if (!times.is_constant() && most > kLongestVariableArray) {
     if (!rehearsal_) {
@@ -203,7 +203,7 @@ Value Executor::allocate(const Instruction& instruction, Value times, Path& path
   return algebra_.word(address_of(memory_.allocate(path, layout, &instruction, true)));
 }
 
-Values Executor::call_through(Value address, Values arguments, Path& path) {
+SymbolicList Executor::call_through(Symbolic address, SymbolicList arguments, Path& path) {
   std::vector<ObjectId> callees = address.known->objects;
   std::erase_if(callees, [&](ObjectId id) {
     return !memory_.is_function(id) || !address.range().contains(address_of(id));
@@ -214,11 +214,11 @@ Values Executor::call_through(Value address, Values arguments, Path& path) {
         "its name, or choose it with a switch");
   }
   path.arguments = std::move(arguments);
-  Value valid = algebra_.truth(false);
+  Symbolic valid = algebra_.truth(false);
   const auto is = [&](ObjectId id) {
-    return algebra_.binary(Code::equal, address, address_of(id));
+    return algebra_.binary(Opcode::equal, address, address_of(id));
   };
-  for (const ObjectId id : callees) valid = algebra_.binary(Code::bit_or, valid, is(id));
+  for (const ObjectId id : callees) valid = algebra_.binary(Opcode::bit_or, valid, is(id));
   if (callees.empty() || callees.size() != address.range().count())
     context_.require(path, valid, true, "calls through a pointer that is null");
   if (path.dead) return {};
@@ -239,35 +239,35 @@ Values Executor::call_through(Value address, Values arguments, Path& path) {
   return path.arguments;
 }
 
-Values Executor::run_instruction(const Instruction& instruction, const Values& operands, Kind kind,
-                                 Path& path) {
-  const Code code = instruction.code;
+SymbolicList Executor::run_instruction(const Statement& instruction, const SymbolicList& operands,
+                                       ScalarKind kind, Path& path) {
+  const Opcode code = instruction.code;
   switch (code) {
-    case Code::divide:
-    case Code::remainder:
-    case Code::unsigned_divide:
-    case Code::unsigned_remainder:
+    case Opcode::divide:
+    case Opcode::remainder:
+    case Opcode::unsigned_divide:
+    case Opcode::unsigned_remainder:
       return {divide(code, operands[0], operands[1], path)};
-    case Code::negate:
+    case Opcode::negate:
       return {algebra_.negate(operands[0])};
-    case Code::convert:
-    case Code::unsigned_convert:
-    case Code::bitcast:
+    case Opcode::convert:
+    case Opcode::unsigned_convert:
+    case Opcode::bitcast:
       return {algebra_.convert(code, operands[0], kind)};
-    case Code::select:
+    case Opcode::select:
       return {choose(algebra_, operands[0], operands[1], operands[2])};
-    case Code::index:
+    case Opcode::index:
       return {algebra_.index(operands[0], operands[1], operands[2].integer())};
-    case Code::allocate:
+    case Opcode::allocate:
       return {allocate(instruction, operands[0], path)};
-    case Code::load:
+    case Opcode::load:
       return {memory_.load(path, operands[0], kind, algebra_.truth(true))};
-    case Code::store:
+    case Opcode::store:
       memory_.store(path, operands[0], operands[1], algebra_.truth(true));
       return {};
-    case Code::call:
+    case Opcode::call:
       return call_through(operands[0], ir::drop(operands, 1), path);
-    case Code::refuse:
+    case Opcode::refuse:
       context_.refuse(context_.program.texts[instruction.detail]);
     default:
       return {algebra_.binary(code, operands[0], operands[1])};

@@ -18,15 +18,15 @@ class Executor {
   /// A `rehearsal` only looks for refusals, and lets pass what known integers would mend.
   Executor(Context& context, Plan& plan, bool rehearsal);
 
-  Memory& memory() { return memory_; }
+  ObjectMemory& memory() { return memory_; }
 
   /// From `path.arguments` to the results in their place.
   void call(Path& path, std::uint32_t index);
 
  private:
   struct Frame {
-    const Function& function;
-    Values registers;
+    const Routine& function;
+    SymbolicList registers;
   };
   /// The paths that wait at each block.
   using Arrivals = std::map<std::uint32_t, Paths>;
@@ -35,17 +35,17 @@ class Executor {
   /// Runs the blocks from `first` to before `end` once each. Returns the paths that lead elsewhere,
   /// or back to the first.
   Arrivals run_blocks(Frame& frame, std::uint32_t first, std::uint32_t end, Path path);
-  void run_block(Frame& frame, const Block& block, Path path, Arrivals& waiting);
-  void branch(Frame& frame, const Block& block, Path path, Arrivals& waiting);
+  void run_block(Frame& frame, const CodeBlock& block, Path path, Arrivals& waiting);
+  void branch(Frame& frame, const CodeBlock& block, Path path, Arrivals& waiting);
   void follow(Frame& frame, const Edge& edge, Path path, Arrivals& waiting);
   /// `kind` is that of the first result.
-  Values run_instruction(const Instruction& instruction, const Values& operands, Kind kind,
-                         Path& path);
-  Value divide(Code code, Value x, Value y, Path& path);
-  Value allocate(const Instruction& instruction, Value times, Path& path);
-  Values call_through(Value address, Values arguments, Path& path);
+  SymbolicList run_instruction(const Statement& instruction, const SymbolicList& operands,
+                               ScalarKind kind, Path& path);
+  Symbolic divide(Opcode code, Symbolic x, Symbolic y, Path& path);
+  Symbolic allocate(const Statement& instruction, Symbolic times, Path& path);
+  SymbolicList call_through(Symbolic address, SymbolicList arguments, Path& path);
   void initialize(std::uint32_t function);
-  Values read(Frame& frame, const Registers& registers, const Path& path);
+  SymbolicList read(Frame& frame, const Registers& registers, const Path& path);
 
   // These are in loops.cpp.
   class Rolling;
@@ -56,19 +56,19 @@ class Executor {
 
   Context& context_;
   Algebra& algebra_;
-  Memory memory_;
+  ObjectMemory memory_;
   bool rehearsal_;
   std::vector<std::uint32_t> calls_;
   std::int64_t steps_ = 0, cost_correction_ = 0;
   /// The loops that have proved too long to unroll.
-  std::set<const Block*> rolled_;
+  std::set<const CodeBlock*> rolled_;
   /// The innermost loop that is not unrolled, and whether C++ would be in this iteration of it.
-  const Loop* loop_ = nullptr;
+  const TermLoop* loop_ = nullptr;
   Term active_;
 };
 
 /// Runs a function that has no blocks, or refuses it. This is in builtins.cpp.
-Values call_builtin(const Function& function, const Values& arguments, Path& path, Context& context,
-                    Memory& memory);
+SymbolicList call_builtin(const Routine& function, const SymbolicList& arguments, Path& path,
+                          Context& context, ObjectMemory& memory);
 
 }  // namespace systole::detail::lift

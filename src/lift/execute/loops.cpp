@@ -20,12 +20,12 @@ constexpr ObjectId kParameters = ~ObjectId{0};
 /// The first carried values. The others follow in the order of their homes.
 enum : std::uint8_t { kRunning, kFailure, kExit, kFixedSlots };
 
-Value at(const Path& path, Home home) {
+Symbolic at(const Path& path, Home home) {
   return home.first == kParameters ? path.arguments[home.second]
                                    : (*path.memory.at(home.first))[home.second];
 }
 
-Value& slot_of(Path& path, Home home) {
+Symbolic& slot_of(Path& path, Home home) {
   return home.first == kParameters ? path.arguments[home.second]
                                    : path.own(home.first)[home.second];
 }
@@ -63,7 +63,7 @@ class Executor::Rolling {
     std::size_t slot = 0;
   };
 
-  Term slot_term(Form form, std::size_t slot, Term like, bool float_bits = false) {
+  Term slot_term(TermForm form, std::size_t slot, Term like, bool float_bits = false) {
     return terms_.make({.form = form,
                         .kind = like->kind,
                         .length = like->length,
@@ -72,7 +72,7 @@ class Executor::Rolling {
                         .float_bits = float_bits});
   }
   Term zero() { return terms_.constant(kInt, 0); }
-  Term is_zero(Term code) { return terms_.binary(Code::equal, code, zero()); }
+  Term is_zero(Term code) { return terms_.binary(Opcode::equal, code, zero()); }
 
   /// Executes the body once, with a fresh term for each carried value.
   void iterate() {
@@ -83,15 +83,15 @@ class Executor::Rolling {
     for (auto& [home, carried] : carried_) {
       carried.slot = slot++;
       slot_of(start_, home) = algebra_.of(
-          slot_term(Form::carried, carried.slot, at(entry_, home).term, carried.float_bits),
+          slot_term(TermForm::carried, carried.slot, at(entry_, home).term, carried.float_bits),
           carried.known);
     }
-    Term active = terms_.make({.form = Form::active, .kind = kBool, .loop = loop_});
+    Term active = terms_.make({.form = TermForm::active, .kind = kBool, .loop = loop_});
     if (can_fail_)
-      active = terms_.both(active, is_zero(slot_term(Form::carried, kFailure, zero())));
+      active = terms_.both(active, is_zero(slot_term(TermForm::carried, kFailure, zero())));
 
     failures_ = {};
-    const Loop* loop = loop_;
+    const TermLoop* loop = loop_;
     const auto swap_in_or_out = [&] {
       std::swap(executor_.loop_, loop);
       std::swap(executor_.active_, active);
@@ -153,7 +153,8 @@ class Executor::Rolling {
     bool shrank = false;
     for (auto& [home, carried] : carried_) {
       if (carried.growths <= 2 || at(entry_, home).kind().floating) continue;
-      const Range range = join(known_at(entry_, home).range, known_at(again->second, home).range);
+      const ValueRange range =
+          join(known_at(entry_, home).range, known_at(again->second, home).range);
       if (range.count() > carried.known.range.count() / 2) continue;
       carried.known.range = range;
       shrank = true;
@@ -165,14 +166,14 @@ class Executor::Rolling {
   /// Returns, for each way out of the loop, the slot of each of its arguments, or 0 if it needs
   /// none.
   std::map<std::uint32_t, std::vector<std::size_t>> fill_slots(
-      std::map<std::uint32_t, Values>& rows) {
-    Values blank{algebra_.truth(false), algebra_.undefined(kInt), algebra_.undefined(kInt)};
+      std::map<std::uint32_t, SymbolicList>& rows) {
+    SymbolicList blank{algebra_.truth(false), algebra_.undefined(kInt), algebra_.undefined(kInt)};
     for (const auto& [home, carried] : carried_) {
       const Term term = at(entry_, home).term;
       blank.push_back(algebra_.of(terms_.undefined(term->kind, term->length)));
     }
     for (const auto& [block, end] : ends_) {
-      Values& row = rows[block] = blank;
+      SymbolicList& row = rows[block] = blank;
       if (block == header_) row[kRunning] = algebra_.truth(true);
       if (block != header_) row[kExit] = algebra_.constant(kInt, block);
       for (const auto& [home, carried] : carried_) {
@@ -182,22 +183,24 @@ class Executor::Rolling {
     std::map<std::uint32_t, std::vector<std::size_t>> slots;
     for (const auto& [block, end] : ends_) {
       if (block == header_) continue;
-      for (const Value argument : end.arguments)
+      for (const Symbolic argument : end.arguments)
         slots[block].push_back(argument.term->scope == loop_ ? slot_for(argument, block, rows) : 0);
     }
     return slots;
   }
 
   // Mostly it is what would have gone round, or what came round, and can take that one's place.
-  std::size_t slot_for(Value argument, std::uint32_t block, std::map<std::uint32_t, Values>& rows) {
-    Values& row = rows.at(block);
+  std::size_t slot_for(Symbolic argument, std::uint32_t block,
+                       std::map<std::uint32_t, SymbolicList>& rows) {
+    SymbolicList& row = rows.at(block);
     for (std::size_t slot = kFixedSlots; slot < row.size(); ++slot) {
       const Term term = argument.term;
-      const bool belongs = (term->form == Form::carried && term->number == slot) ||
+      const bool belongs = (term->form == TermForm::carried && term->number == slot) ||
                            std::ranges::any_of(rows, [&](const auto& other) {
                              return other.second[slot].term == term;
                            });
-      if (!belongs || (row[slot].term != term && row[slot].term->form != Form::undefined)) continue;
+      if (!belongs || (row[slot].term != term && row[slot].term->form != TermForm::undefined))
+        continue;
       row[slot] = argument;
       return slot;
     }
@@ -211,7 +214,8 @@ class Executor::Rolling {
     const TermList& next = loop_->next;
     for (std::size_t slot = kFixedSlots; slot < next.size(); ++slot) {
       const Term term = next[slot];
-      if (!term->is(Code::multiply) && !term->is(Code::add) && !term->is(Code::subtract)) continue;
+      if (!term->is(Opcode::multiply) && !term->is(Opcode::add) && !term->is(Opcode::subtract))
+        continue;
       TermList first;
       TermList now;
       for (const Term operand : term->operands) {
@@ -222,22 +226,23 @@ class Executor::Rolling {
           now.push_back(operand);
         } else if (source >= kFixedSlots && source < next.size()) {
           first.push_back(loop_->initial[source]);
-          now.push_back(slot_term(Form::carried, source, operand));
+          now.push_back(slot_term(TermForm::carried, source, operand));
         }
       }
       if (now.size() == 2 && terms_.binary(term->code, first[0], first[1]) == loop_->initial[slot])
-        loop_->derived[slot] = terms_.make({Form::operation, term->kind, now, 0, 0, term->code});
+        loop_->derived[slot] =
+            terms_.make({TermForm::operation, term->kind, now, 0, 0, term->code});
     }
   }
 
-  void close_loop(const std::map<std::uint32_t, Values>& rows) {
+  void close_loop(const std::map<std::uint32_t, SymbolicList>& rows) {
     Paths ways;
     for (const auto& [block, row] : rows)
       ways.push_back({.conditions = ends_.at(block).conditions, .arguments = row});
     if (ways.empty())
       ways.push_back(
           {.arguments = {algebra_.truth(false), algebra_.of(zero()), algebra_.of(zero())}});
-    for (const Value next : merge(algebra_, std::move(ways)).arguments) {
+    for (const Symbolic next : merge(algebra_, std::move(ways)).arguments) {
       loop_->initial.push_back(terms_.undefined(next.kind(), next.term->length));
       loop_->next.push_back(next.term);
     }
@@ -253,17 +258,17 @@ class Executor::Rolling {
     loop_->initial[kRunning] = terms_.both(executor_.active_, reached);
     if (outer.any != nullptr)
       loop_->initial[kRunning] = terms_.both(loop_->initial[kRunning], terms_.opposite(outer.any));
-    const Term earlier = slot_term(Form::carried, kFailure, zero());
+    const Term earlier = slot_term(TermForm::carried, kFailure, zero());
     loop_->initial[kFailure] = zero();
     loop_->next[kFailure] = terms_.select(is_zero(earlier), failures_.code(terms_), earlier);
     if (failures_.any == nullptr) return;
     loop_->next[kRunning] = terms_.both(loop_->next[kRunning], terms_.opposite(failures_.any));
-    const Term code = slot_term(Form::result, kFailure, zero());
+    const Term code = slot_term(TermForm::result, kFailure, zero());
     outer.add(terms_, terms_.both(reached, terms_.opposite(is_zero(code))), code);
   }
 
   Arrivals finish() {
-    std::map<std::uint32_t, Values> rows;
+    std::map<std::uint32_t, SymbolicList> rows;
     auto slots = fill_slots(rows);
     close_loop(rows);
     ends_.erase(header_);
@@ -271,16 +276,16 @@ class Executor::Rolling {
     Path rest = entry_;
     for (const auto& each : ends_) {
       const Path& end = each.second;
-      const auto after = [&](Value value, std::size_t slot) {
+      const auto after = [&](Symbolic value, std::size_t slot) {
         const Knowledge known = join(*end.facts.describe(algebra_, value).known, {});
         if (value.term->scope != loop_) return algebra_.of(value.term, known);
-        return algebra_.of(slot_term(Form::result, slot, value.term, value.term->float_bits),
+        return algebra_.of(slot_term(TermForm::result, slot, value.term, value.term->float_bits),
                            known);
       };
       Path path = rest;
       if (exits.size() + 1 < ends_.size()) {
-        const Value taken = algebra_.binary(
-            Code::equal, algebra_.of(slot_term(Form::result, kExit, zero())), each.first);
+        const Symbolic taken = algebra_.binary(
+            Opcode::equal, algebra_.of(slot_term(TermForm::result, kExit, zero())), each.first);
         path.narrow(algebra_, taken, true);
         rest.narrow(algebra_, taken, false);
       }
@@ -306,7 +311,7 @@ class Executor::Rolling {
   bool can_fail_ = false;
 
   // Of the last iteration: how it started, and how it ended on the way to each block.
-  Loop* loop_ = nullptr;
+  TermLoop* loop_ = nullptr;
   Path start_;
   std::map<std::uint32_t, Path> ends_;
   Failures failures_;
@@ -343,7 +348,7 @@ std::optional<Executor::Arrivals> Executor::unroll(Frame& frame, std::uint32_t h
 }
 
 Executor::Arrivals Executor::run_loop(Frame& frame, std::uint32_t header, Path path) {
-  const Block* block = &frame.function.blocks[header];
+  const CodeBlock* block = &frame.function.blocks[header];
   if (context_.initializers > 0 || !rolled_.contains(block)) {
     const std::int64_t before = cost();
     const Failures failures = context_.failures;

@@ -16,28 +16,28 @@ bool same_pieces(const std::vector<Piece>& a, const std::vector<Piece>& b) {
 }
 
 /// The bits that a piece shares with an access of `size` bytes.
-struct Overlap {
-  Overlap(const Piece& piece, std::int64_t size) {
+struct SharedBytes {
+  SharedBytes(const Piece& piece, std::int64_t size) {
     const std::int64_t start = std::max<std::int64_t>(piece.offset, 0);
     in_access = static_cast<int>(8 * start);
     in_piece = static_cast<int>(8 * (start - piece.offset));
     kind = integer_kind(8 * (std::min(piece.offset + piece.kind.bytes(), size) - start));
   }
   int in_access, in_piece;
-  Kind kind;
+  ScalarKind kind;
 };
 
 }  // namespace
 
-std::vector<Memory::Target> Memory::targets_of(const Path& path, Value address, std::int64_t size,
-                                               bool writes) {
+std::vector<ObjectMemory::Target> ObjectMemory::targets_of(const Path& path, Symbolic address,
+                                                           std::int64_t size, bool writes) {
   std::vector<Target> targets;
   for (const ObjectId id : address.known->objects) {
     if (id >= next_id()) continue;
     const Object& object = objects_[id];
     if (object.global == nullptr && !path.memory.contains(id)) continue;
-    const Value offset = algebra_.binary(Code::subtract, address, address_of(id));
-    const Range offsets = meet(offset.range(), {0, size_of(object.layout) - size});
+    const Symbolic offset = algebra_.binary(Opcode::subtract, address, address_of(id));
+    const ValueRange offsets = meet(offset.range(), {0, size_of(object.layout) - size});
     const bool has_no_size =
         object.global != nullptr && object.global->access == Global::Access::missing;
     if (offsets.empty() && !has_no_size) continue;
@@ -48,14 +48,15 @@ std::vector<Memory::Target> Memory::targets_of(const Path& path, Value address, 
 }
 
 // The offsets that fall alike within an element are one access.
-std::vector<Memory::Access> Memory::dense_accesses(const Target& target, Value inside,
-                                                   std::int64_t size) {
+std::vector<ObjectMemory::Access> ObjectMemory::dense_accesses(const Target& target,
+                                                               Symbolic inside, std::int64_t size) {
   const Layout& layout = objects_[target.id].layout;
-  const Value offset = {target.offset.term, algebra_.within(target.offset, target.offsets).known};
+  const Symbolic offset = {target.offset.term,
+                           algebra_.within(target.offset, target.offsets).known};
   const auto stride = static_cast<std::uint64_t>(layout.stride);
   const std::uint64_t period = target.offsets.listed().empty()
                                    ? stride / std::gcd(stride, target.offsets.step())
-                                   : Range::kMostListed;
+                                   : ValueRange::kMostListed;
   std::vector<Access> found;
   std::vector<std::uint64_t> which(stride);
   for (const std::int64_t first : target.offsets.first(period)) {
@@ -66,29 +67,31 @@ std::vector<Memory::Access> Memory::dense_accesses(const Target& target, Value i
     if (known == found.end()) found.push_back({target.id, inside, offset, std::move(pieces), true});
   }
   if (found.size() == 1) return found;
-  const Value chosen =
+  const Symbolic chosen =
       algebra_.element(algebra_.of(algebra_.terms.table(kInt, std::move(which))),
-                       algebra_.binary(Code::unsigned_remainder, offset, layout.stride));
+                       algebra_.binary(Opcode::unsigned_remainder, offset, layout.stride));
   for (std::int64_t i = 0; i < std::ssize(found); ++i)
-    found[i].when = algebra_.binary(Code::bit_and, inside, algebra_.binary(Code::equal, chosen, i));
+    found[i].when =
+        algebra_.binary(Opcode::bit_and, inside, algebra_.binary(Opcode::equal, chosen, i));
   return found;
 }
 
-std::vector<Memory::Access> Memory::accesses(Path& path, Value address, std::int64_t size,
-                                             bool writes, Value when) {
+std::vector<ObjectMemory::Access> ObjectMemory::accesses(Path& path, Symbolic address,
+                                                         std::int64_t size, bool writes,
+                                                         Symbolic when) {
   const std::vector<Target> targets = targets_of(path, address, size, writes);
   std::vector<Access> found;
-  Value valid = algebra_.opposite(when);
+  Symbolic valid = algebra_.opposite(when);
   std::uint64_t covered = 0;
   for (const Target& target : targets) {
     const Object& object = objects_[target.id];
-    const Value inside =
-        algebra_.binary(Code::unsigned_less_equal, target.offset, size_of(object.layout) - size);
-    valid = valid.term->equals(0) ? inside : algebra_.binary(Code::bit_or, valid, inside);
+    const Symbolic inside =
+        algebra_.binary(Opcode::unsigned_less_equal, target.offset, size_of(object.layout) - size);
+    valid = valid.term->equals(0) ? inside : algebra_.binary(Opcode::bit_or, valid, inside);
     const std::uint64_t choices = target.offsets.count();
     covered += choices;
     if (object.dense || (object.global != nullptr && choices > kMostConstantChoices)) {
-      const Value chosen = targets.size() == 1 ? algebra_.truth(true) : inside;
+      const Symbolic chosen = targets.size() == 1 ? algebra_.truth(true) : inside;
       found = ir::join(std::move(found), dense_accesses(target, chosen, size));
       continue;
     }
@@ -96,7 +99,7 @@ std::vector<Memory::Access> Memory::accesses(Path& path, Value address, std::int
     if (choices == 1) ++footprint_.count;
     for (const std::int64_t offset : target.offsets.first(choices)) {
       footprint_.sum += static_cast<std::uint64_t>(offset) * static_cast<std::uint64_t>(offset + 1);
-      found.push_back({target.id, algebra_.binary(Code::equal, target.offset, offset),
+      found.push_back({target.id, algebra_.binary(Opcode::equal, target.offset, offset),
                        algebra_.word(offset), pieces_at(object.layout, offset, size), false});
     }
   }
@@ -107,12 +110,13 @@ std::vector<Memory::Access> Memory::accesses(Path& path, Value address, std::int
   return found;
 }
 
-Value Memory::position(const Access& access, const Piece& piece) {
-  return algebra_.binary(Code::shift_right, algebra_.binary(Code::add, access.offset, piece.offset),
+Symbolic ObjectMemory::position(const Access& access, const Piece& piece) {
+  return algebra_.binary(Opcode::shift_right,
+                         algebra_.binary(Opcode::add, access.offset, piece.offset),
                          std::countr_zero(static_cast<std::uint64_t>(piece.kind.bytes())));
 }
 
-Value Memory::get(const Path& path, const Access& access, const Piece& piece) {
+Symbolic ObjectMemory::get(const Path& path, const Access& access, const Piece& piece) {
   const Object& object = objects_[access.id];
   if (access.by_vectors)
     return algebra_.element(vector(path, access.id, piece.kind), position(access, piece));
@@ -120,29 +124,29 @@ Value Memory::get(const Path& path, const Access& access, const Piece& piece) {
                                   : (*path.memory.at(access.id))[piece.index];
 }
 
-void Memory::set(Path& path, const Access& access, const Piece& piece, Value value) {
+void ObjectMemory::set(Path& path, const Access& access, const Piece& piece, Symbolic value) {
   Object& object = objects_[access.id];
   if (object.global != nullptr) {
-    if (access.by_vectors || !(value.is_constant() || value.term->form == Form::undefined))
+    if (access.by_vectors || !(value.is_constant() || value.term->form == TermForm::undefined))
       context_.refuse_initializer();
     object.image[piece.index] = value;
     object.vectors.clear();
   } else if (access.by_vectors) {
-    Value& whole = path.own(access.id)[object.vector_of(piece.kind)];
+    Symbolic& whole = path.own(access.id)[object.vector_of(piece.kind)];
     whole = algebra_.update(whole, position(access, piece), value);
   } else {
     path.own(access.id)[piece.index] = value;
   }
 }
 
-Value Memory::load(Path& path, Value address, Kind kind, Value when) {
+Symbolic ObjectMemory::load(Path& path, Symbolic address, ScalarKind kind, Symbolic when) {
   const std::int64_t size = kind.bytes();
-  Value result = algebra_.undefined(kind);
+  Symbolic result = algebra_.undefined(kind);
   for (const Access& access : accesses(path, address, size, false, when)) {
-    Value value = algebra_.undefined(integer_kind(8 * size));
+    Symbolic value = algebra_.undefined(integer_kind(8 * size));
     for (const Piece& piece : access.pieces) {
-      const Overlap overlap(piece, size);
-      const Value held = get(path, access, piece);
+      const SharedBytes overlap(piece, size);
+      const Symbolic held = get(path, access, piece);
       if (access.pieces.size() == 1) {
         value = algebra_.extract(held, overlap.in_piece, kind);
       } else {
@@ -155,22 +159,22 @@ Value Memory::load(Path& path, Value address, Kind kind, Value when) {
   return result;
 }
 
-void Memory::store(Path& path, Value address, Value value, Value when) {
+void ObjectMemory::store(Path& path, Symbolic address, Symbolic value, Symbolic when) {
   const std::int64_t size = value.kind().bytes();
   if (!value.kind().floating) {
-    value = value.term->is(Code::bitcast)
-                ? algebra_.convert(Code::bitcast, value, value.term->operands[0]->kind)
-                : algebra_.convert(Code::unsigned_convert, value, integer_kind(8 * size));
+    value = value.term->is(Opcode::bitcast)
+                ? algebra_.convert(Opcode::bitcast, value, value.term->operands[0]->kind)
+                : algebra_.convert(Opcode::unsigned_convert, value, integer_kind(8 * size));
   }
   for (const Access& access : accesses(path, address, size, true, when)) {
     plan_for(access, value.kind());
     const Term taken = algebra_.terms.both(when.term, access.when.term);
     for (const Piece& piece : access.pieces) {
-      const Overlap overlap(piece, size);
-      const Value part = access.pieces.size() == 1
-                             ? value
-                             : algebra_.extract(value, overlap.in_access, overlap.kind);
-      const Value old = get(path, access, piece);
+      const SharedBytes overlap(piece, size);
+      const Symbolic part = access.pieces.size() == 1
+                                ? value
+                                : algebra_.extract(value, overlap.in_access, overlap.kind);
+      const Symbolic old = get(path, access, piece);
       set(path, access, piece,
           algebra_.select(taken, algebra_.insert(old, overlap.in_piece, part), old));
     }

@@ -28,7 +28,7 @@ struct StartAgain : std::exception {};
 
 struct Object {
   Layout layout;
-  std::vector<Kind> kinds = {};
+  std::vector<ScalarKind> kinds = {};
   bool dense = false;
   /// Its key in the plan, if it has one, and whether the plan may change its layout.
   const void* origin = nullptr;
@@ -37,21 +37,23 @@ struct Object {
   /// needed.
   const Global* global = nullptr;
   bool prepared = false;
-  Values image = {}, vectors = {};
+  SymbolicList image = {}, vectors = {};
   /// What a local holds before it is written.
-  Contents blank = nullptr;
+  ObjectContents blank = nullptr;
 
-  std::size_t vector_of(Kind kind) const { return std::ranges::find(kinds, kind) - kinds.begin(); }
-  std::int64_t length_of(Kind kind) const { return (size_of(layout) - 1) / kind.bytes() + 1; }
+  std::size_t vector_of(ScalarKind kind) const {
+    return std::ranges::find(kinds, kind) - kinds.begin();
+  }
+  std::int64_t length_of(ScalarKind kind) const { return (size_of(layout) - 1) / kind.bytes() + 1; }
 };
 
-class Memory {
+class ObjectMemory {
  public:
   /// `run` executes a function that has no parameters.
-  Memory(Context& context, Plan& plan, std::function<void(std::uint32_t)> run);
+  ObjectMemory(Context& context, Plan& plan, std::function<void(std::uint32_t)> run);
 
   /// What a register holds that is not computed.
-  Value value_of(const Register& known);
+  Symbolic value_of(const Register& known);
   /// The functions are the first objects.
   bool is_function(ObjectId id) const { return id < context_.program.functions.size(); }
   const Object& object(ObjectId id) const { return objects_[id]; }
@@ -60,15 +62,15 @@ class Memory {
 
   ObjectId allocate(Path& path, const Layout& layout, const void* origin, bool retypable);
   /// The object at this address is no longer in use.
-  void forget(Path& path, Value address);
+  void forget(Path& path, Symbolic address);
 
   /// These do nothing, and cannot fail, unless `when` holds.
-  Value load(Path& path, Value address, Kind kind, Value when);
-  void store(Path& path, Value address, Value value, Value when);
+  Symbolic load(Path& path, Symbolic address, ScalarKind kind, Symbolic when);
+  void store(Path& path, Symbolic address, Symbolic value, Symbolic when);
 
   /// The two may overlap.
-  void copy(Path& path, Value to, Value from, Value size);
-  void fill(Path& path, Value to, Value byte, Value size);
+  void copy(Path& path, Symbolic to, Symbolic from, Symbolic size);
+  void fill(Path& path, Symbolic to, Symbolic byte, Symbolic size);
 
   /// Of the accesses so far to objects that are not dense.
   struct Footprint {
@@ -82,14 +84,14 @@ class Memory {
   /// An object that an address may lie in, with room for the access.
   struct Target {
     ObjectId id;
-    Value offset;
+    Symbolic offset;
     /// Those of the offset's values that fit.
-    Range offsets;
+    ValueRange offsets;
   };
   /// One way that an access may go.
   struct Access {
     ObjectId id;
-    Value when, offset;
+    Symbolic when, offset;
     std::vector<Piece> pieces;
     bool by_vectors;
   };
@@ -97,22 +99,23 @@ class Memory {
   static constexpr std::string_view kOutOfBounds =
       "reads or writes outside an array, or through a pointer that is null or dangles";
 
-  std::vector<Target> targets_of(const Path& path, Value address, std::int64_t size, bool writes);
-  std::vector<Access> accesses(Path& path, Value address, std::int64_t size, bool writes,
-                               Value when);
-  std::vector<Access> dense_accesses(const Target& target, Value inside, std::int64_t size);
-  Value position(const Access& access, const Piece& piece);
-  Value get(const Path& path, const Access& access, const Piece& piece);
-  void set(Path& path, const Access& access, const Piece& piece, Value value);
+  std::vector<Target> targets_of(const Path& path, Symbolic address, std::int64_t size,
+                                 bool writes);
+  std::vector<Access> accesses(Path& path, Symbolic address, std::int64_t size, bool writes,
+                               Symbolic when);
+  std::vector<Access> dense_accesses(const Target& target, Symbolic inside, std::int64_t size);
+  Symbolic position(const Access& access, const Piece& piece);
+  Symbolic get(const Path& path, const Access& access, const Piece& piece);
+  void set(Path& path, const Access& access, const Piece& piece, Symbolic value);
 
   /// Refuses a global that cannot be used so, and fills one that can.
   void prepare(ObjectId id, bool writes);
-  Value vector(const Path& path, ObjectId id, Kind kind);
+  Symbolic vector(const Path& path, ObjectId id, ScalarKind kind);
   [[noreturn]] void make_dense(const Object& object);
-  void plan_for(const Access& access, Kind stored);
+  void plan_for(const Access& access, ScalarKind stored);
 
-  bool splice(Path& path, const Target& to, const Target* from, Value byte, Value size);
-  std::vector<Piece> pieces_of_run(Path& path, const std::vector<Target>& targets, Value size);
+  bool splice(Path& path, const Target& to, const Target* from, Symbolic byte, Symbolic size);
+  std::vector<Piece> pieces_of_run(Path& path, const std::vector<Target>& targets, Symbolic size);
 
   Context& context_;
   Algebra& algebra_;

@@ -9,7 +9,7 @@ constexpr std::int64_t kMostRetypedBytes = 1 << 15;
 
 }  // namespace
 
-Memory::Memory(Context& context, Plan& plan, std::function<void(std::uint32_t)> run)
+ObjectMemory::ObjectMemory(Context& context, Plan& plan, std::function<void(std::uint32_t)> run)
     : context_(context), algebra_(context.algebra), plan_(plan), run_(std::move(run)) {
   const Program& program = context.program;
   objects_.resize(program.functions.size(), {filled({})});
@@ -19,7 +19,7 @@ Memory::Memory(Context& context, Plan& plan, std::function<void(std::uint32_t)> 
   }
 }
 
-Value Memory::value_of(const Register& known) {
+Symbolic ObjectMemory::value_of(const Register& known) {
   const auto bits = static_cast<std::int64_t>(known.bits);
   const auto functions = static_cast<ObjectId>(context_.program.functions.size());
   switch (known.origin) {
@@ -34,7 +34,8 @@ Value Memory::value_of(const Register& known) {
   }
 }
 
-ObjectId Memory::allocate(Path& path, const Layout& layout, const void* origin, bool retypable) {
+ObjectId ObjectMemory::allocate(Path& path, const Layout& layout, const void* origin,
+                                bool retypable) {
   if (layout.stride > 0 && layout.count > kLargestObject / layout.stride)
     context_.refuse("has an array of more than 16 GiB; make it smaller");
   Object object{.layout = filled(layout), .origin = origin, .retypable = retypable};
@@ -49,9 +50,9 @@ ObjectId Memory::allocate(Path& path, const Layout& layout, const void* origin, 
   const std::int64_t scalars = scalar_count(object.layout);
   object.dense = context_.initializers == 0 && scalars > 0 &&
                  (scalars > kMostScalars || plan_.dense.contains(origin));
-  object.blank = std::make_shared<Values>();
+  object.blank = std::make_shared<SymbolicList>();
   if (object.dense) {
-    for (const Kind kind : object.kinds)
+    for (const ScalarKind kind : object.kinds)
       object.blank->push_back(algebra_.of(algebra_.terms.undefined(kind, object.length_of(kind))));
   } else {
     for (const Piece& piece : pieces_at(object.layout, 0, size_of(object.layout)))
@@ -62,14 +63,14 @@ ObjectId Memory::allocate(Path& path, const Layout& layout, const void* origin, 
   return next_id() - 1;
 }
 
-void Memory::forget(Path& path, Value address) {
+void ObjectMemory::forget(Path& path, Symbolic address) {
   if (!address.is_constant() || address.known->objects.empty()) return;
   const ObjectId id = address.known->objects[0];
   if (const auto held = path.memory.find(id); held != path.memory.end())
     held->second = objects_[id].blank;
 }
 
-void Memory::prepare(ObjectId id, bool writes) {
+void ObjectMemory::prepare(ObjectId id, bool writes) {
   using enum Global::Access;
   Object& object = objects_[id];
   const Global& global = *object.global;
@@ -105,31 +106,31 @@ void Memory::prepare(ObjectId id, bool writes) {
   if (global.access == initialized) run_(global.initializer);
 }
 
-Value Memory::vector(const Path& path, ObjectId id, Kind kind) {
+Symbolic ObjectMemory::vector(const Path& path, ObjectId id, ScalarKind kind) {
   Object& object = objects_[id];
   if (object.global == nullptr) return (*path.memory.at(id))[object.vector_of(kind)];
   object.vectors.resize(object.kinds.size());
-  Value& made = object.vectors[object.vector_of(kind)];
+  Symbolic& made = object.vectors[object.vector_of(kind)];
   if (made.term != nullptr) return made;
   std::vector<std::uint64_t> elements(object.length_of(kind));
   Knowledge knowledge;
   for (const Piece& piece : pieces_at(object.layout, 0, size_of(object.layout))) {
     if (piece.kind != kind) continue;
-    const Value scalar = object.image[piece.index];
+    const Symbolic scalar = object.image[piece.index];
     elements[piece.offset / kind.bytes()] = scalar.term->number;
     if (!covers(knowledge, *scalar.known)) knowledge = join(knowledge, *scalar.known);
   }
   return made = algebra_.of(algebra_.terms.table(kind, std::move(elements)), std::move(knowledge));
 }
 
-void Memory::make_dense(const Object& object) {
+void ObjectMemory::make_dense(const Object& object) {
   invariant(plan_.dense.insert(object.origin).second, "an object stayed as it was planned");
   throw StartAgain();
 }
 
 // Floats take the place of integers, and integers that of bytes. So plans cannot go round in
 // circles. A store that may only stray onto a member, from an array beside it, leaves its type.
-void Memory::plan_for(const Access& access, Kind stored) {
+void ObjectMemory::plan_for(const Access& access, ScalarKind stored) {
   const Object& object = objects_[access.id];
   const bool is_certain = access.when.term->equals(1);
   const auto gives_way = [&](const Piece& piece) {
@@ -139,7 +140,8 @@ void Memory::plan_for(const Access& access, Kind stored) {
   if (!object.retypable || !is_scalar || size_of(object.layout) > kMostRetypedBytes ||
       !std::ranges::all_of(access.pieces, gives_way))
     return;
-  const Range offsets = meet(access.offset.range(), {0, size_of(object.layout) - stored.bytes()});
+  const ValueRange offsets =
+      meet(access.offset.range(), {0, size_of(object.layout) - stored.bytes()});
   if (offsets.step() != 0 && std::cmp_less(offsets.step(), stored.bytes())) return;
   std::vector<Layout::Scalar>& wanted = plan_.scalars[object.origin];
   for (const std::int64_t offset : offsets.first(kMostRetypedBytes)) {

@@ -14,7 +14,7 @@ void absorb(Algebra& algebra, Path& a, const Path& b) {
   const Term only_a = all_of(terms, a.conditions, shared);
   const Term only_b = all_of(terms, b.conditions, shared);
   const Term is_a = a.conditions.size() <= b.conditions.size() ? only_a : terms.opposite(only_b);
-  const auto merge_values = [&](Values& first, const Values& second) {
+  const auto merge_values = [&](SymbolicList& first, const SymbolicList& second) {
     for (std::size_t i = 0; i < first.size(); ++i) {
       if (first[i].term == second[i].term && first[i].known == second[i].known) continue;
       first[i] = algebra.select(is_a, a.facts.describe(algebra, first[i]),
@@ -34,15 +34,15 @@ void absorb(Algebra& algebra, Path& a, const Path& b) {
 
 }  // namespace
 
-void Path::narrow(Algebra& algebra, Value condition, bool outcome) {
+void Path::narrow(Algebra& algebra, Symbolic condition, bool outcome) {
   if (!facts.assume(algebra, condition, outcome)) dead = true;
   if (!condition.is_constant())
     conditions.push_back(outcome ? condition.term : algebra.terms.opposite(condition.term));
 }
 
-Values& Path::own(ObjectId object) {
-  Contents& contents = memory.at(object);
-  if (contents.use_count() > 1) contents = std::make_shared<Values>(*contents);
+SymbolicList& Path::own(ObjectId object) {
+  ObjectContents& contents = memory.at(object);
+  if (contents.use_count() > 1) contents = std::make_shared<SymbolicList>(*contents);
   return *contents;
 }
 
@@ -55,8 +55,8 @@ Term all_of(Terms& terms, const TermList& conditions, std::size_t first) {
 // Paths that parted last meet first, so that one comparison tells them apart.
 Path merge(Algebra& algebra, Paths paths) {
   std::ranges::sort(paths, [](const Path& a, const Path& b) {
-    return std::ranges::lexicographical_compare(a.conditions, b.conditions, {}, &Node::id,
-                                                &Node::id);
+    return std::ranges::lexicographical_compare(a.conditions, b.conditions, {}, &TermNode::id,
+                                                &TermNode::id);
   });
   while (paths.size() > 1) {
     std::size_t best = 1;

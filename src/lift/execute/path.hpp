@@ -9,24 +9,24 @@
 namespace systole::detail::lift {
 
 /// An object's scalars, or its vectors if it is dense. Paths share them until one writes.
-using Contents = std::shared_ptr<Values>;
+using ObjectContents = std::shared_ptr<SymbolicList>;
 
 struct Path {
   /// All of these hold, counted from the start of the innermost loop that is not unrolled. For
   /// other arguments, and for those that have failed, the path's values are arbitrary.
   TermList conditions;
   Facts facts;
-  std::map<ObjectId, Contents> memory;
+  std::map<ObjectId, ObjectContents> memory;
   /// For the block that it is on its way to, or the results of the function that it leaves.
-  Values arguments;
+  SymbolicList arguments;
   /// Whether all the arguments that come this way have failed.
   bool dead = false;
 
   /// Goes on with the arguments for which the condition has this outcome.
-  void narrow(Algebra& algebra, Value condition, bool outcome);
+  void narrow(Algebra& algebra, Symbolic condition, bool outcome);
 
   /// An object's contents, to be changed.
-  Values& own(ObjectId object);
+  SymbolicList& own(ObjectId object);
 };
 using Paths = std::vector<Path>;
 

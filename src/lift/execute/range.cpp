@@ -14,14 +14,14 @@ std::int64_t moved(std::int64_t from, std::uint64_t by) {
   return static_cast<std::int64_t>(static_cast<std::uint64_t>(from) + by);
 }
 
-Range filtered(std::vector<std::int64_t> values, const Range& by) {
+ValueRange filtered(std::vector<std::int64_t> values, const ValueRange& by) {
   std::erase_if(values, [&](std::int64_t value) { return !by.contains(value); });
-  return Range(std::move(values));
+  return ValueRange(std::move(values));
 }
 
 }  // namespace
 
-Range::Range(std::vector<std::int64_t> values) {
+ValueRange::ValueRange(std::vector<std::int64_t> values) {
   if (values.empty()) return;
   std::ranges::sort(values);
   values.erase(std::unique(values.begin(), values.end()), values.end());
@@ -31,7 +31,7 @@ Range::Range(std::vector<std::int64_t> values) {
   if (values.size() <= kMostListed) listed_ = std::move(values);
 }
 
-Range::Range(std::int64_t low, std::int64_t high, std::uint64_t step) {
+ValueRange::ValueRange(std::int64_t low, std::int64_t high, std::uint64_t step) {
   if (low > high) return;
   step = std::max<std::uint64_t>(step, 1);
   low_ = low;
@@ -40,20 +40,20 @@ Range::Range(std::int64_t low, std::int64_t high, std::uint64_t step) {
   if (count() <= kMostListed) listed_ = first(kMostListed);
 }
 
-Range Range::all(Kind kind) {
+ValueRange ValueRange::all(ScalarKind kind) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   if (kind.floating) return {order_of(-kInfinity), order_of(kInfinity)};
   const auto high = static_cast<std::int64_t>(mask_of(kind.bits - 1));
   return {-high - 1, high};
 }
 
-std::uint64_t Range::count() const {
+std::uint64_t ValueRange::count() const {
   if (empty() || !listed_.empty()) return listed_.size();
   const std::uint64_t steps = step_ == 0 ? 0 : distance(low_, high_) / step_;
   return std::max(steps, steps + 1);
 }
 
-std::vector<std::int64_t> Range::first(std::uint64_t most) const {
+std::vector<std::int64_t> ValueRange::first(std::uint64_t most) const {
   most = std::min(most, count());
   if (!listed_.empty()) return ir::take(listed_, most);
   std::vector<std::int64_t> values(most);
@@ -61,13 +61,13 @@ std::vector<std::int64_t> Range::first(std::uint64_t most) const {
   return values;
 }
 
-bool Range::contains(std::int64_t value) const {
+bool ValueRange::contains(std::int64_t value) const {
   if (value < low_ || value > high_) return false;
   return listed_.empty() ? distance(low_, value) % step_ == 0
                          : std::ranges::binary_search(listed_, value);
 }
 
-bool Range::contains(const Range& other) const {
+bool ValueRange::contains(const ValueRange& other) const {
   if (other.empty() || !other.listed_.empty())
     return std::ranges::all_of(other.listed_, [&](std::int64_t value) { return contains(value); });
   return listed_.empty() && contains(other.low_) && contains(other.high_) &&
@@ -79,18 +79,19 @@ std::int64_t order_of(double value) {
   return bits < 0 ? -(bits & std::numeric_limits<std::int64_t>::max()) : bits;
 }
 
-Range join(const Range& a, const Range& b) {
+ValueRange join(const ValueRange& a, const ValueRange& b) {
   if (a.empty() || b.empty()) return a.empty() ? b : a;
-  if (!a.listed().empty() && !b.listed().empty()) return Range(ir::join(a.listed(), b.listed()));
+  if (!a.listed().empty() && !b.listed().empty())
+    return ValueRange(ir::join(a.listed(), b.listed()));
   return {std::min(a.low(), b.low()), std::max(a.high(), b.high()),
           std::gcd(std::gcd(a.step(), b.step()), distance(a.low(), b.low()))};
 }
 
-Range meet(const Range& a, const Range& b) {
+ValueRange meet(const ValueRange& a, const ValueRange& b) {
   if (a.empty() || b.empty()) return {};
   if (!a.listed().empty()) return filtered(a.listed(), b);
   if (!b.listed().empty()) return filtered(b.listed(), a);
-  const Range& spaced = a.step() == 1 ? b : a;
+  const ValueRange& spaced = a.step() == 1 ? b : a;
   const std::int64_t low = std::max(a.low(), b.low());
   const std::int64_t high = std::min(a.high(), b.high());
   const std::uint64_t past = distance(spaced.low(), low) % spaced.step();
@@ -99,10 +100,10 @@ Range meet(const Range& a, const Range& b) {
   return {moved(low, skip), high, spaced.step()};
 }
 
-Range widen(const Range& old, const Range& grown, Kind kind) {
+ValueRange widen(const ValueRange& old, const ValueRange& grown, ScalarKind kind) {
   if (old.empty()) return grown;
-  if (kind.floating) return Range::all(kind);
-  const Range all = Range::all(kind);
+  if (kind.floating) return ValueRange::all(kind);
+  const ValueRange all = ValueRange::all(kind);
   // Half way first, where a counter has room to step without wrapping round.
   const auto far = [](std::int64_t now, std::int64_t end) {
     return distance(0, now) < distance(0, end / 2) ? end / 2 : end;

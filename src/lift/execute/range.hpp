@@ -10,17 +10,17 @@ namespace systole::detail::lift {
 
 /// Integers, taken as signed: low, low + step, ..., high, or only some of them. For a float it
 /// holds the `order_of` every value but NaN.
-class Range {
+class ValueRange {
  public:
   static constexpr std::size_t kMostListed = 32;
 
   /// The empty one.
-  Range() = default;
-  explicit Range(std::vector<std::int64_t> values);
+  ValueRange() = default;
+  explicit ValueRange(std::vector<std::int64_t> values);
   /// `high` is rounded down to a step.
-  Range(std::int64_t low, std::int64_t high, std::uint64_t step = 1);
-  static Range only(std::int64_t value) { return {value, value}; }
-  static Range all(Kind kind);
+  ValueRange(std::int64_t low, std::int64_t high, std::uint64_t step = 1);
+  static ValueRange only(std::int64_t value) { return {value, value}; }
+  static ValueRange all(ScalarKind kind);
 
   bool empty() const { return low_ > high_; }
   std::int64_t low() const { return low_; }
@@ -35,8 +35,8 @@ class Range {
   std::vector<std::int64_t> first(std::uint64_t most) const;
 
   bool contains(std::int64_t value) const;
-  bool contains(const Range& other) const;
-  bool operator==(const Range&) const = default;
+  bool contains(const ValueRange& other) const;
+  bool operator==(const ValueRange&) const = default;
 
  private:
   std::int64_t low_ = 0, high_ = -1;
@@ -48,18 +48,19 @@ class Range {
 std::int64_t order_of(double value);
 
 /// These may hold more than the union and the intersection. The second holds no more than `a`.
-Range join(const Range& a, const Range& b);
-Range meet(const Range& a, const Range& b);
+ValueRange join(const ValueRange& a, const ValueRange& b);
+ValueRange meet(const ValueRange& a, const ValueRange& b);
 
 /// `grown`, with each end that has passed that of `old` moved far out. It takes few calls to reach
 /// the ends of the kind.
-Range widen(const Range& old, const Range& grown, Kind kind);
+ValueRange widen(const ValueRange& old, const ValueRange& grown, ScalarKind kind);
 
 /// The results of an operation that is not a comparison. One with one operand ignores `y`.
-Range results_of(Code code, Kind from, Kind to, const Range& x, const Range& y);
+ValueRange results_of(Opcode code, ScalarKind from, ScalarKind to, const ValueRange& x,
+                      const ValueRange& y);
 
 /// The operands for which a comparison has this outcome. For floats, if neither is NaN.
-std::pair<Range, Range> operands_for(Code comparison, bool outcome, Kind kind, const Range& x,
-                                     const Range& y);
+std::pair<ValueRange, ValueRange> operands_for(Opcode comparison, bool outcome, ScalarKind kind,
+                                               const ValueRange& x, const ValueRange& y);
 
 }  // namespace systole::detail::lift

@@ -11,7 +11,7 @@ constexpr std::size_t kMostUpdates = 64;
 
 TermList history(Term vector) {
   TermList versions{vector};
-  while (versions.back()->form == Form::update && versions.size() < kMostUpdates)
+  while (versions.back()->form == TermForm::update && versions.size() < kMostUpdates)
     versions.push_back(versions.back()->operands[0]);
   return versions;
 }
@@ -22,7 +22,8 @@ std::optional<std::uint64_t> truth_table(Term term, TermList& atoms, int depth) 
                                                   0xF0F0F0F0F0F0F0F0, 0xFF00FF00FF00FF00,
                                                   0xFFFF0000FFFF0000, 0xFFFFFFFF00000000};
   if (term->is_constant()) return -term->number;
-  if (depth > 0 && (term->is(Code::bit_and) || term->is(Code::bit_or) || term->is(Code::bit_xor))) {
+  if (depth > 0 &&
+      (term->is(Opcode::bit_and) || term->is(Opcode::bit_or) || term->is(Opcode::bit_xor))) {
     const auto x = truth_table(term->operands[0], atoms, depth - 1);
     const auto y = x ? truth_table(term->operands[1], atoms, depth - 1) : x;
     if (!x || !y) return std::nullopt;
@@ -55,11 +56,11 @@ bool Terms::Same::operator()(Term a, Term b) const {
          a->operands == b->operands;
 }
 
-Term Terms::make(Node node) {
+Term Terms::make(TermNode node) {
   if (!node.operands.empty()) ++work_;
   if (const auto known = index_.find(&node); known != index_.end()) return *known;
   node.id = static_cast<std::uint32_t>(nodes_.size());
-  node.scope = node.form == Form::result ? node.loop->parent : node.loop;
+  node.scope = node.form == TermForm::result ? node.loop->parent : node.loop;
   for (const Term operand : node.operands) {
     if (operand->scope != nullptr &&
         (node.scope == nullptr || operand->scope->depth > node.scope->depth))
@@ -67,49 +68,49 @@ Term Terms::make(Node node) {
     node.float_bits = node.float_bits || operand->float_bits;
   }
   node.float_bits =
-      (node.float_bits || node.is(Code::bitcast)) && !node.kind.floating && node.kind != kBool;
+      (node.float_bits || node.is(Opcode::bitcast)) && !node.kind.floating && node.kind != kBool;
   return *index_.insert(&nodes_.emplace_back(std::move(node))).first;
 }
 
-Term Terms::operation(Code code, Kind kind, TermList operands) {
+Term Terms::operation(Opcode code, ScalarKind kind, TermList operands) {
   const std::int64_t length = operands.back()->length;
-  return make({Form::operation, kind, std::move(operands), length, 0, code});
+  return make({TermForm::operation, kind, std::move(operands), length, 0, code});
 }
 
-Term Terms::constant(Kind kind, std::uint64_t bits, std::int64_t length) {
-  return make({Form::constant, kind, {}, length, wrapped(bits, kind)});
+Term Terms::constant(ScalarKind kind, std::uint64_t bits, std::int64_t length) {
+  return make({TermForm::constant, kind, {}, length, wrapped(bits, kind)});
 }
 
-Term Terms::undefined(Kind kind, std::int64_t length) {
-  return make({Form::undefined, kind, {}, length});
+Term Terms::undefined(ScalarKind kind, std::int64_t length) {
+  return make({TermForm::undefined, kind, {}, length});
 }
 
-Term Terms::table(Kind kind, std::vector<std::uint64_t> elements) {
+Term Terms::table(ScalarKind kind, std::vector<std::uint64_t> elements) {
   const std::int64_t length = std::ssize(elements);
   tables_.push_back(std::move(elements));
-  return make({Form::table, kind, {}, length, tables_.size() - 1});
+  return make({TermForm::table, kind, {}, length, tables_.size() - 1});
 }
 
-Loop& Terms::new_loop(const Loop* parent) {
-  return loops_.emplace_back(Loop{parent, parent != nullptr ? parent->depth + 1 : 1});
+TermLoop& Terms::new_loop(const TermLoop* parent) {
+  return loops_.emplace_back(TermLoop{parent, parent != nullptr ? parent->depth + 1 : 1});
 }
 
 Term Terms::element(Term vector, Term index) {
   for (const Term version : history(vector)) {
     vector = version;
-    if (version->form != Form::update) break;
+    if (version->form != TermForm::update) break;
     const Term written = version->operands[1];
     if (written == index) return version->operands[2];
     if (!written->is_constant() || !index->is_constant()) break;
   }
-  if (vector->form == Form::undefined) return undefined(vector->kind);
+  if (vector->form == TermForm::undefined) return undefined(vector->kind);
   if (vector->is_constant()) return constant(vector->kind, vector->number);
-  return make({Form::element, vector->kind, {vector, index}});
+  return make({TermForm::element, vector->kind, {vector, index}});
 }
 
 Term Terms::update(Term vector, Term index, Term scalar) {
-  if (scalar->form == Form::undefined) return vector;
-  return make({Form::update, vector->kind, {vector, index, scalar}, vector->length});
+  if (scalar->form == TermForm::undefined) return vector;
+  return make({TermForm::update, vector->kind, {vector, index, scalar}, vector->length});
 }
 
 // Two branches that each wrote a few elements are merged element by element.
@@ -136,7 +137,7 @@ bool is_tautology(Term condition) {
   return truth_table(condition, atoms, kDepth) == ~std::uint64_t{0};
 }
 
-std::optional<std::int64_t> count_iterations(const Loop& loop, Term goes_on) {
+std::optional<std::int64_t> count_iterations(const TermLoop& loop, Term goes_on) {
   constexpr std::int64_t kMostOperations = std::int64_t{1} << 25;
   // The terms that matter, with operands before their users, and their present values.
   struct Entry {
@@ -146,14 +147,14 @@ std::optional<std::int64_t> count_iterations(const Loop& loop, Term goes_on) {
   };
   std::map<std::uint32_t, Entry> entries;
   const auto sources_of = [&](Term term) {
-    return term->form == Form::carried ? TermList{loop.next[term->number]} : term->operands;
+    return term->form == TermForm::carried ? TermList{loop.next[term->number]} : term->operands;
   };
   for (TermList open{goes_on}; !open.empty();) {
     const Term term = open.back();
     open.pop_back();
-    const bool is_carried = term->form == Form::carried && term->loop == &loop;
+    const bool is_carried = term->form == TermForm::carried && term->loop == &loop;
     const Term start = is_carried ? loop.initial[term->number] : term;
-    if (term->length != 0 || !(start->is_constant() || term->form == Form::operation))
+    if (term->length != 0 || !(start->is_constant() || term->form == TermForm::operation))
       return std::nullopt;
     if (entries.emplace(term->id, Entry{term, start->number}).second)
       open = ir::join(std::move(open), sources_of(term));
@@ -163,15 +164,15 @@ std::optional<std::int64_t> count_iterations(const Loop& loop, Term goes_on) {
   for (auto& [id, entry] : entries) {
     for (const Term source : sources_of(entry.term))
       entry.sources.push_back(&entries.at(source->id));
-    if (entry.term->form == Form::operation) operations.push_back(&entry);
-    if (entry.term->form == Form::carried) carried.emplace_back(&entry, 0);
+    if (entry.term->form == TermForm::operation) operations.push_back(&entry);
+    if (entry.term->form == TermForm::carried) carried.emplace_back(&entry, 0);
   }
 
   const Entry& outcome = entries.at(goes_on->id);
   for (std::int64_t count = 1; count * std::ssize(entries) < kMostOperations; ++count) {
     for (Entry* entry : operations) {
       const auto& from = entry->sources;
-      entry->value = entry->term->code == Code::select
+      entry->value = entry->term->code == Opcode::select
                          ? from[from[0]->value != 0 ? 1 : 2]->value
                          : fold(entry->term->code, from[0]->term->kind, entry->term->kind,
                                 from[0]->value, from.back()->value);

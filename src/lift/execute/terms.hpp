@@ -13,12 +13,12 @@
 
 namespace systole::detail::lift {
 
-struct Loop;
-struct Node;
-using Term = const Node*;
+struct TermLoop;
+struct TermNode;
+using Term = const TermNode*;
 using TermList = std::vector<Term>;
 
-enum class Form : std::uint8_t {
+enum class TermForm : std::uint8_t {
   /// `number` is the bits, of every element if it is a vector.
   constant,
   /// Any value will do.
@@ -51,31 +51,31 @@ enum class Form : std::uint8_t {
   active,
 };
 
-struct Node {
-  Form form;
-  Kind kind;
+struct TermNode {
+  TermForm form;
+  ScalarKind kind;
   TermList operands = {};
   /// 0 for a scalar.
   std::int64_t length = 0;
   std::uint64_t number = 0;
-  Code code = Code::add;
+  Opcode code = Opcode::add;
   const MathFunction* function = nullptr;
-  const Loop* loop = nullptr;
+  const TermLoop* loop = nullptr;
   /// Whether it is an integer made from the bits of a float.
   bool float_bits = false;
 
   /// Larger than those of its operands.
   std::uint32_t id = 0;
   /// The innermost loop that it varies with.
-  const Loop* scope = nullptr;
+  const TermLoop* scope = nullptr;
 
-  bool is(Code operation) const { return form == Form::operation && code == operation; }
-  bool is_constant() const { return form == Form::constant; }
+  bool is(Opcode operation) const { return form == TermForm::operation && code == operation; }
+  bool is_constant() const { return form == TermForm::constant; }
   bool equals(std::uint64_t bits) const { return is_constant() && number == wrapped(bits, kind); }
 };
 
-struct Loop {
-  const Loop* parent = nullptr;
+struct TermLoop {
+  const TermLoop* parent = nullptr;
   int depth = 1;
   /// For each carried value. The first is whether to run an iteration.
   TermList initial, next;
@@ -88,44 +88,44 @@ struct Loop {
 class Terms {
  public:
   /// The node as it is.
-  Term make(Node node);
+  Term make(TermNode node);
 
-  Term constant(Kind kind, std::uint64_t bits, std::int64_t length = 0);
+  Term constant(ScalarKind kind, std::uint64_t bits, std::int64_t length = 0);
   Term truth(bool value) { return constant(kBool, value ? 1 : 0); }
-  Term undefined(Kind kind, std::int64_t length = 0);
-  Term table(Kind kind, std::vector<std::uint64_t> elements);
+  Term undefined(ScalarKind kind, std::int64_t length = 0);
+  Term table(ScalarKind kind, std::vector<std::uint64_t> elements);
   const std::vector<std::uint64_t>& elements(Term table) const { return tables_[table->number]; }
 
-  Term binary(Code code, Term x, Term y);
+  Term binary(Opcode code, Term x, Term y);
   Term negate(Term x);
-  Term convert(Code code, Term x, Kind kind);
+  Term convert(Opcode code, Term x, ScalarKind kind);
   Term select(Term condition, Term if_set, Term if_clear);
   Term math(const MathFunction& function, const TermList& operands);
   /// The integer of `kind` that starts at bit `first` of another.
-  Term bits(Term x, int first, Kind kind);
+  Term bits(Term x, int first, ScalarKind kind);
 
-  Term opposite(Term x) { return binary(Code::bit_xor, x, truth(true)); }
-  Term both(Term x, Term y) { return binary(Code::bit_and, x, y); }
-  Term either(Term x, Term y) { return binary(Code::bit_or, x, y); }
+  Term opposite(Term x) { return binary(Opcode::bit_xor, x, truth(true)); }
+  Term both(Term x, Term y) { return binary(Opcode::bit_and, x, y); }
+  Term either(Term x, Term y) { return binary(Opcode::bit_or, x, y); }
 
   Term element(Term vector, Term index);
   Term update(Term vector, Term index, Term scalar);
 
-  Loop& new_loop(const Loop* parent);
+  TermLoop& new_loop(const TermLoop* parent);
 
   /// How many operations have been asked for that did not fold away.
   std::int64_t work() const { return work_; }
 
  private:
-  Term operation(Code code, Kind kind, TermList operands);
-  Term defined(Term x) { return x->form == Form::undefined ? constant(x->kind, 0) : x; }
+  Term operation(Opcode code, ScalarKind kind, TermList operands);
+  Term defined(Term x) { return x->form == TermForm::undefined ? constant(x->kind, 0) : x; }
   /// The float whose bits are `x`, which came from floats.
-  Term recovered(Term x, Kind kind);
+  Term recovered(Term x, ScalarKind kind);
   /// These return null if they have nothing to offer.
-  Term simpler_integer(Code code, Term x, Term y);
+  Term simpler_integer(Opcode code, Term x, Term y);
   Term simpler_equality(Term x, Term y);
   Term simpler_select(Term condition, Term if_set, Term if_clear);
-  Term simpler_bits(Term x, int first, Kind kind, int depth);
+  Term simpler_bits(Term x, int first, ScalarKind kind, int depth);
   Term merged_updates(Term condition, Term if_set, Term if_clear);
 
   struct Hash {
@@ -134,11 +134,11 @@ class Terms {
   struct Same {
     bool operator()(Term a, Term b) const;
   };
-  std::deque<Node> nodes_;
+  std::deque<TermNode> nodes_;
   std::unordered_set<Term, Hash, Same> index_;
   std::deque<std::vector<std::uint64_t>> tables_;
   std::map<Term, Term> recovered_;
-  std::deque<Loop> loops_;
+  std::deque<TermLoop> loops_;
   std::int64_t work_ = 0;
 };
 
@@ -146,6 +146,6 @@ class Terms {
 bool is_tautology(Term condition);
 
 /// The number of iterations, if `goes_on` depends only on carried values that start as constants.
-std::optional<std::int64_t> count_iterations(const Loop& loop, Term goes_on);
+std::optional<std::int64_t> count_iterations(const TermLoop& loop, Term goes_on);
 
 }  // namespace systole::detail::lift

@@ -18,10 +18,11 @@ std::vector<ObjectId> united(const std::vector<ObjectId>& a, const std::vector<O
 // A double may hold the bits of a pointer, where the two share a place in memory.
 Knowledge of_constant(Term term) {
   const std::int64_t bits = signed_value(term->number, term->kind);
-  Knowledge knowledge{Range::only(bits)};
+  Knowledge knowledge{ValueRange::only(bits)};
   if (term->kind.floating) {
     const double value = real_value(term->number, term->kind);
-    knowledge.range = std::isnan(value) ? Range::all(term->kind) : Range::only(order_of(value));
+    knowledge.range =
+        std::isnan(value) ? ValueRange::all(term->kind) : ValueRange::only(order_of(value));
   }
   if (bits >= address_of(0) - kReach && bits < address_of(kMostObjects))
     knowledge.objects = {static_cast<ObjectId>((bits - address_of(0) + kReach) >> kObjectBits)};
@@ -29,10 +30,10 @@ Knowledge of_constant(Term term) {
 }
 
 /// The objects that the result of an operation on integers may point into.
-std::vector<ObjectId> objects_of(Code code, const Knowledge& x, const Knowledge& y) {
-  if (code == Code::subtract && x.objects.size() == 1 && x.objects == y.objects) return {};
-  const bool keeps = code == Code::add || code == Code::subtract ||
-                     (code >= Code::bit_and && code <= Code::bit_xor);
+std::vector<ObjectId> objects_of(Opcode code, const Knowledge& x, const Knowledge& y) {
+  if (code == Opcode::subtract && x.objects.size() == 1 && x.objects == y.objects) return {};
+  const bool keeps = code == Opcode::add || code == Opcode::subtract ||
+                     (code >= Opcode::bit_and && code <= Opcode::bit_xor);
   return keeps ? united(x.objects, y.objects) : std::vector<ObjectId>{};
 }
 
@@ -46,23 +47,23 @@ bool covers(const Knowledge& a, const Knowledge& b) {
   return a.range.contains(b.range) && std::ranges::includes(a.objects, b.objects);
 }
 
-Value Algebra::of(Term term) {
-  const bool is_undefined = term->form == Form::undefined;
+Symbolic Algebra::of(Term term) {
+  const bool is_undefined = term->form == TermForm::undefined;
   const Knowledge*& known = term->is_constant() || is_undefined
                                 ? constants_[term]
                                 : unknown_.at(2 * term->kind.bits + (term->kind.floating ? 1 : 0));
   if (known == nullptr) {
     known = &knowledge_.emplace_back(term->is_constant() ? of_constant(term)
                                      : is_undefined      ? Knowledge{}
-                                                         : Knowledge{Range::all(term->kind)});
+                                                         : Knowledge{ValueRange::all(term->kind)});
   }
   return {term, known};
 }
 
-Value Algebra::of(Term term, Knowledge knowledge) {
-  if (term->is_constant() || term->form == Form::undefined || knowledge.range.empty())
+Symbolic Algebra::of(Term term, Knowledge knowledge) {
+  if (term->is_constant() || term->form == TermForm::undefined || knowledge.range.empty())
     return of(term);
-  const Range& range = knowledge.range;
+  const ValueRange& range = knowledge.range;
   if (!term->kind.floating) {
     if (range.step() == 0 && term->length == 0) return constant(term->kind, range.low());
     std::erase_if(knowledge.objects, [&](ObjectId object) {
@@ -70,102 +71,104 @@ Value Algebra::of(Term term, Knowledge knowledge) {
              range.low() > address_of(object) + kReach;
     });
   }
-  const Value plain = of(term);
+  const Symbolic plain = of(term);
   if (knowledge.left.term == nullptr && knowledge.objects.empty() && range == plain.range())
     return plain;
   return {term, &knowledge_.emplace_back(std::move(knowledge))};
 }
 
-Value Algebra::within(Value x, const Range& range) {
+Symbolic Algebra::within(Symbolic x, const ValueRange& range) {
   if (x.is_constant() || range.contains(x.range())) return x;
   Knowledge knowledge = *x.known;
   knowledge.range = meet(x.range(), range);
   return knowledge.range.empty() ? x : of(x.term, std::move(knowledge));
 }
 
-Value Algebra::compare(Code code, Value x, Value y) {
+Symbolic Algebra::compare(Opcode code, Symbolic x, Symbolic y) {
   const auto is_possible = [&](bool outcome) {
     const auto [left, right] = operands_for(code, outcome, x.kind(), x.range(), y.range());
     return !left.empty() && !right.empty();
   };
   if (!is_possible(true)) return truth(false);
   if (!x.kind().floating && !is_possible(false)) return truth(true);
-  return of(terms.binary(code, x.term, y.term), {Range::all(kBool), {}, code, x, y});
+  return of(terms.binary(code, x.term, y.term), {ValueRange::all(kBool), {}, code, x, y});
 }
 
-Value Algebra::binary(Code code, Value x, Value y) {
+Symbolic Algebra::binary(Opcode code, Symbolic x, Symbolic y) {
   x = defined(x);
   y = defined(y);
   if (x.is_constant() && y.is_constant()) return of(terms.binary(code, x.term, y.term));
   if (is_comparison(code)) return compare(code, x, y);
-  const Kind kind = x.kind();
+  const ScalarKind kind = x.kind();
   const Term term = terms.binary(code, x.term, y.term);
-  if (kind == kBool) return of(term, {Range::all(kBool), {}, code, x, y});
+  if (kind == kBool) return of(term, {ValueRange::all(kBool), {}, code, x, y});
   return of(term, {results_of(code, kind, kind, x.range(), y.range()),
                    objects_of(code, *x.known, *y.known)});
 }
 
-Value Algebra::negate(Value x) {
-  const Kind kind = x.kind();
-  if (!kind.floating) return binary(Code::subtract, constant(kind, 0), x);
-  return of(terms.negate(x.term), {results_of(Code::negate, kind, kind, x.range(), x.range())});
+Symbolic Algebra::negate(Symbolic x) {
+  const ScalarKind kind = x.kind();
+  if (!kind.floating) return binary(Opcode::subtract, constant(kind, 0), x);
+  return of(terms.negate(x.term), {results_of(Opcode::negate, kind, kind, x.range(), x.range())});
 }
 
-Value Algebra::convert(Code code, Value x, Kind kind) {
+Symbolic Algebra::convert(Opcode code, Symbolic x, ScalarKind kind) {
   if (x.kind() == kind) return x;
   const Term term = terms.convert(code, x.term, kind);
   if (term->is_constant()) return of(term);
-  return of(term, {results_of(code, x.kind(), kind, x.range(), Range::only(0)), x.known->objects});
+  return of(term,
+            {results_of(code, x.kind(), kind, x.range(), ValueRange::only(0)), x.known->objects});
 }
 
-Value Algebra::select(Term condition, Value if_set, Value if_clear) {
+Symbolic Algebra::select(Term condition, Symbolic if_set, Symbolic if_clear) {
   if (condition->is_constant()) return condition->number != 0 ? if_set : if_clear;
   const Term term = terms.select(condition, if_set.term, if_clear.term);
   if (if_set.known == if_clear.known && !term->is_constant()) return {term, if_set.known};
   return of(term, join(*if_set.known, *if_clear.known));
 }
 
-Value Algebra::math(const MathFunction& function, const Values& operands) {
-  const Value result = of(terms.math(function, ir::map(operands, [](Value x) { return x.term; })));
+Symbolic Algebra::math(const MathFunction& function, const SymbolicList& operands) {
+  const Symbolic result =
+      of(terms.math(function, ir::map(operands, [](Symbolic x) { return x.term; })));
   return function.name == "fabs" ? within(result, {0, result.range().high()}) : result;
 }
 
 // An index so large that the address leaves the object's surroundings is out of bounds anyway. To
 // ignore those keeps the spacing of the others, which wrapping round would blur.
-Value Algebra::index(Value address, Value index, std::int64_t size) {
+Symbolic Algebra::index(Symbolic address, Symbolic index, std::int64_t size) {
   if (size == 0) return address;
   const std::int64_t most = kReach / size;
-  return binary(Code::add, address, binary(Code::multiply, within(index, {-most, most}), size));
+  return binary(Opcode::add, address, binary(Opcode::multiply, within(index, {-most, most}), size));
 }
 
-Value Algebra::extract(Value x, int first, Kind kind) {
-  if (kind.bits == x.kind().bits) return convert(Code::bitcast, x, kind);
-  const Value whole = convert(Code::bitcast, x, integer_kind(x.kind().bits));
-  const Kind part = integer_kind(kind.bits);
-  const Value bits =
-      first == 0 ? convert(Code::unsigned_convert, whole, part)
-                 : of(terms.bits(whole.term, first, part), {Range::all(part), x.known->objects});
-  return convert(Code::bitcast, bits, kind);
+Symbolic Algebra::extract(Symbolic x, int first, ScalarKind kind) {
+  if (kind.bits == x.kind().bits) return convert(Opcode::bitcast, x, kind);
+  const Symbolic whole = convert(Opcode::bitcast, x, integer_kind(x.kind().bits));
+  const ScalarKind part = integer_kind(kind.bits);
+  const Symbolic bits = first == 0 ? convert(Opcode::unsigned_convert, whole, part)
+                                   : of(terms.bits(whole.term, first, part),
+                                        {ValueRange::all(part), x.known->objects});
+  return convert(Opcode::bitcast, bits, kind);
 }
 
-Value Algebra::insert(Value x, int first, Value part) {
+Symbolic Algebra::insert(Symbolic x, int first, Symbolic part) {
   const int width = part.kind().bits;
-  if (width == x.kind().bits) return convert(Code::bitcast, part, x.kind());
-  if (part.term->form == Form::undefined) return x;
-  const Kind whole = integer_kind(x.kind().bits);
-  const Value kept = binary(Code::bit_and, convert(Code::bitcast, x, whole),
-                            static_cast<std::int64_t>(~(mask_of(width) << first)));
-  const Value wide =
-      convert(Code::unsigned_convert, convert(Code::bitcast, part, integer_kind(width)), whole);
-  return convert(Code::bitcast, binary(Code::bit_or, kept, binary(Code::shift_left, wide, first)),
-                 x.kind());
+  if (width == x.kind().bits) return convert(Opcode::bitcast, part, x.kind());
+  if (part.term->form == TermForm::undefined) return x;
+  const ScalarKind whole = integer_kind(x.kind().bits);
+  const Symbolic kept = binary(Opcode::bit_and, convert(Opcode::bitcast, x, whole),
+                               static_cast<std::int64_t>(~(mask_of(width) << first)));
+  const Symbolic wide =
+      convert(Opcode::unsigned_convert, convert(Opcode::bitcast, part, integer_kind(width)), whole);
+  return convert(Opcode::bitcast,
+                 binary(Opcode::bit_or, kept, binary(Opcode::shift_left, wide, first)), x.kind());
 }
 
-Value Algebra::element(Value vector, Value index) {
+Symbolic Algebra::element(Symbolic vector, Symbolic index) {
   return of(terms.element(vector.term, index.term), {vector.range(), vector.known->objects});
 }
 
-Value Algebra::update(Value vector, Value index, Value scalar) {
+Symbolic Algebra::update(Symbolic vector, Symbolic index, Symbolic scalar) {
   return of(terms.update(vector.term, index.term, scalar.term), join(*vector.known, *scalar.known));
 }
 

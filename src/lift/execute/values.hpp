@@ -19,30 +19,30 @@ constexpr std::int64_t address_of(ObjectId object) {
 
 struct Knowledge;
 
-struct Value {
+struct Symbolic {
   Term term = nullptr;
   const Knowledge* known = nullptr;
 
-  Kind kind() const { return term->kind; }
+  ScalarKind kind() const { return term->kind; }
   bool is_constant() const { return term->is_constant(); }
   /// Of a constant.
   std::int64_t integer() const { return signed_value(term->number, kind()); }
-  const Range& range() const;
+  const ValueRange& range() const;
 };
-using Values = std::vector<Value>;
+using SymbolicList = std::vector<Symbolic>;
 
 /// For a vector, it holds of every element.
 struct Knowledge {
   /// Empty if the value is undefined.
-  Range range;
+  ValueRange range;
   /// Those that it may point into, in order.
   std::vector<ObjectId> objects = {};
   /// For a condition, how it came about if `left` is set.
-  Code code = Code::add;
-  Value left = {}, right = {};
+  Opcode code = Opcode::add;
+  Symbolic left = {}, right = {};
 };
 
-inline const Range& Value::range() const { return known->range; }
+inline const ValueRange& Symbolic::range() const { return known->range; }
 
 Knowledge join(const Knowledge& a, const Knowledge& b);
 bool covers(const Knowledge& a, const Knowledge& b);
@@ -52,40 +52,42 @@ class Algebra {
   Terms terms;
 
   /// With nothing known but what the term itself shows.
-  Value of(Term term);
+  Symbolic of(Term term);
   /// A constant, if that is all that an integer can be.
-  Value of(Term term, Knowledge knowledge);
-  Value within(Value x, const Range& range);
+  Symbolic of(Term term, Knowledge knowledge);
+  Symbolic within(Symbolic x, const ValueRange& range);
 
-  Value constant(Kind kind, std::int64_t bits) {
+  Symbolic constant(ScalarKind kind, std::int64_t bits) {
     return of(terms.constant(kind, static_cast<std::uint64_t>(bits)));
   }
-  Value word(std::int64_t value) { return constant(kWord, value); }
-  Value truth(bool value) { return of(terms.truth(value)); }
-  Value undefined(Kind kind) { return of(terms.undefined(kind)); }
+  Symbolic word(std::int64_t value) { return constant(kWord, value); }
+  Symbolic truth(bool value) { return of(terms.truth(value)); }
+  Symbolic undefined(ScalarKind kind) { return of(terms.undefined(kind)); }
 
-  Value binary(Code code, Value x, Value y);
-  Value binary(Code code, Value x, std::int64_t y) {
+  Symbolic binary(Opcode code, Symbolic x, Symbolic y);
+  Symbolic binary(Opcode code, Symbolic x, std::int64_t y) {
     return binary(code, x, constant(x.kind(), y));
   }
-  Value opposite(Value x) { return binary(Code::bit_xor, x, 1); }
-  Value negate(Value x);
-  Value convert(Code code, Value x, Kind kind);
-  Value select(Term condition, Value if_set, Value if_clear);
-  Value math(const MathFunction& function, const Values& operands);
-  Value index(Value address, Value index, std::int64_t size);
+  Symbolic opposite(Symbolic x) { return binary(Opcode::bit_xor, x, 1); }
+  Symbolic negate(Symbolic x);
+  Symbolic convert(Opcode code, Symbolic x, ScalarKind kind);
+  Symbolic select(Term condition, Symbolic if_set, Symbolic if_clear);
+  Symbolic math(const MathFunction& function, const SymbolicList& operands);
+  Symbolic index(Symbolic address, Symbolic index, std::int64_t size);
 
   /// The scalar of `kind` whose bits start at bit `first` of `x`.
-  Value extract(Value x, int first, Kind kind);
+  Symbolic extract(Symbolic x, int first, ScalarKind kind);
   /// `x`, with the bits of `part` in place of its own from bit `first` on.
-  Value insert(Value x, int first, Value part);
+  Symbolic insert(Symbolic x, int first, Symbolic part);
 
-  Value element(Value vector, Value index);
-  Value update(Value vector, Value index, Value scalar);
+  Symbolic element(Symbolic vector, Symbolic index);
+  Symbolic update(Symbolic vector, Symbolic index, Symbolic scalar);
 
  private:
-  Value defined(Value x) { return x.term->form == Form::undefined ? constant(x.kind(), 0) : x; }
-  Value compare(Code code, Value x, Value y);
+  Symbolic defined(Symbolic x) {
+    return x.term->form == TermForm::undefined ? constant(x.kind(), 0) : x;
+  }
+  Symbolic compare(Opcode code, Symbolic x, Symbolic y);
 
   std::deque<Knowledge> knowledge_;
   std::unordered_map<Term, const Knowledge*> constants_;
@@ -97,22 +99,24 @@ class Algebra {
 class Facts {
  public:
   /// Returns whether the condition can have that outcome.
-  bool assume(Algebra& algebra, Value condition, bool outcome, int depth = 8);
-  Value refine(Algebra& algebra, Value x) const;
+  bool assume(Algebra& algebra, Symbolic condition, bool outcome, int depth = 8);
+  Symbolic refine(Algebra& algebra, Symbolic x) const;
   /// The same, but it never makes a constant of the term.
-  Value describe(Algebra& algebra, Value x) const { return {x.term, refine(algebra, x).known}; }
+  Symbolic describe(Algebra& algebra, Symbolic x) const {
+    return {x.term, refine(algebra, x).known};
+  }
   /// Keeps what holds on the other path too.
   void join(const Facts& other);
 
  private:
-  bool learn(Term term, const Range& range);
-  std::optional<Range> find(Term term, int depth) const;
+  bool learn(Term term, const ValueRange& range);
+  std::optional<ValueRange> find(Term term, int depth) const;
 
   /// By the terms' ids.
-  std::vector<std::pair<Term, Range>> ranges_;
+  std::vector<std::pair<Term, ValueRange>> ranges_;
 };
 
 /// `select`, knowing on each side what the condition says there.
-Value choose(Algebra& algebra, Value condition, Value if_set, Value if_clear);
+Symbolic choose(Algebra& algebra, Symbolic condition, Symbolic if_set, Symbolic if_clear);
 
 }  // namespace systole::detail::lift

@@ -6,9 +6,9 @@
 namespace systole::detail::lift {
 namespace {
 
-std::uint64_t converted(Code code, Kind from, Kind to, std::uint64_t x) {
-  const bool is_signed = code == Code::convert;
-  if (code == Code::bitcast) return x;
+std::uint64_t converted(Opcode code, ScalarKind from, ScalarKind to, std::uint64_t x) {
+  const bool is_signed = code == Opcode::convert;
+  if (code == Opcode::bitcast) return x;
   if (from.floating) {
     const double value = real_value(x, from);
     if (to.floating) return real_bits(value, to);
@@ -25,72 +25,72 @@ std::uint64_t converted(Code code, Kind from, Kind to, std::uint64_t x) {
 }
 
 // A double has so many digits that these, done on floats, round as if done in floats.
-std::uint64_t of_reals(Code code, Kind kind, double x, double y) {
+std::uint64_t of_reals(Opcode code, ScalarKind kind, double x, double y) {
   switch (code) {
-    case Code::add:
+    case Opcode::add:
       return real_bits(x + y, kind);
-    case Code::subtract:
+    case Opcode::subtract:
       return real_bits(x - y, kind);
-    case Code::multiply:
+    case Opcode::multiply:
       return real_bits(x * y, kind);
-    case Code::divide:
+    case Opcode::divide:
       return real_bits(x / y, kind);
-    case Code::remainder:
+    case Opcode::remainder:
       return real_bits(std::fmod(x, y), kind);
-    case Code::negate:
+    case Opcode::negate:
       return real_bits(-x, kind);
-    case Code::equal:
+    case Opcode::equal:
       return x == y;
-    case Code::less:
+    case Opcode::less:
       return x < y;
-    case Code::less_equal:
+    case Opcode::less_equal:
       return x <= y;
     default:
       bug("not an operation on floats");
   }
 }
 
-std::uint64_t of_integers(Code code, Kind kind, std::uint64_t x, std::uint64_t y) {
+std::uint64_t of_integers(Opcode code, ScalarKind kind, std::uint64_t x, std::uint64_t y) {
   const std::int64_t a = signed_value(x, kind);
   const std::int64_t b = signed_value(y, kind);
   switch (code) {
-    case Code::add:
+    case Opcode::add:
       return x + y;
-    case Code::subtract:
+    case Opcode::subtract:
       return x - y;
-    case Code::multiply:
+    case Opcode::multiply:
       return x * y;
-    case Code::divide:
+    case Opcode::divide:
       return b == 0 ? 0 : b == -1 ? -x : static_cast<std::uint64_t>(a / b);
-    case Code::remainder:
+    case Opcode::remainder:
       return b == 0 || b == -1 ? 0 : static_cast<std::uint64_t>(a % b);
-    case Code::negate:
+    case Opcode::negate:
       return -x;
-    case Code::unsigned_divide:
+    case Opcode::unsigned_divide:
       return y == 0 ? 0 : x / y;
-    case Code::unsigned_remainder:
+    case Opcode::unsigned_remainder:
       return y == 0 ? 0 : x % y;
-    case Code::shift_left:
+    case Opcode::shift_left:
       return y < kind.bits ? x << y : 0;
-    case Code::shift_right:
+    case Opcode::shift_right:
       return static_cast<std::uint64_t>(a >> std::min<std::uint64_t>(y, 63));
-    case Code::unsigned_shift_right:
+    case Opcode::unsigned_shift_right:
       return y < kind.bits ? x >> y : 0;
-    case Code::bit_and:
+    case Opcode::bit_and:
       return x & y;
-    case Code::bit_or:
+    case Opcode::bit_or:
       return x | y;
-    case Code::bit_xor:
+    case Opcode::bit_xor:
       return x ^ y;
-    case Code::equal:
+    case Opcode::equal:
       return x == y;
-    case Code::less:
+    case Opcode::less:
       return a < b;
-    case Code::less_equal:
+    case Opcode::less_equal:
       return a <= b;
-    case Code::unsigned_less:
+    case Opcode::unsigned_less:
       return x < y;
-    case Code::unsigned_less_equal:
+    case Opcode::unsigned_less_equal:
       return x <= y;
     default:
       bug("not an operation on integers");
@@ -99,17 +99,17 @@ std::uint64_t of_integers(Code code, Kind kind, std::uint64_t x, std::uint64_t y
 
 }  // namespace
 
-double real_value(std::uint64_t bits, Kind kind) {
+double real_value(std::uint64_t bits, ScalarKind kind) {
   return kind == kFloat ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
                         : std::bit_cast<double>(bits);
 }
 
-std::uint64_t real_bits(double value, Kind kind) {
+std::uint64_t real_bits(double value, ScalarKind kind) {
   return kind == kFloat ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
                         : std::bit_cast<std::uint64_t>(value);
 }
 
-std::uint64_t fold(Code code, Kind from, Kind to, std::uint64_t x, std::uint64_t y) {
+std::uint64_t fold(Opcode code, ScalarKind from, ScalarKind to, std::uint64_t x, std::uint64_t y) {
   if (is_conversion(code)) return wrapped(converted(code, from, to, x), to);
   if (from.floating) return of_reals(code, from, real_value(x, from), real_value(y, from));
   return wrapped(of_integers(code, from, x, y), to);

@@ -23,15 +23,15 @@ concept Is = std::is_same_v<std::remove_const_t<T>, Struct>;
     auto& [__VA_ARGS__] = x;         \
     return std::tie(__VA_ARGS__);    \
   }
-SYSTOLE_MEMBERS(Kind, bits, floating)
+SYSTOLE_MEMBERS(ScalarKind, bits, floating)
 SYSTOLE_MEMBERS(Place, file, line, function, caller)
 SYSTOLE_MEMBERS(Layout::Scalar, offset, kind)
 SYSTOLE_MEMBERS(Layout, scalars, stride, count)
 SYSTOLE_MEMBERS(Register, kind, origin, bits, symbol)
-SYSTOLE_MEMBERS(Instruction, code, operands, results, place, detail)
+SYSTOLE_MEMBERS(Statement, code, operands, results, place, detail)
 SYSTOLE_MEMBERS(Edge, block, arguments)
-SYSTOLE_MEMBERS(Block, parameters, instructions, end, operands, edges, place, detail, loop_end)
-SYSTOLE_MEMBERS(Function, name, symbol, registers, blocks)
+SYSTOLE_MEMBERS(CodeBlock, parameters, instructions, end, operands, edges, place, detail, loop_end)
+SYSTOLE_MEMBERS(Routine, name, symbol, registers, blocks)
 SYSTOLE_MEMBERS(Global, name, access, layout, initializer, values)
 SYSTOLE_MEMBERS(Field, path, dtype, shape, offset, strides)
 SYSTOLE_MEMBERS(Argument, name, size, fields, pointer, writable)

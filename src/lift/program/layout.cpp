@@ -41,8 +41,8 @@ Layout retyped(const Layout& layout, const std::vector<Layout::Scalar>& scalars)
   return filled(std::move(whole));
 }
 
-std::vector<Kind> kinds_of(const Layout& layout) {
-  std::vector<Kind> kinds;
+std::vector<ScalarKind> kinds_of(const Layout& layout) {
+  std::vector<ScalarKind> kinds;
   for (const Layout::Scalar& scalar : layout.scalars) {
     if (std::ranges::find(kinds, scalar.kind) == kinds.end()) kinds.push_back(scalar.kind);
   }

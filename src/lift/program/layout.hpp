@@ -17,13 +17,13 @@ Layout filled(Layout layout);
 Layout retyped(const Layout& layout, const std::vector<Layout::Scalar>& scalars);
 
 /// Each kind that occurs, once.
-std::vector<Kind> kinds_of(const Layout& layout);
+std::vector<ScalarKind> kinds_of(const Layout& layout);
 
 /// A scalar that some bytes overlap.
 struct Piece {
   /// From the first of those bytes to its own. It may be negative.
   std::int64_t offset;
-  Kind kind;
+  ScalarKind kind;
   /// Its place among all the scalars.
   std::int64_t index;
 };

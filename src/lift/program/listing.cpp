@@ -24,7 +24,9 @@ std::string listed(const List& list, Show show) {
   return text;
 }
 
-std::string show(Kind kind) { return fmt::format("{}{}", kind.floating ? 'f' : 'i', kind.bits); }
+std::string show(ScalarKind kind) {
+  return fmt::format("{}{}", kind.floating ? 'f' : 'i', kind.bits);
+}
 
 std::string show(const Layout& layout) {
   const auto scalar = [](const Layout::Scalar& s) {
@@ -52,7 +54,7 @@ struct Listing {
     if (value.origin == Register::Origin::global)
       return fmt::format("g{}+{}", value.symbol, static_cast<std::int64_t>(value.bits));
     if (value.origin == Register::Origin::function) {
-      const Function& function = program.functions[value.symbol];
+      const Routine& function = program.functions[value.symbol];
       return function.blocks.empty() ? "@" + function.symbol : fmt::format("f{}", value.symbol);
     }
     if (value.kind == kDouble) return fmt::format("{:#}", std::bit_cast<double>(value.bits));
@@ -62,14 +64,14 @@ struct Listing {
                                : std::to_string(value.bits);
   }
 
-  std::string uses(const Function& function, const Registers& registers) const {
+  std::string uses(const Routine& function, const Registers& registers) const {
     return listed(registers, [&](std::uint32_t r) {
       const Register& value = function.registers[r];
       return value.origin == Register::Origin::computed ? fmt::format("%{}", r) : known(value);
     });
   }
 
-  static std::string definitions(const Function& function, const Registers& registers) {
+  static std::string definitions(const Routine& function, const Registers& registers) {
     return listed(registers, [&](std::uint32_t r) {
       return fmt::format("%{}: {}", r, show(function.registers[r].kind));
     });
@@ -85,35 +87,35 @@ struct Listing {
     return text;
   }
 
-  std::string line(const Function& function, const Instruction& instruction) const {
+  std::string line(const Routine& function, const Statement& instruction) const {
     std::string text = definitions(function, instruction.results);
     text += fmt::format("{}{} {}", text.empty() ? "" : " = ",
                         kCodes[static_cast<std::size_t>(instruction.code)],
                         uses(function, instruction.operands));
-    if (instruction.code == Code::allocate)
+    if (instruction.code == Opcode::allocate)
       text += " of " + show(program.layouts[instruction.detail]);
-    if (instruction.code == Code::refuse) text += program.texts[instruction.detail];
+    if (instruction.code == Opcode::refuse) text += program.texts[instruction.detail];
     return text + where(instruction.place);
   }
 
-  std::string end(const Function& function, const Block& block) const {
+  std::string end(const Routine& function, const CodeBlock& block) const {
     const std::string operands = uses(function, block.operands);
     const std::string edges = listed(block.edges, [&](const Edge& edge) {
       return fmt::format("b{}({})", edge.block, uses(function, edge.arguments));
     });
-    if (block.end == Block::End::jump) return "jump " + edges;
-    if (block.end == Block::End::branch) return fmt::format("branch {}, {}", operands, edges);
-    if (block.end == Block::End::leave) return "leave " + operands;
+    if (block.end == CodeBlock::End::jump) return "jump " + edges;
+    if (block.end == CodeBlock::End::branch) return fmt::format("branch {}, {}", operands, edges);
+    if (block.end == CodeBlock::End::leave) return "leave " + operands;
     return "fail " + program.texts[block.detail];
   }
 
-  std::string body(const Function& function) const {
+  std::string body(const Routine& function) const {
     std::string text;
     for (std::size_t b = 0; b < function.blocks.size(); ++b) {
-      const Block& block = function.blocks[b];
+      const CodeBlock& block = function.blocks[b];
       text += fmt::format("  b{}({}):{}\n", b, definitions(function, block.parameters),
                           block.loop_end ? fmt::format(" loop before b{}", block.loop_end) : "");
-      for (const Instruction& instruction : block.instructions)
+      for (const Statement& instruction : block.instructions)
         text += fmt::format("    {}\n", line(function, instruction));
       text += fmt::format("    {}{}\n", end(function, block), where(block.place));
     }
@@ -140,7 +142,7 @@ std::string to_string(const Program& program) {
                         show(program.layouts[global.layout]), content);
   }
   for (std::size_t f = 0; f < program.functions.size(); ++f) {
-    const Function& function = program.functions[f];
+    const Routine& function = program.functions[f];
     if (!function.blocks.empty())
       text += fmt::format("f{} {}:\n{}", f, function.name, listing.body(function));
   }

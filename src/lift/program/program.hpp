@@ -14,14 +14,15 @@ namespace systole::detail::lift {
 
 /// A scalar's type: an integer of 1 to 64 bits, which has no sign of its own, or a float of 32 or
 /// 64. An address is an integer of 64.
-struct Kind {
+struct ScalarKind {
   std::uint8_t bits = 0;
   bool floating = false;
 
   std::int64_t bytes() const { return (bits + 7) / 8; }
-  auto operator<=>(const Kind&) const = default;
+  auto operator<=>(const ScalarKind&) const = default;
 };
-inline constexpr Kind kBool{1}, kByte{8}, kInt{32}, kWord{64}, kFloat{32, true}, kDouble{64, true};
+inline constexpr ScalarKind kBool{1}, kByte{8}, kInt{32}, kWord{64}, kFloat{32, true},
+    kDouble{64, true};
 
 /// A line of source. Entry 0 of a program's `places` stands for none.
 struct Place {
@@ -38,7 +39,7 @@ struct Place {
 struct Layout {
   struct Scalar {
     std::int64_t offset = 0;
-    Kind kind;
+    ScalarKind kind;
     bool operator==(const Scalar&) const = default;
   };
   std::vector<Scalar> scalars;
@@ -58,7 +59,7 @@ struct Register {
     /// The address of function `symbol`.
     function,
   };
-  Kind kind;
+  ScalarKind kind;
   Origin origin = Origin::computed;
   std::uint64_t bits = 0;
   std::uint32_t symbol = 0;
@@ -89,14 +90,14 @@ using Registers = std::vector<std::uint32_t>;
   X(refuse)
 // clang-format on
 
-enum class Code : std::uint8_t {
+enum class Opcode : std::uint8_t {
 #define SYSTOLE_ENUMERATOR(name) name,
   SYSTOLE_LIFTED_CODES(SYSTOLE_ENUMERATOR)
 #undef SYSTOLE_ENUMERATOR
 };
 
-struct Instruction {
-  Code code;
+struct Statement {
+  Opcode code;
   Registers operands, results;
   std::uint32_t place = 0, detail = 0;
 };
@@ -106,7 +107,7 @@ struct Edge {
   Registers arguments;
 };
 
-struct Block {
+struct CodeBlock {
   enum class End : std::uint8_t {
     /// Along `edges[0]`.
     jump,
@@ -119,7 +120,7 @@ struct Block {
     fail,
   };
   Registers parameters;
-  std::vector<Instruction> instructions;
+  std::vector<Statement> instructions;
   End end = End::leave;
   Registers operands;
   std::vector<Edge> edges;
@@ -131,14 +132,14 @@ struct Block {
 /// The first block's parameters are the function's, and no edge leads to it. An edge leads to a
 /// later block, or back to the header of a loop that it is in. A loop is entered at its header
 /// only, and a value that is computed in it leaves it only as the argument of an edge.
-struct Function {
+struct Routine {
   /// For people. It is as in a `Place`.
   std::string name;
   /// For a function with no blocks: its linker symbol, or an intrinsic's name without the types,
   /// such as "llvm.memcpy".
   std::string symbol;
   std::vector<Register> registers;
-  std::vector<Block> blocks;
+  std::vector<CodeBlock> blocks;
 };
 
 struct Global {
@@ -196,7 +197,7 @@ struct Program {
   std::vector<Argument> parameters;
   /// The first is the way in. It takes the address of the result and that of each parameter's
   /// value, and returns nothing.
-  std::vector<Function> functions;
+  std::vector<Routine> functions;
   std::vector<Global> globals;
   std::vector<Layout> layouts;
   std::vector<Place> places;
