@@ -13,7 +13,7 @@ target_compile_options(systole_objects PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-sem
 target_precompile_headers(systole_objects PRIVATE
   <array> <cmath> <filesystem> <map> <mutex> <tuple> primitives/primitive.hpp)
 # Without the optimiser the kernels are far too slow, so a build that lacks it has it for them.
-file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cpp)
+file(GLOB kernels CONFIGURE_DEPENDS cpu/kernels/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES
   COMPILE_OPTIONS "$<$<OR:$<CONFIG:Debug>,$<CONFIG:>>:-O2>" SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(capi/devices.cpp PROPERTIES

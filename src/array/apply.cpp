@@ -2,8 +2,8 @@
 
 #include "array/backlog.hpp"
 #include "array/evaluate.hpp"
-#include "array/program.hpp"
 #include "array/trace.hpp"
+#include "compile/compiled_graph.hpp"
 
 namespace systole::detail {
 namespace {

@@ -4,8 +4,8 @@
 #include <unordered_set>
 
 #include "array/backlog.hpp"
-#include "array/nan_check.hpp"
-#include "array/program.hpp"
+#include "compile/compiled_graph.hpp"
+#include "passes/check_nans.hpp"
 #include "pjrt/blocks.hpp"
 #include "profile/span.hpp"
 

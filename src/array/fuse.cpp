@@ -2,7 +2,7 @@
 
 #include "array/apply.hpp"
 #include "array/trace.hpp"
-#include "kernels/registry.hpp"
+#include "cpu/kernels/registry.hpp"
 #include "pjrt/executable.hpp"
 #include "stablehlo/emit.hpp"
 

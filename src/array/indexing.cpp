@@ -6,7 +6,7 @@
 #include "array/elementwise.hpp"
 #include "array/places.hpp"
 #include "array/trace.hpp"
-#include "array/watcher.hpp"
+#include "compile/replay.hpp"
 #include "systole/creation.hpp"
 #include "systole/manipulation.hpp"
 

@@ -1,8 +1,8 @@
 #include "array/partition.hpp"
 
 #include "array/evaluate.hpp"
-#include "array/program.hpp"
 #include "array/trace.hpp"
+#include "compile/compiled_graph.hpp"
 #include "pjrt/blocks.hpp"
 
 namespace systole::detail {

@@ -2,12 +2,12 @@
 
 #include "array/donation.hpp"
 #include "array/evaluate.hpp"
-#include "array/nan_check.hpp"
-#include "array/program.hpp"
 #include "array/structure.hpp"
+#include "compile/compiled_graph.hpp"
 #include "executable/compilation.hpp"
 #include "executable/foreign.hpp"
 #include "io/input_file.hpp"
+#include "passes/check_nans.hpp"
 #include "passes/inline_kernels.hpp"
 
 namespace systole {

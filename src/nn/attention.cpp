@@ -7,7 +7,7 @@
 #include "array/arguments.hpp"
 #include "array/elementwise.hpp"
 #include "array/fuse.hpp"
-#include "kernels/attention.hpp"
+#include "cpu/kernels/attention.hpp"
 #include "nn/operands.hpp"
 #include "systole/contraction.hpp"
 #include "systole/creation.hpp"

@@ -1,4 +1,4 @@
-#include "kernels/lstm.hpp"
+#include "cpu/kernels/lstm.hpp"
 
 #include <cmath>
 

@@ -3,7 +3,7 @@
 
 #include "array/arguments.hpp"
 #include "array/fuse.hpp"
-#include "kernels/normalise.hpp"
+#include "cpu/kernels/normalise.hpp"
 #include "nn/operands.hpp"
 #include "systole/creation.hpp"
 #include "systole/nn.hpp"

@@ -1,5 +1,6 @@
 // Passes that hide from XLA the patterns which it would rewrite wrongly. None changes what a graph
-// means. pjrt/workarounds.hpp has the compile options that do the same for other people's modules.
+// means. cpu/plugin/workarounds.hpp has the compile options that do the same for other people's
+// modules.
 #pragma once
 
 #include "ir/graph.hpp"

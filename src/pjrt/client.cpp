@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "pjrt/block_cache.hpp"
+#include "cpu/plugin/block_cache.hpp"
 #include "pjrt/cluster.hpp"
 #include "pjrt/cuda.hpp"
 #include "pjrt/diagnosis.hpp"

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "pjrt/redirect.hpp"
+#include "cpu/plugin/redirect.hpp"
 
 namespace systole::detail::pjrt {
 namespace {

@@ -3,10 +3,10 @@
 #include <string>
 #include <string_view>
 
+#include "cpu/plugin/workarounds.hpp"
 #include "ir/lists.hpp"
 #include "pjrt/discovery.hpp"
 #include "pjrt/plugin.hpp"
-#include "pjrt/workarounds.hpp"
 
 namespace systole::detail::pjrt {
 

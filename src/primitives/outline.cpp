@@ -1,6 +1,6 @@
 // `outline` is a call of its one region, which XLA's CPU compiler makes into one function, and
 // `store` is its operand, computed only once. Only the last pass adds them, so they are never
-// transformed. See passes/outline_loops.hpp.
+// transformed. See cpu/passes/outline_loops.hpp.
 #include "primitives/ops.hpp"
 #include "primitives/primitive.hpp"
 #include "primitives/regions.hpp"

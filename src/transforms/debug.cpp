@@ -3,9 +3,9 @@
 #include <iostream>
 
 #include "array/apply.hpp"
-#include "array/nan_check.hpp"
-#include "array/program.hpp"
 #include "array/structure.hpp"
+#include "compile/compiled_graph.hpp"
+#include "passes/check_nans.hpp"
 #include "systole/print.hpp"
 
 namespace systole::detail {

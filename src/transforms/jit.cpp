@@ -3,10 +3,10 @@
 #include <limits>
 #include "array/apply.hpp"
 #include "array/donation.hpp"
-#include "array/nan_check.hpp"
-#include "array/program.hpp"
 #include "array/structure.hpp"
 #include "array/trace.hpp"
+#include "compile/compiled_graph.hpp"
+#include "passes/check_nans.hpp"
 #include "passes/coarsen_products.hpp"
 #include "pjrt/lru_cache.hpp"
 

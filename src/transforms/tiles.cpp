@@ -1,7 +1,7 @@
 #include "transforms/tiles.hpp"
 
 #include "array/trace.hpp"
-#include "passes/outline_loops.hpp"
+#include "cpu/passes/outline_loops.hpp"
 #include "pjrt/client.hpp"
 #include "primitives/ops.hpp"
 #include "primitives/regions.hpp"

@@ -1,6 +1,6 @@
 // The primitive by which lifted code throws.
 #include "array/apply.hpp"
-#include "array/program.hpp"
+#include "compile/compiled_graph.hpp"
 #include "support/arrays.hpp"
 
 namespace systole::testing {

@@ -1,4 +1,4 @@
-#include "kernels/threads.hpp"
+#include "cpu/kernels/threads.hpp"
 #include "support/arrays.hpp"
 
 namespace systole::testing {

@@ -1,7 +1,7 @@
 // A call of a lifted function, from arrays to arrays.
 #include "array/apply.hpp"
 #include "array/trace.hpp"
-#include "array/watcher.hpp"
+#include "compile/replay.hpp"
 #include "lift/call/matcher.hpp"
 #include "lift/call/registry.hpp"
 

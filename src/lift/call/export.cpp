@@ -1,6 +1,6 @@
 #include "lift/call/export.hpp"
 
-#include "array/program.hpp"
+#include "compile/compiled_graph.hpp"
 #include "lift/call/boundary.hpp"
 
 namespace systole::detail::lift {

@@ -1,0 +1,244 @@
+#include "cpu/kernels/registry.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <functional>
+#include <numeric>
+
+#include "cpu/kernels/attention.hpp"
+#include "cpu/kernels/cross_entropy.hpp"
+#include "cpu/kernels/embedding.hpp"
+#include "cpu/kernels/ffi.hpp"
+#include "cpu/kernels/gelu.hpp"
+#include "cpu/kernels/linear.hpp"
+#include "cpu/kernels/lstm.hpp"
+#include "cpu/kernels/lstm_calls.hpp"
+#include "cpu/kernels/matmul.hpp"
+#include "cpu/kernels/normalise.hpp"
+#include "cpu/kernels/spread.hpp"
+#include "cpu/kernels/winograd.hpp"
+
+namespace systole::detail::kernels {
+namespace {
+
+void run_probe(FfiCall& call) {
+  const auto shape = call.argument(0).shape();
+  const float* input = call.argument(0).data(shape);
+  const auto size =
+      std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies<>());
+  std::transform(input, input + size, call.result(0).data(shape), [](float x) { return x + 1; });
+}
+
+Linear read_linear(const FfiCall& call) {
+  const auto x = call.argument(0).positive_shape(2);
+  const Index outputs = call.argument(1).positive_shape(2)[1];
+  return {x[0], x[1], outputs, call.argument(0).data(x), call.argument(1).data({x[1], outputs})};
+}
+
+void run_linear(FfiCall& call) {
+  Linear layer = read_linear(call);
+  layer.scratch = call.result(1).scratch(linear_scratch(layer.inputs, layer.outputs));
+  linear(layer, call.argument(2).data({layer.outputs}),
+         call.result(0).data({layer.rows, layer.outputs}), call);
+}
+
+void run_linear_gradient(FfiCall& call) {
+  Linear layer = read_linear(call);
+  layer.scratch = call.result(3).scratch(linear_gradient_scratch(layer.inputs, layer.outputs));
+  const bool wants_d_x = call.result(0).shape().size() == 2;
+  linear_gradient(layer, call.argument(4).data({layer.rows, layer.outputs}),
+                  wants_d_x ? call.result(0).data({layer.rows, layer.inputs}) : nullptr,
+                  call.result(1).data({layer.inputs, layer.outputs}),
+                  call.result(2).data({layer.outputs}), call);
+}
+
+Embedding read_embedding(const FfiCall& call) {
+  const auto table = call.argument(0).positive_shape(2);
+  const Index count = call.argument(1).positive_shape(1)[0];
+  return {table[0], table[1], count, call.argument(1).indices(count)};
+}
+
+void run_embedding(FfiCall& call) {
+  const Embedding layer = read_embedding(call);
+  embedding(layer, call.argument(0).data({layer.entries, layer.features}),
+            call.result(0).data({layer.count, layer.features}), call);
+}
+
+void run_embedding_gradient(FfiCall& call) {
+  const Embedding layer = read_embedding(call);
+  embedding_gradient(layer, call.argument(3).data({layer.count, layer.features}),
+                     call.result(0).data({layer.entries, layer.features}), call);
+}
+
+CrossEntropy read_cross_entropy(const FfiCall& call) {
+  const auto logits = call.argument(0).positive_shape(2);
+  return {logits[0], logits[1], call.argument(0).data(logits), call.argument(1).indices(logits[0])};
+}
+
+void run_cross_entropy(FfiCall& call) {
+  const CrossEntropy loss = read_cross_entropy(call);
+  cross_entropy(loss, call.result(0).data({loss.rows}), call);
+}
+
+void run_cross_entropy_gradient(FfiCall& call) {
+  const CrossEntropy loss = read_cross_entropy(call);
+  cross_entropy_gradient(loss, call.argument(3).data({loss.rows}),
+                         call.result(0).data({loss.rows, loss.classes}), call);
+}
+
+void run_pack(FfiCall& call) {
+  const bool is_transposed = call.settings(1)[0] != 0;
+  const auto shape = call.argument(0).positive_shape(2);
+  const Index depth = shape[is_transposed ? 1 : 0], columns = shape[is_transposed ? 0 : 1];
+  pack_whole({call.argument(0).data(shape), shape[1]}, is_transposed,
+             {call.result(0).aligned({Packed::size(depth, columns)}), depth, columns}, call);
+}
+
+void run_matmul(FfiCall& call) {
+  const auto settings = call.settings(2);
+  const auto left = call.argument(0).positive_shape(3), out = call.result(0).positive_shape(3);
+  Matmul product{.batch = left[0],
+                 .rows = left[settings[0] != 0 ? 2 : 1],
+                 .depth = left[settings[0] != 0 ? 1 : 2],
+                 .columns = out[2],
+                 .left = call.argument(0).data(left),
+                 .left_is_transposed = settings[0] != 0,
+                 .form = static_cast<Form>(settings[1])};
+  const Index batch = product.batch, depth = product.depth, columns = product.columns;
+  const FfiBuffer right = call.argument(1);
+  product.right = product.form == Form::packed
+                      ? right.aligned({batch * Packed::size(depth, columns)})
+                  : product.form == Form::plain ? right.data({batch, depth, columns})
+                                                : right.data({batch, columns, depth});
+  matmul(product, call.result(0).data({batch, product.rows, columns}), call);
+}
+
+void run_column_sums(FfiCall& call) {
+  const auto shape = call.argument(0).positive_shape(2);
+  column_sums({call.argument(0).data(shape), shape[1]}, shape[0], call.result(0).data({shape[1]}),
+              call);
+}
+
+void run_winograd(FfiCall& call) {
+  const auto low = call.settings(2);
+  const auto in = call.argument(0).positive_shape(4), out = call.result(0).positive_shape(4);
+  winograd({.batch = in[0],
+            .in = {in[1], in[2], in[3]},
+            .out = {out[1], out[2], out[3]},
+            .top = low[0],
+            .left = low[1],
+            .images = call.argument(0).data(in),
+            .weight = call.argument(1).data({3, 3, in[3], out[3]}),
+            .scratch = call.result(1).scratch(winograd_scratch(in[3], out[3]))},
+           call.result(0).data({in[0], out[1], out[2], out[3]}), call);
+}
+
+float float_in(std::int64_t setting) { return static_cast<float>(std::bit_cast<double>(setting)); }
+
+Attention read_attention(const FfiCall& call) {
+  const auto settings = call.settings(2);
+  const auto q = call.argument(0).positive_shape(4), v = call.argument(2).positive_shape(4);
+  return {.batch = q[0],
+          .rows = q[1],
+          .columns = v[1],
+          .heads = q[2],
+          .shared_heads = v[2],
+          .depth = q[3],
+          .value_depth = v[3],
+          .causal = settings[0] != 0,
+          .scale = float_in(settings[1]),
+          .queries = call.argument(0).data(q),
+          .keys = call.argument(1).data({q[0], v[1], v[2], q[3]}),
+          .values = call.argument(2).data({q[0], v[1], v[2], v[3]})};
+}
+
+void run_attention(FfiCall& call) {
+  const Attention a = read_attention(call);
+  attention(a, call.result(0).data({a.batch, a.rows, a.heads, a.value_depth}), call);
+}
+
+void run_attention_gradient(FfiCall& call) {
+  const Attention a = read_attention(call);
+  const auto like = [&](Index i) { return call.result(i).data(call.argument(i).shape()); };
+  attention_gradient(a, call.argument(4).data({a.batch, a.rows, a.heads, a.value_depth}),
+                     {like(0), like(1), like(2)}, call);
+}
+
+Normalise read_normalise(const FfiCall& call) {
+  const auto settings = call.settings(2);
+  const auto x = call.argument(0).positive_shape(2);
+  return {x[0],
+          x[1],
+          settings[0] != 0,
+          float_in(settings[1]),
+          call.argument(0).data(x),
+          call.argument(1).data({x[1]})};
+}
+
+void run_normalise(FfiCall& call) {
+  const Normalise norm = read_normalise(call);
+  normalise(norm, call.argument(2).data({norm.features}),
+            call.result(0).data({norm.rows, norm.features}), call);
+}
+
+void run_normalise_gradient(FfiCall& call) {
+  const Normalise norm = read_normalise(call);
+  normalise_gradient(norm, call.argument(4).data({norm.rows, norm.features}),
+                     {call.result(0).data({norm.rows, norm.features}),
+                      call.result(1).data({norm.features}), call.result(2).data({norm.features})},
+                     call.result(3).scratch(normalise_gradient_scratch(norm.rows, norm.features)),
+                     call);
+}
+
+void run_gelu(FfiCall& call) {
+  const auto shape = call.argument(0).shape();
+  gelu({call.argument(0).type().size(), call.settings(1)[0] != 0, call.argument(0).data(shape),
+        call.argument_count() > 1 ? call.argument(2).data(shape) : nullptr},
+       call.result(0).data(shape), call);
+}
+
+constexpr std::array kKernels{
+    FfiKernel{kProbe, 1, 1, run_probe},
+    FfiKernel{kNothing, 1, 1, [](FfiCall& /*call*/) {}},
+    FfiKernel{kSpread, FfiKernel::kAnyNumber, FfiKernel::kAnyNumber, run_spread},
+    FfiKernel{kPack, 1, 1, run_pack},
+    FfiKernel{kMatmul, 2, 1, run_matmul},
+    FfiKernel{kColumnSums, 1, 1, run_column_sums},
+    FfiKernel{kWinograd, 2, 2, run_winograd},
+    FfiKernel{kAttention, 3, 1, run_attention},
+    FfiKernel{kAttentionGradient, 5, 3, run_attention_gradient},
+    FfiKernel{kNormalise, 3, 1, run_normalise},
+    FfiKernel{kNormaliseGradient, 5, 4, run_normalise_gradient},
+    FfiKernel{kGelu, 1, 1, run_gelu},
+    FfiKernel{kGeluGradient, 3, 1, run_gelu},
+    FfiKernel{kLstm, 6, 4, run_lstm},
+    FfiKernel{kLstmSaving, 6, 6, run_lstm_saving},
+    FfiKernel{kLstmGradient, 14, 8, run_lstm_gradient},
+    FfiKernel{kLookupLstm, 5, 4, run_lookup_lstm},
+    FfiKernel{kLookupLstmSaving, 5, 6, run_lookup_lstm_saving},
+    FfiKernel{kLookupLstmGradient, 13, 7, run_lookup_lstm_gradient},
+    FfiKernel{kLinear, 3, 2, run_linear},
+    FfiKernel{kLinearGradient, 5, 4, run_linear_gradient},
+    FfiKernel{kEmbedding, 2, 1, run_embedding},
+    FfiKernel{kEmbeddingGradient, 4, 2, run_embedding_gradient},
+    FfiKernel{kCrossEntropy, 2, 1, run_cross_entropy},
+    FfiKernel{kCrossEntropyGradient, 4, 2, run_cross_entropy_gradient},
+};
+
+/// XLA passes a handler nothing that tells which it is, so each kernel needs its own.
+template <std::size_t K>
+XLA_FFI_Error* handler(XLA_FFI_CallFrame* frame) {
+  return handle(kKernels[K], frame);
+}
+
+}  // namespace
+
+std::span<const Handler> handlers() {
+  static const auto kHandlers = []<std::size_t... K>(std::index_sequence<K...>) {
+    return std::array{Handler{kKernels[K].name, reinterpret_cast<void*>(&handler<K>)}...};
+  }(std::make_index_sequence<kKernels.size()>{});
+  return kHandlers;
+}
+
+}  // namespace systole::detail::kernels

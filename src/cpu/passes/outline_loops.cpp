@@ -1,0 +1,98 @@
+#include "cpu/passes/outline_loops.hpp"
+
+#include "cpu/passes/share_values.hpp"
+#include "cpu/passes/vector_sines.hpp"
+#include "passes/rewrite.hpp"
+
+namespace systole::detail::passes {
+namespace {
+
+using namespace ir;
+
+/// XLA would not share an operation on fewer elements among threads.
+constexpr std::int64_t kMostElements = 1 << 15;
+/// LLVM's time grows faster than the size of a function, and is minutes at a few times this.
+constexpr std::size_t kMostInstructions = 5000;
+
+std::size_t count_instructions(const Graph& graph);
+
+std::size_t count_instructions(const Operation& operation) {
+  if (operation.op == Op::reverse_loop) return count_instructions(*operation.regions[0]);
+  std::size_t count = operation.op == Op::opaque ? 0 : 1;
+  for (const Region& region : operation.regions) count += count_instructions(*region);
+  return count;
+}
+
+std::size_t count_instructions(const Graph& graph) {
+  std::size_t count = 0;
+  for (const Instruction& each : graph.instructions) count += count_instructions(each.operation);
+  return count;
+}
+
+constexpr auto is_loop = [](const Operation& operation) {
+  return operation.op == Op::while_loop || operation.op == Op::scan;
+};
+
+/// The others need XLA's runtime, or may be given to a library.
+bool is_plain_code(Op op) {
+  return op != Op::dot && op != Op::convolution && op != Op::fft && op != Op::triangular_solve &&
+         op != Op::argsort && op != Op::argtop && op != Op::fused && op != Op::kernel;
+}
+
+struct Limits {
+  std::int64_t elements;
+  bool expands_scatters;
+  bool plain_code_only = true;
+
+  bool allow(const Graph& graph) const {
+    return std::ranges::all_of(graph.instructions,
+                               [&](const Instruction& each) { return allow(graph, each); });
+  }
+
+  bool allow(const Graph& graph, const Instruction& instruction) const {
+    const auto& [operation, operands, results] = instruction;
+    const auto are_small = [&](const Ids& ids) {
+      return std::ranges::all_of(ids, [&](Id id) { return graph.types[id].size() <= elements; });
+    };
+    if (plain_code_only && !is_plain_code(operation.op)) return false;
+    // These touch only a part of what may be large.
+    if (operation.op == Op::constant) return true;
+    if (operation.op == Op::gather || operation.op == Op::slice) return are_small(results);
+    if (operation.op == Op::scatter)
+      return are_small(drop(operands, 1)) &&
+             (expands_scatters || graph.types[operands[1]].rank() == 1);
+    if (operation.regions.empty()) return are_small(operands) && are_small(results);
+    return std::ranges::all_of(operation.regions,
+                               [&](const Region& region) { return allow(*region); });
+  }
+};
+
+}  // namespace
+
+bool suits_outlining(const Graph& graph, std::int64_t members) {
+  return count_instructions(graph) <= kMostInstructions &&
+         Limits{kMostElements / members, true}.allow(graph);
+}
+
+bool has_loop(const Graph& graph) { return contains(graph, is_loop); }
+
+bool works_on_small_arrays(const Graph& graph) {
+  return Limits{kMostElements, true, /*plain_code_only=*/false}.allow(graph);
+}
+
+Region outline_loops(const Region& graph, bool expands_scatters) {
+  if (!has_loop(*graph)) return graph;
+  const auto outline = [&](const Rewriting& now, const Instruction& instruction) -> Replacement {
+    const Operation& operation = instruction.operation;
+    if (!is_loop(operation) || count_instructions(operation) > kMostInstructions ||
+        !Limits{kMostElements, expands_scatters}.allow(now.graph, instruction))
+      return std::nullopt;
+    Builder inner(&now.builder);
+    const auto [call, captured] =
+        inner.close({}, inner.apply(operation, now.operands(instruction)));
+    return now.builder.apply({Op::outline, {}, {share_values(*vector_sines(call))}}, captured);
+  };
+  return rewrite_graph(*graph, outline, Order::outer_first);
+}
+
+}  // namespace systole::detail::passes

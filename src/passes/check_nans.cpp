@@ -1,0 +1,80 @@
+#include "passes/check_nans.hpp"
+
+#include <cstdlib>
+
+#include "array/structure.hpp"
+#include "compile/compiled_graph.hpp"
+#include "passes/guard_derivatives.hpp"
+#include "passes/locate_nans.hpp"
+#include "primitives/ops.hpp"
+#include "primitives/regions.hpp"
+
+namespace systole::detail {
+namespace {
+
+ir::Watch accuser(std::string_view operation, std::vector<std::string> suspects,
+                  std::size_t parameters) {
+  return std::make_shared<const ir::Watcher>(
+      ir::Watcher{[=, suspects = std::move(suspects)](const Arrays& values) {
+        const auto index = values[0].item<std::size_t>();
+        if (index >= suspects.size())
+          fail("{}: a result holds a NaN, which a second run, rounded differently, did not make",
+               operation);
+        if (index < parameters)
+          fail("{}: a NaN in the result came in with {}", operation, suspects[index]);
+        fail("{}: a NaN in the result was first made by {}", operation, suspects[index]);
+      }});
+}
+
+}  // namespace
+
+bool checks_all_nans() {
+  static const bool asked = [] {
+    const char* text = std::getenv("SYSTOLE_CHECK_NANS");
+    const std::string_view value = text == nullptr ? "" : text;
+    if (!value.empty() && value != "0" && value != "1")
+      fail("SYSTOLE_CHECK_NANS must be 0 or 1, got \"{}\"", value);
+    return value == "1";
+  }();
+  return asked;
+}
+
+std::vector<std::string> parameter_names(const Traced& traced, const Flat& arguments) {
+  std::vector<std::string> names(traced.captured.size(), "a captured array");
+  const std::vector<Flat> each = children(arguments);
+  for (std::size_t i = 0; i < each.size(); ++i) {
+    for (const std::string& path : paths(each[i]))
+      names.push_back(describe(fmt::format("argument {}", i), path));
+  }
+  return names;
+}
+
+ir::Region with_nan_check(const ir::Graph& graph, std::string_view operation,
+                          const std::vector<std::string>& names) {
+  const ir::Types types = graph.parameter_types();
+  passes::Located located =
+      passes::locate_nans(*passes::guard_derivatives(ir::without_effects(graph)));
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    located.suspects[i] =
+        fmt::format("{} ({})", i < names.size() ? names[i] : "an input", types[i]);
+  }
+  const ir::Watch watcher = accuser(operation, std::move(located.suspects), types.size());
+
+  return ir::make_region(types, [&](ir::Builder& builder, const ir::Values& v) {
+    ir::Values results = builder.inline_graph(graph, v);
+    ir::Value found = ir::zeros(builder, {boolean, {}});
+    for (const ir::Value result : results) found = found | ir::any(ir::is_nan(result));
+    const ir::Values inputs =
+        ir::map(v, [](ir::Value x) { return ir::unary(ir::Op::stop_gradient, x); });
+    ir::cond(
+        builder, found,
+        [&](ir::Builder& inner, const ir::Values&) {
+          return inner.apply({ir::Op::watch, watcher},
+                             {inner.inline_graph(*located.graph, inputs).back()});
+        },
+        [](ir::Builder&, const ir::Values&) { return ir::Values{}; });
+    return results;
+  });
+}
+
+}  // namespace systole::detail

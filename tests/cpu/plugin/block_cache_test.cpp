@@ -1,0 +1,60 @@
+#include "cpu/plugin/block_cache.hpp"
+
+#include "pjrt/executable.hpp"
+#include "support/arrays.hpp"
+
+namespace systole::detail::pjrt {
+namespace {
+
+constexpr std::size_t kMebibyte = 1 << 20;
+
+void* take(BlockCache& cache, std::size_t mebibytes) {
+  void* block = nullptr;
+  EXPECT_EQ(cache.allocate(&block, 64, mebibytes * kMebibyte), 0);
+  return block;
+}
+
+TEST(BlockCache, HandsOutAFreedBlockAgainIfItFits) {
+  BlockCache cache(100 * kMebibyte);
+  void* first = take(cache, 20);
+  cache.release(first);
+  EXPECT_GE(cache.kept_bytes(), 20 * kMebibyte);
+  void* second = take(cache, 19);
+  EXPECT_EQ(second, first);
+  EXPECT_EQ(cache.kept_bytes(), 0);
+  cache.release(second);
+}
+
+TEST(BlockCache, GivesBackWhatItKeepsBeforeItTakesMore) {
+  BlockCache cache(100 * kMebibyte);
+  cache.release(take(cache, 8));
+  void* larger = take(cache, 30);
+  EXPECT_EQ(cache.kept_bytes(), 0);
+  std::free(larger);
+}
+
+TEST(BlockCache, KeepsNothingSmallAndNoMoreThanItsCapacity) {
+  BlockCache cache(30 * kMebibyte);
+  cache.release(take(cache, 1));
+  cache.release(nullptr);
+  EXPECT_EQ(cache.kept_bytes(), 0);
+  for (void* block : {take(cache, 20), take(cache, 20), take(cache, 40)}) cache.release(block);
+  EXPECT_GE(cache.kept_bytes(), 20 * kMebibyte);
+  EXPECT_LE(cache.kept_bytes(), 30 * kMebibyte);
+}
+
+TEST(BlockCache, ServesThePlugin) {
+  if (client().platform() != Platform::cpu) GTEST_SKIP() << "only the CPU's memory is malloc's";
+  const std::vector<float> values(2 * kMebibyte);
+  const Buffer buffer(client(), {f32, {std::ssize(values)}}, values.data());
+  buffer.wait();
+  const std::uintptr_t address =
+      client()
+          .plugin()
+          .call("", &PJRT_Api::PJRT_Buffer_UnsafePointer, {.buffer = buffer.handle()})
+          .buffer_pointer;
+  EXPECT_EQ(address % BlockCache::kAlignment, 0);
+}
+
+}  // namespace
+}  // namespace systole::detail::pjrt
