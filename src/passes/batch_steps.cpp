@@ -92,13 +92,7 @@ struct Recurrence {
 };
 
 /// Those that batching handles well, and that cost little to compute a second time.
-bool is_light(Op op) {
-  constexpr std::array kLight{Op::constant,  Op::iota,  Op::broadcast, Op::reshape,
-                              Op::transpose, Op::slice, Op::convert,   Op::concatenate,
-                              Op::negate,    Op::add,   Op::subtract,  Op::multiply,
-                              Op::gather};
-  return std::ranges::count(kLight, op) > 0;
-}
+bool is_light(Op op) { return cost_of(op) <= kCheap || kind_of(op) == OpKind::movement; }
 
 /// Which values follow from the constants and the xs by light work and the `chosen` products.
 Mask known_beforehand(const Recurrence& loop, FunctionRef<bool(const Instruction&)> chosen) {

@@ -10,12 +10,9 @@ bool passes_elements_on(const Graph& graph, const Instruction& instruction) {
   const auto& [operation, operands, results] = instruction;
   if (operation.op == Op::convert)
     return real_of(graph.types[operands[0]].dtype) == real_of(graph.types[results[0]].dtype);
-  return is_one_of(
-      operation.op,
-      {Op::broadcast,   Op::reshape,    Op::transpose,     Op::reverse, Op::slice,   Op::pad,
-       Op::concatenate, Op::gather,     Op::scatter,       Op::select,  Op::maximum, Op::minimum,
-       Op::reduce_max,  Op::reduce_min, Op::negate,        Op::abs,     Op::real,    Op::imag,
-       Op::complex,     Op::bitcast,    Op::stop_gradient, Op::shard});
+  const OpKind kind = kind_of(operation.op);
+  return kind == OpKind::movement || kind == OpKind::selection || kind == OpKind::update ||
+         (kind == OpKind::reduction && operation.op != Op::reduce_sum);
 }
 
 std::optional<double> uniform_value(const Uses& uses, Id id) {

@@ -9,25 +9,17 @@ using namespace ir;
 
 /// It may run though the loop does not, and alone though the other devices' loops do not.
 bool may_move(const Operation& operation) {
-  const Op op = operation.op;
-  return (op == Op::fused && !contains(operation, Op::while_loop)) ||
-         (operation.regions.empty() && !is_effect(operation) &&
-          !std::holds_alternative<Collective>(operation.attributes) && op != Op::batch_max);
+  const OpKind kind = kind_of(operation.op);
+  return kind != OpKind::control && kind != OpKind::effect && kind != OpKind::collective &&
+         !contains(operation, Op::while_loop);
 }
 
 /// XLA fuses the others with their readers, at less than the cost of reading their results.
 bool is_worth_keeping(const Graph& body, const Instruction& instruction) {
   constexpr std::int64_t kLarge = 4096;
-  constexpr std::array kAlways{Op::dot,   Op::convolution, Op::fft, Op::triangular_solve,
-                               Op::fused, Op::kernel};
-  constexpr std::array kIfLarge{Op::transpose,  Op::concatenate, Op::reduce_sum, Op::reduce_max,
-                                Op::reduce_min, Op::argsort,     Op::argtop,     Op::scatter,
-                                Op::exp,        Op::log,         Op::tanh,       Op::logistic,
-                                Op::sin,        Op::cos,         Op::power,      Op::erf};
-  const Op op = instruction.operation.op;
-  return std::ranges::count(kAlways, op) > 0 ||
-         (std::ranges::count(kIfLarge, op) > 0 &&
-          body.types[instruction.operands[0]].size() >= kLarge);
+  const int cost = cost_of(instruction.operation.op);
+  return cost >= kHeavy ||
+         (cost >= kExpensive && body.types[instruction.operands[0]].size() >= kLarge);
 }
 
 /// The latest such values, of those that follow from the constants.

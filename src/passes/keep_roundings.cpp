@@ -25,11 +25,8 @@ bool may_end_in_product(const Uses& uses, const Instruction& instruction) {
   // Only a quotient by a power of two becomes a product.
   if (operation.op == Op::divide)
     return std::abs(uniform_value(uses, operands[1]).value_or(0)) <= 1;
-  return operation.regions.empty() &&
-         !is_one_of(operation.op,
-                    {Op::constant, Op::iota, Op::convert, Op::add, Op::subtract, Op::sqrt, Op::sign,
-                     Op::kink, Op::floor, Op::ceil, Op::round, Op::remainder, Op::reduce_sum,
-                     Op::dot, Op::convolution, Op::fft, Op::triangular_solve, Op::opaque});
+  // On one device a collective is a copy.
+  return kind_of(operation.op) == OpKind::function || kind_of(operation.op) == OpKind::collective;
 }
 
 /// XLA may put a region's code in line, so whatever enters one may be added.

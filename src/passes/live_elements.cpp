@@ -7,18 +7,8 @@ namespace {
 
 using namespace ir;
 
-/// These do to a mask what they do to its value.
-bool rearranges(Op op) {
-  return is_one_of(op, {Op::broadcast, Op::reshape, Op::transpose, Op::reverse, Op::slice, Op::pad,
-                        Op::concatenate, Op::gather, Op::shard});
-}
-
-bool keeps_zeros_in_place(Op op) {
-  return is_one_of(op, {Op::negate, Op::convert, Op::real, Op::imag, Op::stop_gradient});
-}
-
-bool exchanges(Op op) {
-  return is_one_of(op, {Op::all_reduce, Op::all_gather, Op::reduce_scatter, Op::permute});
+bool keeps_zeros_in_place(Op op, std::size_t arity) {
+  return op == Op::convert || (kind_of(op) == OpKind::selection && arity == 1);
 }
 
 Value both_live(Value x, Value y) { return !x ? y : !y ? x : x & y; }
@@ -83,7 +73,8 @@ bool can_hold_zeros(const Operation& operation, const Mask& masked) {
     const auto update = operation.get<Windows>().update;
     return update == Windows::Update::replace ? some : update == Windows::Update::add && masked[0];
   }
-  return some && (rearranges(op) || keeps_zeros_in_place(op) || exchanges(op) ||
+  return some && (kind_of(op) == OpKind::movement || kind_of(op) == OpKind::collective ||
+                  keeps_zeros_in_place(op, masked.size()) ||
                   is_one_of(op, {Op::select, Op::reduce_sum, Op::fft}));
 }
 
@@ -97,7 +88,7 @@ Value live_elements(Builder& builder, const Operation& operation, const Values& 
   const Shape& shape = result.shape();
   const auto last = static_cast<std::int64_t>(shape.size()) - 1;
   if (op == Op::constant) return zeros(builder, {boolean, shape});
-  if (keeps_zeros_in_place(op) || op == Op::divide) return masks[0];
+  if (keeps_zeros_in_place(op, masks.size()) || op == Op::divide) return masks[0];
   if (op == Op::multiply) return both_live(masks[0], masks[1]);
   if (op == Op::scale) return both_live(masks[0], ~is_zero(operands[1]));
   if (is_one_of(op, {Op::add, Op::subtract, Op::complex})) return masks[0] | masks[1];
@@ -107,7 +98,8 @@ Value live_elements(Builder& builder, const Operation& operation, const Values& 
   if (op == Op::dot) return through_dot(operation.get<Contraction>(), masks, shape);
   if (op == Op::convolution)
     return through_convolution(builder, operation.get<Convolution>(), operands, masks, shape);
-  if (exchanges(op)) return ~is_zero(builder.apply(operation, {convert(masks[0], i32)})[0]);
+  if (kind_of(op) == OpKind::collective)
+    return ~is_zero(builder.apply(operation, {convert(masks[0], i32)})[0]);
 
   // Predicates and indices stay as they are.
   Values inputs = operands;

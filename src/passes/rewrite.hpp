@@ -5,6 +5,7 @@
 
 #include "primitives/builder.hpp"
 #include "primitives/excerpt.hpp"
+#include "primitives/kind.hpp"
 
 namespace systole::detail::passes {
 

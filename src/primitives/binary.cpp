@@ -69,8 +69,8 @@ Value winning_share(Value own, Value other, Value result) {
 }
 
 Primitive of_floats(std::string_view name, Partial by_x, Partial by_y) {
-  return {same_types(2, is_float), partials(by_x, by_y), not_linear, batch_elementwise,
-          lower_as(name)};
+  return {OpKind::function, kExpensive,        same_types(2, is_float), partials(by_x, by_y),
+          not_linear,       batch_elementwise, lower_as(name)};
 }
 
 /// a / (a^2 + b^2), without overflow.
@@ -128,6 +128,8 @@ Symbols lower_polygamma(const LowerCall& call) {
 
 Primitive extremum(std::string_view name) {
   return {
+      .kind = OpKind::selection,
+      .cost = kCheap,
       .shape = same_types(2, is_real),
       .jvp = partials(
           [](Value x, Value y, Value z, Value dx) { return scale(dx, winning_share(x, y, z)); },
@@ -142,6 +144,8 @@ Primitive extremum(std::string_view name) {
 
 Primitive add_primitive() {
   return {
+      .kind = OpKind::arithmetic,
+      .cost = kCheap,
       .shape = same_types(2, is_number),
       .jvp = partials(unchanged, unchanged),
       .transpose = [](const TransposeCall& call) { return Values(2, call.cotangents[0]); },
@@ -152,6 +156,8 @@ Primitive add_primitive() {
 
 Primitive subtract_primitive() {
   return {
+      .kind = OpKind::arithmetic,
+      .cost = kCheap,
       .shape = same_types(2, is_number),
       .jvp = partials(unchanged, [](Value, Value, Value, Value dy) { return -dy; }),
       .transpose =
@@ -163,6 +169,8 @@ Primitive subtract_primitive() {
 
 Primitive multiply_primitive() {
   return {
+      .kind = OpKind::arithmetic,
+      .cost = kCheap,
       .shape = same_types(2, is_number),
       .jvp = product_jvp,
       .transpose = transpose_product,
@@ -175,6 +183,8 @@ Primitive multiply_primitive() {
 // because the `select` that computes it would have the wrong derivative at zero.
 Primitive scale_primitive() {
   return {
+      .kind = OpKind::arithmetic,
+      .cost = 3,
       .shape = same_types(2, is_inexact),
       .jvp = product_jvp,
       .transpose = transpose_product,
@@ -191,6 +201,8 @@ Primitive scale_primitive() {
 // Integers round towards zero.
 Primitive divide_primitive() {
   return {
+      .kind = OpKind::arithmetic,
+      .cost = kExpensive,
       .shape = same_types(2, is_number),
       .jvp = quotient_jvp,
       .transpose =
@@ -205,6 +217,8 @@ Primitive divide_primitive() {
 // C's remainder: the result has the sign of the dividend.
 Primitive remainder_primitive() {
   return {
+      .kind = OpKind::discrete,
+      .cost = kExpensive,
       .shape = same_types(2, is_number),
       .jvp = partials(unchanged, [](Value x, Value y, Value z,
                                     Value dy) { return dy * unary(Op::floor, (z - x) / y + 0.5); }),
@@ -216,6 +230,8 @@ Primitive remainder_primitive() {
 
 Primitive power_primitive() {
   return {
+      .kind = OpKind::function,
+      .cost = kExpensive,
       .shape = same_types(2, is_number),
       .jvp = partials(
           [](Value x, Value y, Value z, Value dx) { return dx * power_slope(x, y, z); },
@@ -236,10 +252,14 @@ Primitive atan2_primitive() {
 // Of f32 or f64. At the origin its slopes are zero.
 Primitive hypot_primitive() {
   return {
+      OpKind::function,
+      12,
       same_types(2, is_float),
       partials([](Value x, Value, Value z, Value dx) { return dx * direction(x, z); },
                [](Value, Value y, Value z, Value dy) { return dy * direction(y, z); }),
-      not_linear, batch_elementwise, [](const LowerCall& call) {
+      not_linear,
+      batch_elementwise,
+      [](const LowerCall& call) {
         return call.expand([](Builder&, const Values& v) { return Values{length_of(v[0], v[1])}; });
       }};
 }
@@ -251,8 +271,8 @@ Primitive polygamma_primitive() {
   const Partial by_x = [](Value n, Value x, Value, Value dx) {
     return dx * binary(Op::polygamma, n + 1, x);
   };
-  return {same_types(2, is_float), partials(no_share, by_x), not_linear, batch_elementwise,
-          lower_polygamma};
+  return {OpKind::function, kExpensive,        same_types(2, is_float), partials(no_share, by_x),
+          not_linear,       batch_elementwise, lower_polygamma};
 }
 
 Primitive maximum_primitive() { return extremum("stablehlo.maximum"); }
@@ -274,6 +294,8 @@ Primitive shift_right_primitive() {
 
 Primitive compare_primitive() {
   return {
+      .kind = OpKind::discrete,
+      .cost = kCheap,
       .shape =
           [](const ShapeCall& call) {
             return Types{{boolean, same_types(2, is_any)(call)[0].shape}};
@@ -301,6 +323,8 @@ Primitive compare_primitive() {
 
 Primitive select_primitive() {
   return {
+      .kind = OpKind::selection,
+      .cost = kCheap,
       .shape = [](const ShapeCall& call) -> Types {
         call.require_arity(3);
         const Type& type = call.operands[1];

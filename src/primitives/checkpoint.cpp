@@ -35,6 +35,8 @@ Dual checkpoint_jvp(const JvpCall& call) {
 
 Primitive checkpoint_primitive() {
   return {
+      .kind = OpKind::control,
+      .cost = kHeavy,
       .shape =
           [](const ShapeCall& call) {
             const Graph& body = *call.operation.regions.at(0);

@@ -70,7 +70,9 @@ Batch batch_along_axis(const BatchCall& call) {
 }  // namespace
 
 Primitive all_reduce_primitive() {
-  return {.shape = same_type,
+  return {.kind = OpKind::collective,
+          .cost = kExpensive,
+          .shape = same_type,
           .jvp = linear,
           .transpose = transposed_by(Op::all_reduce),
           .batch = batch_elementwise,
@@ -78,7 +80,9 @@ Primitive all_reduce_primitive() {
 }
 
 Primitive all_gather_primitive() {
-  return {.shape = resized(true),
+  return {.kind = OpKind::collective,
+          .cost = kExpensive,
+          .shape = resized(true),
           .jvp = linear,
           .transpose = transposed_by(Op::reduce_scatter),
           .batch = batch_along_axis,
@@ -86,7 +90,9 @@ Primitive all_gather_primitive() {
 }
 
 Primitive reduce_scatter_primitive() {
-  return {.shape = resized(false),
+  return {.kind = OpKind::collective,
+          .cost = kExpensive,
+          .shape = resized(false),
           .jvp = linear,
           .transpose = transposed_by(Op::all_gather),
           .batch = batch_along_axis,
@@ -95,6 +101,8 @@ Primitive reduce_scatter_primitive() {
 
 Primitive permute_primitive() {
   return {
+      .kind = OpKind::collective,
+      .cost = kExpensive,
       .shape = same_type,
       .jvp = linear,
       .transpose =
@@ -121,6 +129,8 @@ Primitive permute_primitive() {
 
 Primitive axis_index_primitive() {
   return {
+      .kind = OpKind::collective,
+      .cost = kExpensive,
       .shape = [](const ShapeCall& call) -> Types {
         call.require_arity(0);
         return {{i32, {}}};

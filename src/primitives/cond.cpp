@@ -162,6 +162,8 @@ Batch cond_batch(const BatchCall& call) {
 
 Primitive cond_primitive() {
   return {
+      .kind = OpKind::control,
+      .cost = kHeavy,
       .shape = cond_shape,
       .jvp = cond_jvp,
       .transpose = cond_transpose,

@@ -132,7 +132,8 @@ Symbols lower_convolution(const LowerCall& call) {
 }  // namespace
 
 Primitive convolution_primitive() {
-  return {convolution_shape, bilinear, convolution_transpose, convolution_batch, lower_convolution};
+  return {OpKind::routine,   kHeavy,           convolution_shape, bilinear, convolution_transpose,
+          convolution_batch, lower_convolution};
 }
 
 }  // namespace systole::detail::ir

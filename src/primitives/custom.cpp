@@ -146,6 +146,8 @@ Batch batch_vjp_rule(const BatchCall& call) {
 
 Primitive custom(UseRule use_rule, Rule<Batch, BatchCall> batch_rule) {
   return {
+      .kind = OpKind::control,
+      .cost = kHeavy,
       .shape =
           [](const ShapeCall& call) {
             Types results = function(call.operation).result_types();

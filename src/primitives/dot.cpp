@@ -83,6 +83,8 @@ Batch dot_batch(const BatchCall& call) {
 
 Primitive dot_primitive() {
   return {
+      .kind = OpKind::routine,
+      .cost = kHeavy,
       .shape = dot_shape,
       .jvp = bilinear,
       .transpose = dot_transpose,

@@ -31,8 +31,11 @@ inline auto lower_as(std::string_view name) {
 
 /// `tangent(x, y, dx)` is the tangent of y = f(x).
 inline Primitive elementwise(std::string_view name, Domain domain,
-                             Value (*tangent)(Value x, Value y, Value dx)) {
+                             Value (*tangent)(Value x, Value y, Value dx),
+                             OpKind kind = OpKind::function, int cost = kExpensive) {
   return {
+      .kind = kind,
+      .cost = cost,
       .shape = same_types(1, domain),
       .jvp = [=](const JvpCall& call) -> Dual {
         const Value y = call.primal();
@@ -46,8 +49,8 @@ inline Primitive elementwise(std::string_view name, Domain domain,
 
 /// An elementwise primitive that is piecewise constant, or takes no floats.
 inline Primitive flat(std::string_view name, std::size_t arity, Domain domain) {
-  return {same_types(arity, domain), zero_derivative, not_linear, batch_elementwise,
-          lower_as(name)};
+  return {OpKind::discrete,  kCheap,        same_types(arity, domain), zero_derivative, not_linear,
+          batch_elementwise, lower_as(name)};
 }
 
 }  // namespace systole::detail::ir

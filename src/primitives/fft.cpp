@@ -39,6 +39,8 @@ Values fft_transpose(const TransposeCall& call) {
 
 Primitive fft_primitive() {
   return {
+      .kind = OpKind::routine,
+      .cost = kHeavy,
       .shape = fft_shape,
       .jvp = linear,
       .transpose = fft_transpose,

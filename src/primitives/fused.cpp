@@ -117,6 +117,8 @@ Symbols lower_kernel(const LowerCall& call, const Kernel& kernel) {
 
 Primitive fused_primitive() {
   return {
+      .kind = OpKind::routine,
+      .cost = kHeavy,
       .shape =
           [](const ShapeCall& call) {
             call.require(call.operands == definition(call.operation).parameter_types());
@@ -139,6 +141,8 @@ Primitive fused_primitive() {
 // Only the last passes add it, so it is never transformed.
 Primitive kernel_primitive() {
   return {
+      .kind = OpKind::routine,
+      .cost = kHeavy,
       .shape = [](const ShapeCall& call) { return Types{call.operation.get<KernelCall>().result}; },
       .jvp = [](const JvpCall&) -> Dual { bug("a bare kernel was differentiated"); },
       .transpose = not_linear,

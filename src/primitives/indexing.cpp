@@ -148,6 +148,8 @@ Dual scatter_jvp(const JvpCall& call) {
 
 Primitive gather_primitive() {
   return {
+      .kind = OpKind::movement,
+      .cost = kIndexing,
       .shape = [](const ShapeCall& call) -> Types {
         call.require_arity(2);
         return {window_values(call)};
@@ -183,6 +185,8 @@ Primitive gather_primitive() {
 
 Primitive scatter_primitive() {
   return {
+      .kind = OpKind::update,
+      .cost = kExpensive,
       .shape = [](const ShapeCall& call) -> Types {
         call.require_arity(3);
         call.require(call.operands[2] == window_values(call));

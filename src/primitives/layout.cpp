@@ -14,6 +14,8 @@ const Type& only_operand(const ShapeCall& call) {
 
 Primitive broadcast_primitive() {
   return {
+      .kind = OpKind::movement,
+      .cost = kFree,
       .shape = [](const ShapeCall& call) -> Types {
         const Type& x = only_operand(call);
         const auto& [shape, axes] = call.operation.get<Broadcast>();
@@ -43,6 +45,8 @@ Primitive broadcast_primitive() {
 
 Primitive reshape_primitive() {
   return {
+      .kind = OpKind::movement,
+      .cost = kFree,
       .shape = [](const ShapeCall& call) -> Types {
         const Type& x = only_operand(call);
         const Type result{x.dtype, call.operation.get<Shape>()};
@@ -65,6 +69,8 @@ Primitive reshape_primitive() {
 
 Primitive transpose_primitive() {
   return {
+      .kind = OpKind::movement,
+      .cost = kExpensive,
       .shape = [](const ShapeCall& call) -> Types {
         const Type& x = only_operand(call);
         const auto& permutation = call.operation.get<Dims>();
@@ -92,6 +98,8 @@ Primitive transpose_primitive() {
 
 Primitive reverse_primitive() {
   return {
+      .kind = OpKind::movement,
+      .cost = kIndexing,
       .shape = [](const ShapeCall& call) -> Types {
         const Type& x = only_operand(call);
         call.require(are_axes(call.operation.get<Dims>(), x.rank()));
@@ -114,6 +122,8 @@ Primitive reverse_primitive() {
 
 Primitive slice_primitive() {
   return {
+      .kind = OpKind::movement,
+      .cost = kCheap,
       .shape = [](const ShapeCall& call) -> Types {
         Type x = only_operand(call);
         const auto& [start, stop, step] = call.operation.get<Slice>();
@@ -156,6 +166,8 @@ Primitive slice_primitive() {
 
 Primitive pad_primitive() {
   return {
+      .kind = OpKind::movement,
+      .cost = kIndexing,
       .shape = [](const ShapeCall& call) -> Types {
         Type x = only_operand(call);
         const auto& [low, high, interior] = call.operation.get<Padding>();
@@ -196,6 +208,8 @@ Primitive pad_primitive() {
 
 Primitive concatenate_primitive() {
   return {
+      .kind = OpKind::movement,
+      .cost = kExpensive,
       .shape = [](const ShapeCall& call) -> Types {
         const auto& axes = call.operation.get<Dims>();
         call.require(!call.operands.empty() && axes.size() == 1 &&

@@ -139,6 +139,8 @@ Symbols lower_solve(const LowerCall& call) {
 
 Primitive triangular_solve_primitive() {
   return {
+      .kind = OpKind::routine,
+      .cost = kHeavy,
       .shape = solve_shape,
       .jvp = solve_jvp,
       .transpose = solve_transpose,

@@ -5,8 +5,10 @@
 namespace systole::detail::ir {
 namespace {
 
-Primitive untransformed_identity(Symbols (*lower)(const LowerCall&)) {
+Primitive untransformed_identity(OpKind kind, int cost, Symbols (*lower)(const LowerCall&)) {
   return {
+      .kind = kind,
+      .cost = cost,
       .shape = same_types(1, is_any),
       .jvp = [](const JvpCall&) -> Dual { bug("a hidden value was differentiated"); },
       .transpose = not_linear,
@@ -43,9 +45,13 @@ Symbols lower_unfused(const LowerCall& call) {
 }  // namespace
 
 // The compiler cannot tell how the result was made.
-Primitive opaque_primitive() { return untransformed_identity(lower_opaque); }
+Primitive opaque_primitive() {
+  return untransformed_identity(OpKind::arithmetic, kCheap, lower_opaque);
+}
 
 // The result is whole in memory before anything reads it.
-Primitive unfused_primitive() { return untransformed_identity(lower_unfused); }
+Primitive unfused_primitive() {
+  return untransformed_identity(OpKind::selection, kExpensive, lower_unfused);
+}
 
 }  // namespace systole::detail::ir

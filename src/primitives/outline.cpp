@@ -49,6 +49,8 @@ Symbols lower_store(const LowerCall& call) {
 
 Primitive store_primitive() {
   return {
+      .kind = OpKind::selection,
+      .cost = kExpensive,
       .shape =
           [](const ShapeCall& call) {
             call.require_arity(1);
@@ -63,6 +65,8 @@ Primitive store_primitive() {
 
 Primitive outline_primitive() {
   return {
+      .kind = OpKind::control,
+      .cost = kHeavy,
       .shape =
           [](const ShapeCall& call) {
             const Graph& body = *call.operation.regions.at(0);

@@ -15,6 +15,9 @@ const Primitive& primitive(Op op) {
   return table->at(static_cast<std::size_t>(op));
 }
 
+OpKind kind_of(Op op) { return primitive(op).kind.value; }
+int cost_of(Op op) { return primitive(op).cost.value; }
+
 Types infer_types(const Operation& operation, const Types& operands) {
   Types results = primitive(operation.op).shape({operation, operands});
   for (const Type& result : results) check_shape(to_string(operation.op), result.shape);

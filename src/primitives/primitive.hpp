@@ -1,5 +1,6 @@
-// A primitive is one record of five rules. Reading order for this folder: builder.hpp, this file,
-// unary.cpp for the simplest records, interpret.hpp for how the rules are driven, then scan.cpp.
+// A primitive is one record: its kind, its cost and five rules. Reading order for this folder:
+// builder.hpp, this file, unary.cpp for the simplest records, interpret.hpp for how the rules are
+// driven, then scan.cpp.
 #pragma once
 
 #include <functional>
@@ -7,6 +8,7 @@
 #include <type_traits>
 
 #include "primitives/builder.hpp"
+#include "primitives/kind.hpp"
 #include "primitives/lowering.hpp"
 
 namespace systole::detail::ir {
@@ -94,7 +96,16 @@ class Rule {
   std::function<Result(const Call&)> f_;
 };
 
+/// A value with no default, for the same reason.
+template <class T>
+struct Stated {
+  Stated(T stated) : value(stated) {}
+  T value;
+};
+
 struct Primitive {
+  Stated<OpKind> kind;
+  Stated<int> cost;
   Rule<Types, ShapeCall> shape;
   Rule<Dual, JvpCall> jvp;
   Rule<Values, TransposeCall> transpose;

@@ -27,6 +27,8 @@ Values JvpCall::by_transpose(const Types& types, const Values& known, const Valu
 
 Primitive pullback_primitive() {
   return {
+      .kind = OpKind::control,
+      .cost = kHeavy,
       .shape =
           [](const ShapeCall& call) {
             const Graph& region = *call.operation.regions.at(0);

@@ -31,6 +31,8 @@ auto lower_reduction(Op combine, std::string (*identity)(DType)) {
 
 Primitive extremum(Op combine, std::string (*identity)(DType)) {
   return {
+      .kind = OpKind::reduction,
+      .cost = kExpensive,
       .shape = reduced_shape,
       // Tied elements share the slope equally.
       .jvp = [](const JvpCall& call) -> Dual {
@@ -68,6 +70,8 @@ Symbols lower_argsort(const LowerCall& call) {
 
 Primitive reduce_sum_primitive() {
   return {
+      .kind = OpKind::reduction,
+      .cost = kExpensive,
       .shape = reduced_shape,
       .jvp = linear,
       .transpose = [](const TransposeCall& call) -> Values {
@@ -87,6 +91,8 @@ Primitive reduce_min_primitive() { return extremum(Op::minimum, encode_highest);
 // stays in step for all members.
 Primitive batch_max_primitive() {
   return {
+      .kind = OpKind::collective,
+      .cost = kExpensive,
       .shape =
           [](const ShapeCall& call) {
             call.require(call.operands.size() == 1 && call.operands[0].rank() == 0);
@@ -105,6 +111,8 @@ Primitive batch_max_primitive() {
 // greatest if its sign is clear.
 Primitive argtop_primitive() {
   return {
+      .kind = OpKind::routine,
+      .cost = kExpensive,
       .shape = [](const ShapeCall& call) -> Types {
         const std::int64_t k = call.operation.get<Dims>().at(0);
         call.require(call.operands.size() == 1 && call.operands[0].rank() > 0 && k > 0 &&
@@ -128,6 +136,8 @@ Primitive argtop_primitive() {
 // Stable and ascending, with NaN last.
 Primitive argsort_primitive() {
   return {
+      .kind = OpKind::routine,
+      .cost = kExpensive,
       .shape = [](const ShapeCall& call) -> Types {
         const auto& axes = call.operation.get<Dims>();
         call.require(call.operands.size() == 1 && axes.size() == 1 &&

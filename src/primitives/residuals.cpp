@@ -1,17 +1,13 @@
 #include "primitives/residuals.hpp"
 
 #include "primitives/excerpt.hpp"
+#include "primitives/kind.hpp"
 
 namespace systole::detail::ir {
 namespace {
 
-bool takes_no_work(Op op) { return op == Op::constant || op == Op::iota || op == Op::broadcast; }
-
-/// No comparison is among them, for a second one might round its way to another branch.
-bool is_arithmetic(Op op) {
-  return op == Op::add || op == Op::subtract || op == Op::multiply || op == Op::negate ||
-         op == Op::reshape || op == Op::slice;
-}
+/// A discrete operation is left out: computed a second time, it might round to another branch.
+bool is_worth_repeating(Op op) { return cost_of(op) <= kCheap && kind_of(op) != OpKind::discrete; }
 
 }  // namespace
 
@@ -30,7 +26,7 @@ Linearization with_fewer_residuals(const Linearization& body, const Scan& scan,
     at_hand[id] = true;
   for (const auto& [operation, operands, made] : primal.instructions) {
     const bool is_cheap =
-        takes_no_work(operation.op) || (is_arithmetic(operation.op) && varies[made[0]]);
+        cost_of(operation.op) == kFree || (is_worth_repeating(operation.op) && varies[made[0]]);
     if (is_cheap && !is_y[made[0]] && count(Graph::read(at_hand, operands)) == operands.size())
       at_hand[made[0]] = remade[made[0]] = true;
   }

@@ -201,6 +201,8 @@ Values reverse_loop(Builder& builder, const Graph& body, Value steps, const Valu
 
 Primitive reverse_loop_primitive() {
   return {
+      .kind = OpKind::control,
+      .cost = kHeavy,
       .shape =
           [](const ShapeCall& call) {
             const Graph& whole = *call.operation.regions.at(0);

@@ -220,6 +220,8 @@ Values as_while_loop(const LowerCall& call, Builder& builder, const Values& oper
 
 Primitive scan_primitive() {
   return {
+      .kind = OpKind::control,
+      .cost = kHeavy,
       .shape = scan_shape,
       .jvp = scan_jvp,
       .transpose = scan_transpose,

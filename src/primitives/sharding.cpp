@@ -155,6 +155,8 @@ Symbols lower_map(const LowerCall& call) {
 
 Primitive shard_primitive() {
   return {
+      .kind = OpKind::movement,
+      .cost = kIndexing,
       .shape =
           [](const ShapeCall& call) {
             const auto& [mesh, split] = call.operation.get<Constraint>().placement;
@@ -181,7 +183,9 @@ Primitive shard_primitive() {
 }
 
 Primitive shard_map_primitive() {
-  return {.shape = map_shape,
+  return {.kind = OpKind::control,
+          .cost = kHeavy,
+          .shape = map_shape,
           .jvp = map_jvp,
           .transpose = map_transpose,
           .batch = map_batch,

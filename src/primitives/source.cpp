@@ -6,6 +6,8 @@ namespace {
 
 Primitive source(Rule<Types, ShapeCall> shape, Rule<Symbols, LowerCall> lower) {
   return {
+      .kind = OpKind::source,
+      .cost = kFree,
       .shape = std::move(shape),
       .jvp = zero_derivative,
       .transpose = not_linear,

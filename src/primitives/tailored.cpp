@@ -34,6 +34,8 @@ Batch batch_tailored(const BatchCall& call) {
 // A call of its region.
 Primitive tailored_primitive() {
   return {
+      .kind = OpKind::control,
+      .cost = kHeavy,
       .shape =
           [](const ShapeCall& call) {
             call.require(call.operands == call.operation.regions.at(0)->parameter_types());
@@ -51,6 +53,8 @@ Primitive tailored_primitive() {
 
 Primitive with_slope_primitive() {
   return {
+      .kind = OpKind::selection,
+      .cost = kFree,
       .shape = same_types(2, is_inexact),
       .jvp = [](const JvpCall& call) { return Dual{{call.primal()}, {call.tangents[1]}}; },
       .transpose = not_linear,

@@ -70,8 +70,9 @@ Primitive log1p_primitive() {
 }
 
 Primitive sqrt_primitive() {
-  return elementwise("stablehlo.sqrt", is_inexact,
-                     [](Value, Value y, Value dx) { return dx * (0.5 / y); });
+  return elementwise(
+      "stablehlo.sqrt", is_inexact, [](Value, Value y, Value dx) { return dx * (0.5 / y); },
+      OpKind::arithmetic);
 }
 
 Primitive rsqrt_primitive() {

@@ -14,6 +14,8 @@ Types change_dtype(const ShapeCall& call) {
 /// The real or the imaginary part. As in JAX, transposition does not conjugate.
 Primitive part(std::string_view name, Value (*transposed)(Value cotangent, Value zero)) {
   return {
+      .kind = OpKind::selection,
+      .cost = kCheap,
       .shape = [](const ShapeCall& call) -> Types {
         const Type x = same_types(1, is_complex)(call)[0];
         return {{real_of(x.dtype), x.shape}};
@@ -31,16 +33,21 @@ Primitive part(std::string_view name, Value (*transposed)(Value cotangent, Value
 }  // namespace
 
 Primitive abs_primitive() {
-  return elementwise("stablehlo.abs", has_sign,
-                     [](Value x, Value /*y*/, Value dx) { return dx * unary(Op::kink, x); });
+  return elementwise(
+      "stablehlo.abs", has_sign,
+      [](Value x, Value /*y*/, Value dx) { return dx * unary(Op::kink, x); }, OpKind::selection,
+      kCheap);
 }
 
 // `sign`, as the slope of `abs`. Its own slope at 0 is infinite, so that the second derivative of
 // abs(x)^2 is NaN there, and not 0.
 Primitive kink_primitive() {
-  return elementwise("stablehlo.sign", is_float, [](Value x, Value /*y*/, Value dx) {
-    return scale(dx, select(is_zero(x), full_like(x, HUGE_VAL), full_like(x, 0)));
-  });
+  return elementwise(
+      "stablehlo.sign", is_float,
+      [](Value x, Value /*y*/, Value dx) {
+        return scale(dx, select(is_zero(x), full_like(x, HUGE_VAL), full_like(x, 0)));
+      },
+      OpKind::discrete, kCheap);
 }
 
 Primitive real_primitive() {
@@ -53,6 +60,8 @@ Primitive imag_primitive() {
 
 Primitive complex_primitive() {
   return {
+      .kind = OpKind::selection,
+      .cost = kCheap,
       .shape = [](const ShapeCall& call) -> Types {
         const Type x =
             same_types(2, [](DType dtype) { return dtype == f32 || dtype == f64; })(call)[0];
@@ -76,6 +85,8 @@ Primitive bit_not_primitive() { return flat("stablehlo.not", 1, has_bits); }
 
 Primitive negate_primitive() {
   return {
+      .kind = OpKind::selection,
+      .cost = kCheap,
       .shape = same_types(1, is_number),
       .jvp = linear,
       .transpose = [](const TransposeCall& call) { return Values{-call.cotangents[0]}; },
@@ -86,6 +97,8 @@ Primitive negate_primitive() {
 
 Primitive convert_primitive() {
   return {
+      .kind = OpKind::discrete,
+      .cost = kCheap,
       .shape = change_dtype,
       .jvp =
           [](const JvpCall& call) {
@@ -102,6 +115,8 @@ Primitive convert_primitive() {
 
 Primitive bitcast_primitive() {
   return {
+      .kind = OpKind::selection,
+      .cost = kFree,
       .shape =
           [](const ShapeCall& call) {
             Types results = change_dtype(call);
@@ -117,6 +132,8 @@ Primitive bitcast_primitive() {
 
 Primitive stop_gradient_primitive() {
   return {
+      .kind = OpKind::selection,
+      .cost = kFree,
       .shape = same_types(1, is_any),
       .jvp = zero_derivative,
       .transpose = not_linear,

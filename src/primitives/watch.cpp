@@ -6,6 +6,8 @@ namespace {
 
 Primitive effect(Rule<Types, ShapeCall> shape, Rule<Batch, BatchCall> batch) {
   return {
+      .kind = OpKind::effect,
+      .cost = kHeavy,
       .shape = std::move(shape),
       .jvp =
           [](const JvpCall& call) {

@@ -64,15 +64,10 @@ Dual while_jvp(const JvpCall& call) {
 /// Whether it costs about as little as to ask whether any member of a batch still runs.
 bool is_cheap(const Graph& graph) {
   constexpr std::size_t kMostInstructions = 32;
-  constexpr std::array kCheap{
-      Op::constant,   Op::negate,      Op::abs,     Op::add,     Op::subtract, Op::multiply,
-      Op::maximum,    Op::minimum,     Op::bit_not, Op::bit_and, Op::bit_or,   Op::bit_xor,
-      Op::shift_left, Op::shift_right, Op::convert, Op::compare, Op::select};
   return graph.instructions.size() <= kMostInstructions &&
          std::ranges::all_of(graph.types, [](const Type& type) { return type.size() == 1; }) &&
-         !contains(graph, [&](const Operation& operation) {
-           return std::ranges::count(kCheap, operation.op) == 0;
-         });
+         !contains(graph,
+                   [&](const Operation& operation) { return cost_of(operation.op) > kCheap; });
 }
 
 Batch while_batch(const BatchCall& call) {
@@ -127,6 +122,8 @@ Batch while_batch(const BatchCall& call) {
 
 Primitive while_loop_primitive() {
   return {
+      .kind = OpKind::control,
+      .cost = kHeavy,
       .shape = while_shape,
       .jvp = while_jvp,
       .transpose = not_linear,

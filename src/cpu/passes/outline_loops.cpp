@@ -33,12 +33,6 @@ constexpr auto is_loop = [](const Operation& operation) {
   return operation.op == Op::while_loop || operation.op == Op::scan;
 };
 
-/// The others need XLA's runtime, or may be given to a library.
-bool is_plain_code(Op op) {
-  return op != Op::dot && op != Op::convolution && op != Op::fft && op != Op::triangular_solve &&
-         op != Op::argsort && op != Op::argtop && op != Op::fused && op != Op::kernel;
-}
-
 struct Limits {
   std::int64_t elements;
   bool expands_scatters;
@@ -54,7 +48,7 @@ struct Limits {
     const auto are_small = [&](const Ids& ids) {
       return std::ranges::all_of(ids, [&](Id id) { return graph.types[id].size() <= elements; });
     };
-    if (plain_code_only && !is_plain_code(operation.op)) return false;
+    if (plain_code_only && kind_of(operation.op) == OpKind::routine) return false;
     // These touch only a part of what may be large.
     if (operation.op == Op::constant) return true;
     if (operation.op == Op::gather || operation.op == Op::slice) return are_small(results);

@@ -14,18 +14,8 @@ constexpr std::int64_t kLeastShared = 16;
 
 /// The operations that XLA would repeat for each reader, or -1 if it never repeats this one.
 int repeated_work(Op op) {
-  constexpr std::array kFree{Op::constant,      Op::iota,    Op::broadcast, Op::reshape,
-                             Op::stop_gradient, Op::bitcast, Op::with_slope};
-  constexpr std::array kCheap{
-      Op::negate,  Op::abs,     Op::sign,   Op::floor,    Op::ceil,       Op::round,
-      Op::bit_not, Op::convert, Op::add,    Op::subtract, Op::multiply,   Op::maximum,
-      Op::minimum, Op::bit_and, Op::bit_or, Op::bit_xor,  Op::shift_left, Op::shift_right,
-      Op::compare, Op::select,  Op::opaque, Op::kink};
-  if (op == Op::scale) return 3;
-  // All but its root.
-  if (op == Op::hypot) return kFewOperations + 1;
-  if (std::ranges::count(kFree, op) > 0) return 0;
-  return std::ranges::count(kCheap, op) > 0 ? 1 : -1;
+  const int cost = cost_of(op);
+  return cost == kFree || (is_elementwise(op) && cost < kExpensive) ? cost : -1;
 }
 
 /// Going back from the results, a value belongs to the one loop that reads it, or to several.
