@@ -2,8 +2,8 @@
 
 #include "array/backlog.hpp"
 #include "array/evaluate.hpp"
+#include "array/launch.hpp"
 #include "array/trace.hpp"
-#include "compile/compiled_graph.hpp"
 
 namespace systole::detail {
 namespace {
@@ -24,17 +24,16 @@ Arrays record(std::string_view operation, const Arrays& operands, ir::Body body)
   bound_backlog();
   const ir::Region graph = ir::make_region(ir::map(operands, type_of), body);
   std::shared_ptr<const ir::Mesh> mesh;
-  if (const ir::Mesh* named = mesh_in(*graph)) mesh = {graph, named};
+  if (const ir::Mesh* named = compiler::mesh_in(*graph)) mesh = {graph, named};
   for (const Array& operand : operands) {
     const auto own = mesh_of(operand);
     if (mesh == nullptr) mesh = own;
     if (own != nullptr && *own != *mesh)
-      require_same_mesh(*mesh, *own,
-                        fmt::format("an operand of {} ({})", operation, type_of(operand)));
+      compiler::require_same_mesh(
+          *mesh, *own, fmt::format("an operand of {} ({})", operation, type_of(operand)));
   }
   // Effects happen now, whether or not a result is ever read.
-  if (ir::has_effects(*graph))
-    return Program(graph, placements_of(operands)).run(buffers_of(operands));
+  if (ir::has_effects(*graph)) return run_graph(graph, buffers_of(operands));
   const std::size_t size = ir::instruction_count(*graph) + 1;
   Cells cells = ir::map(operands, Access::cell);
   if (deepest(cells) + size > kDeepestChain) evaluate(operands);

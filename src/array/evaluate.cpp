@@ -4,8 +4,7 @@
 #include <unordered_set>
 
 #include "array/backlog.hpp"
-#include "compile/compiled_graph.hpp"
-#include "passes/check_nans.hpp"
+#include "array/launch.hpp"
 #include "pjrt/blocks.hpp"
 #include "profile/span.hpp"
 
@@ -111,16 +110,15 @@ void run(const Nodes& nodes, const Cells& wanted, bool is_last) {
       values[cell.get()] = computed[i];
       // Whatever someone else still holds is kept, or it would be computed again later. But a NaN
       // in it is no fault until it is read.
-      if (checks_all_nans() && is_last ? std::ranges::count(wanted, cell) > 0
-                                       : is_held(cell, inner_uses)) {
+      if (compiler::checks_all_nans() && is_last ? std::ranges::count(wanted, cell) > 0
+                                                 : is_held(cell, inner_uses)) {
         outputs.push_back(cell);
         results.push_back(computed[i]);
       }
     }
   }
 
-  const Arrays computed =
-      Program(builder.finish(parameters, results), placements_of(arguments)).run(arguments);
+  const Arrays computed = run_graph(builder.finish(parameters, results), arguments);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     Cell& cell = *outputs[i];
     const std::scoped_lock lock(cell.mutex);

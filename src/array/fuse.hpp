@@ -1,23 +1,20 @@
-// Letting a tuned CPU kernel stand in for a function of arrays.
+// Letting a platform's kernel stand in for a function of arrays.
 #pragma once
 
 #include "array/cell.hpp"
+#include "primitives/layer.hpp"
 
 namespace systole::detail {
 
-/// Whether the platform runs our kernels. The first call registers them, and runs one as proof.
-bool kernels_run();
+using Definition = FunctionRef<Arrays(const Arrays&)>;
 
-/// Whether they do, and no enclosing jit has turned them off.
-bool kernels_wanted();
+/// The first results of `definition`, from a kernel; or nothing, if the backend has none for such
+/// operands. The definition must capture no array.
+std::optional<Arrays> by_kernel(std::string_view operation, ir::Layer layer, Definition definition,
+                                const Arrays& operands, const ir::Dims& settings = {});
 
-/// The visible results of `definition`, which must capture no array. The kernels compute them if
-/// they are `worthwhile` and wanted, and
-/// the operands are f32 or i32, and not empty.
-Arrays fuse(std::string_view operation, FunctionRef<Arrays(const Arrays&)> definition,
-            const Arrays& operands, const ir::Fusion& fusion, bool worthwhile = true);
-
-/// With fewer rows than this, XLA's own code is as fast, and can fuse with its neighbours.
-constexpr std::int64_t kRowsWorthAKernel = 128;
+/// The same, or else the definition's own results.
+Arrays fuse(std::string_view operation, ir::Layer layer, Definition definition,
+            const Arrays& operands, const ir::Dims& settings = {});
 
 }  // namespace systole::detail

@@ -6,7 +6,7 @@
 #include "array/elementwise.hpp"
 #include "array/places.hpp"
 #include "array/trace.hpp"
-#include "compile/replay.hpp"
+#include "primitives/watcher.hpp"
 #include "systole/creation.hpp"
 #include "systole/manipulation.hpp"
 
@@ -33,7 +33,7 @@ Array mark_strays(std::string_view operation, const Array& x, const Array& value
     return choose(valid, values, ir::is_signed(dtype) ? lowest(dtype) : highest(dtype));
   const std::string message =
       fmt::format("{}: an index is out of range for {}", operation, type_of(x));
-  apply_operation(operation, {ir::Op::check, thrower({message})}, {astype(!valid, i32)});
+  apply_operation(operation, {ir::Op::check, ir::thrower({message})}, {astype(!valid, i32)});
   return values;
 }
 

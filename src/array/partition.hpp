@@ -1,44 +1,17 @@
-// Programs over a mesh: which one, where their inputs and results lie, and running them.
+// Where an array lies on a mesh, and moving it.
 #pragma once
 
 #include "array/cell.hpp"
-#include "pjrt/executable.hpp"
+#include "compile/partitioning.hpp"
 
 namespace systole::detail {
 
-/// For each input of a program. One that is on a single device has null.
-using Placements = std::vector<const ir::Placement*>;
-
 /// They hold for as long as the arrays' buffers live. It evaluates what is recorded for a mesh.
-Placements placements_of(const Arrays& arrays);
-Placements placements_of(const pjrt::Buffers& buffers);
+compiler::Placements placements_of(const Arrays& arrays);
 
 /// The mesh of a concrete array, also of one that is only recorded; or null.
 std::shared_ptr<const ir::Mesh> mesh_of(const Array& array);
 bool any_on_mesh(const Arrays& arrays);
-
-/// The mesh that the graph's instructions name, or null. Throws if they name several.
-const ir::Mesh* mesh_in(const ir::Graph& graph);
-
-/// Throws unless they are the same. `what` is on the `other`.
-void require_same_mesh(const ir::Mesh& mesh, const ir::Mesh& other, std::string_view what);
-
-/// Nothing if neither the graph nor its inputs have a mesh. An input from one device goes straight
-/// to where the graph first wants it, or else to every device. `names` are the inputs', if any.
-std::optional<ir::Partitioning> plan_partitioning(const ir::Graph& graph, const Placements& inputs,
-                                                  const std::vector<std::string>& names = {});
-
-/// An executable, for one device or for a mesh.
-struct Runnable {
-  std::shared_ptr<const pjrt::Executable> executable;
-  /// With a split for every result. Only then are the types needed.
-  std::optional<ir::Partitioning> partitioning = std::nullopt;
-  ir::Types parameters = {}, results = {};
-
-  /// As `pjrt::Executable::run`, after moving any argument that is not where it must be.
-  pjrt::Buffers run(const pjrt::Buffers& arguments,
-                    const std::vector<std::int64_t>& kept = {}) const;
-};
 
 /// A copy of a concrete array with this placement.
 Array placed(const Array& array, const ir::Placement& placement);

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "array/structure.hpp"
+#include "compile/backend.hpp"
 #include "primitives/ops.hpp"
 #include "profile/span.hpp"
 
@@ -16,7 +17,7 @@ struct Trace {
   Trace(std::string_view transform, TraceOptions own)
       : origin(std::make_shared<const Origin>(Origin{std::string(transform)})),
         options{own.bake_literals || trace_options().bake_literals,
-                own.tuned_kernels && trace_options().tuned_kernels,
+                own.backend != nullptr ? own.backend : trace_options().backend,
                 own.derivatives + trace_options().derivatives,
                 own.blocks_of != nullptr ? own.blocks_of : trace_options().blocks_of},
         outer(std::exchange(innermost, this)) {}
@@ -73,9 +74,24 @@ Traced trace(std::string_view transform, const ir::Types& parameters, FlatFuncti
           std::move(result)};
 }
 
+std::vector<std::string> parameter_names(const Traced& traced, const Flat& arguments) {
+  std::vector<std::string> names(traced.captured.size(), "a captured array");
+  const std::vector<Flat> each = children(arguments);
+  for (std::size_t i = 0; i < each.size(); ++i) {
+    for (const std::string& path : paths(each[i]))
+      names.push_back(describe(fmt::format("argument {}", i), path));
+  }
+  return names;
+}
+
 bool is_tracing() { return innermost != nullptr; }
 
 TraceOptions trace_options() { return is_tracing() ? innermost->options : TraceOptions{}; }
+
+const compiler::Backend& traced_backend() {
+  const compiler::Backend* named = trace_options().backend;
+  return named != nullptr ? *named : compiler::process_backend();
+}
 
 Arrays append_to_trace(const Arrays& operands, ir::Body body) {
   return innermost->wrap(body(innermost->builder, innermost->unwrap(operands)));

@@ -10,12 +10,18 @@
 
 namespace systole::detail {
 
+namespace compiler {
+struct Backend;
+extern const Backend kPortable;
+}  // namespace compiler
+
 /// The settings hold for the traces inside a trace, too.
 struct TraceOptions {
   /// Whether literals become constants. Outside jit they are captured instead, so that a loop over
   /// different numbers runs one program.
   bool bake_literals = false;
-  bool tuned_kernels = true;
+  /// What the graph is for, if that is not what the enclosing trace is for.
+  const compiler::Backend* backend = nullptr;
   /// How often the graph will be differentiated. A trace adds its own to those around it.
   int derivatives = 0;
   /// Inside `shard_map`, its mesh.
@@ -33,10 +39,16 @@ struct Traced {
 Traced trace(std::string_view transform, const ir::Types& parameters, FlatFunction f,
              TraceOptions options = {});
 
+/// What errors call the parameters of a traced function.
+std::vector<std::string> parameter_names(const Traced& traced, const Flat& arguments);
+
 bool is_tracing();
 
 /// The innermost trace's options, or the defaults.
 TraceOptions trace_options();
+
+/// What the innermost trace is for. If no trace has said, it is the device that programs run on.
+const compiler::Backend& traced_backend();
 
 /// Adds `body` to the innermost trace.
 Arrays append_to_trace(const Arrays& operands, ir::Body body);

@@ -1,6 +1,6 @@
 #include "systole/devices.hpp"
 
-#include "array/fuse.hpp"
+#include "cpu/kernels/selection.hpp"
 #include "pjrt/client.hpp"
 #include "pjrt/diagnosis.hpp"
 #include "pjrt/packages.hpp"
@@ -23,7 +23,7 @@ std::vector<Device> devices() {
 PluginInfo plugin_info() {
   const auto& plugin = pjrt::client().plugin();
   return {plugin.path(), plugin.version().major_version, plugin.version().minor_version,
-          detail::kernels_run()};
+          detail::cpu::kernels_run()};
 }
 
 std::vector<InstalledPlugin> installed_plugins() { return pjrt::installed_packages(); }

@@ -2,9 +2,7 @@
 
 #include <map>
 
-#include "pjrt/buffer.hpp"
-
-namespace systole::detail {
+namespace systole::detail::compiler {
 namespace {
 
 /// A log, copied to the host.
@@ -24,10 +22,10 @@ struct Entries {
     const std::int64_t missed = runs - std::ssize(times);
     if (shown++ == times.size() / 2 && missed > 0 && log.watcher->missed)
       log.watcher->missed(missed);
-    Arrays values;
+    std::vector<ir::Literal> values;
     for (std::size_t i = 0; i < columns.size(); ++i) {
       const ir::Type type = ir::unstacked(log.types[i + 2]);
-      values.push_back(from_bytes(type, columns[i].data() + row * type.bytes()));
+      values.push_back({type, columns[i].substr(row * type.bytes(), type.bytes())});
     }
     log.watcher->show(values);
   }
@@ -44,13 +42,6 @@ bool is_too_short(const passes::WatchLog& log, std::int64_t runs) {
 }
 
 }  // namespace
-
-ir::Watch thrower(const std::vector<std::string>& failures) {
-  const auto show = [failures](const Arrays& values) {
-    throw Error(failures.at(values[0].item<std::int32_t>() - 1));
-  };
-  return std::make_shared<const ir::Watcher>(ir::Watcher{.show = show, .failures = failures});
-}
 
 bool may_overflow(const std::vector<passes::WatchLog>& logs) {
   return std::ranges::any_of(logs,
@@ -86,4 +77,4 @@ void replay(const std::vector<passes::WatchLog>& logs, pjrt::Buffers buffers) {
   for (const auto& [time, place] : in_order) entries[place.first].show(place.second);
 }
 
-}  // namespace systole::detail
+}  // namespace systole::detail::compiler

@@ -1,7 +1,7 @@
 #include "executable/compilation.hpp"
 
-#include "array/donation.hpp"
-#include "array/fuse.hpp"
+#include "array/launch.hpp"
+#include "compile/backend.hpp"
 #include "pjrt/identity.hpp"
 #include "pjrt/loader.hpp"
 #include "pjrt/target.hpp"
@@ -62,7 +62,7 @@ Executable Compilation::finish(Contents contents, const Destination& destination
                                std::shared_ptr<const pjrt::Executable> made,
                                const std::vector<int>* donate) {
   if (made == nullptr && destination.client != nullptr)
-    made = pjrt::compile(contents.module, {}, *destination.client, contents.partitions());
+    made = compiler::compile_module(contents.module, *destination.client, contents.partitions());
   const pjrt::Code code = made != nullptr
                               ? made->code()
                               : pjrt::compile_offline(pjrt::parse_target(destination.target),
@@ -99,15 +99,13 @@ const Compilation::Loaded& Compilation::loaded() const {
   if (contents_.partitioning) client.own_places(contents_.partitions());
   std::shared_ptr<const pjrt::Executable> executable = compiled_here_;
   if (executable == nullptr && contents_.compiler == compiler_identity(client.platform())) {
-    kernels_run();
     try {
-      executable =
-          std::make_shared<const pjrt::Executable>(client, pjrt::Serialized{contents_.code});
+      executable = compiler::process_backend().load(client, pjrt::Serialized{contents_.code});
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it may be another model of the chip.
     }
   }
   if (executable == nullptr)
-    executable = pjrt::compile(contents_.module, {}, client, contents_.partitions());
+    executable = compiler::compile_module(contents_.module, client, contents_.partitions());
   const auto& partitioning = contents_.partitioning;
   Arrays captured;
   for (const io::HostArray& stored : contents_.captured) {
@@ -116,8 +114,9 @@ const Compilation::Loaded& Compilation::loaded() const {
         partitioning ? placed(x, {partitioning->mesh, partitioning->parameters[captured.size()]})
                      : x);
   }
-  return loaded_.emplace(Loaded{
-      Runnable{executable, partitioning, contents_.inputs(), contents_.outputs()}, captured});
+  return loaded_.emplace(
+      Loaded{compiler::Runnable{executable, partitioning, contents_.inputs(), contents_.outputs()},
+             captured});
 }
 
 void Compilation::check_arguments(const Arrays& arguments) const {

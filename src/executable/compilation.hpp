@@ -40,7 +40,7 @@ class Compilation {
 
  private:
   struct Loaded {
-    Runnable runnable;
+    compiler::Runnable runnable;
     Arrays captured;
   };
   const Loaded& loaded() const;

@@ -1,37 +1,23 @@
 #include "systole/executable.hpp"
 
-#include "array/donation.hpp"
 #include "array/evaluate.hpp"
+#include "array/launch.hpp"
 #include "array/structure.hpp"
-#include "compile/compiled_graph.hpp"
+#include "compile/lowered.hpp"
 #include "executable/compilation.hpp"
 #include "executable/foreign.hpp"
 #include "io/input_file.hpp"
-#include "passes/check_nans.hpp"
-#include "passes/inline_kernels.hpp"
 
 namespace systole {
 namespace detail {
 namespace {
 
-/// The graph with only the codes of its checks after its own results.
-ir::Region with_failure_codes(const passes::Recorded& recorded, Contents& contents) {
-  if (recorded.logs.empty()) return recorded.graph;
-  ir::Dims wanted = ir::sequence(0, contents.results.size());
-  std::int64_t next = std::ssize(wanted);
-  for (const passes::WatchLog& log : recorded.logs) {
-    if (log.watcher->failures.empty())
-      fail(
-          "compile: the function shows values to the host, which only jit can do; remove its "
-          "debugging");
-    contents.failures.push_back(log.watcher->failures);
-    next += std::ssize(log.types);
-    wanted.push_back(next - 1);
-  }
-  return ir::make_region(recorded.graph->parameter_types(),
-                         [&](ir::Builder& builder, const ir::Values& v) {
-                           return ir::at(builder.inline_graph(*recorded.graph, v), wanted);
-                         });
+std::vector<std::string> failures_of(const passes::WatchLog& log) {
+  if (log.watcher->failures.empty())
+    fail(
+        "compile: the function shows values to the host, which only jit can do; remove its "
+        "debugging");
+  return log.watcher->failures;
 }
 
 io::HostArray on_host(const Array& captured) {
@@ -40,19 +26,6 @@ io::HostArray on_host(const Array& captured) {
   io::HostArray copy{type_of(captured), io::Bytes(type_of(captured).bytes())};
   copy_to_host(captured, copy.bytes.data());
   return copy;
-}
-
-/// On a mesh, a result that has no split yet is copied to every device. Another compiler, where the
-/// file is opened, could choose otherwise than this one.
-std::string portable_module(const ir::Graph& graph, const ir::Mask& donated,
-                            std::optional<ir::Partitioning>& partitioning) {
-  if (!partitioning) return emit_with_aliases(graph, donated);
-  emit_with_aliases(graph, donated, &*partitioning);
-  for (std::size_t i = 0; i < graph.results.size(); ++i) {
-    auto& split = partitioning->results[i];
-    if (!split) split.emplace(graph.types[graph.results[i]].rank());
-  }
-  return emit_with_aliases(graph, donated, &*partitioning);
 }
 
 // A plugin may throw what is not an Error, such as for an array that is too large to count.
@@ -73,29 +46,37 @@ Executable compile_function(const Flat& arguments, FlatFunction f, const Compile
   if (is_tracing()) fail("compile: it cannot be called inside jit or another transform");
   require_usable_arguments("compile", arguments);
   const Destination destination(options.target);
+  const bool is_tuned = destination.is_here && !any_on_mesh(arguments.leaves);
   const Traced traced =
       trace("compile", types_of(arguments), f,
-            {.bake_literals = true,
-             .tuned_kernels = destination.is_here && !any_on_mesh(arguments.leaves)});
+            {.bake_literals = true, .backend = is_tuned ? nullptr : &compiler::kPortable});
   const ir::Mask donated = donated_inputs("compile", options.donate, arguments, traced);
   Contents contents{.parameters = types_of(arguments),
                     .results = traced.graph->result_types(),
                     .donated = ir::drop(donated, traced.captured.size()),
                     .captured = ir::map(traced.captured, on_host)};
-  const ir::Region ready = with_failure_codes(
-      run_passes(traced.graph, destination.client != nullptr ? destination.client->compiler()
-                                                             : destination.platform),
-      contents);
-  contents.partitioning =
-      plan_partitioning(*ready, placements_of(ir::join(traced.captured, arguments.leaves)),
-                        parameter_names(traced, arguments));
-  contents.module = portable_module(*passes::inline_kernels(ready), donated, contents.partitioning);
+  const compiler::Backend& backend = compiler::backend_for(
+      destination.client != nullptr ? destination.client->compiler() : destination.platform);
+  const auto lowered = [&](compiler::Reliance reliance) {
+    return compiler::Lowered(
+        traced.graph, placements_of(ir::join(traced.captured, arguments.leaves)), backend,
+        {.reliance = reliance, .is_stored = true, .names = parameter_names(traced, arguments)});
+  };
+
+  // The file holds a module that any plugin can compile. Another plugin might place the results
+  // otherwise than this one, so those that take over no input's place are replicated.
+  compiler::Lowered plain = lowered(compiler::Reliance::nothing);
+  contents.failures = ir::map(plain.logs(), failures_of);
+  contents.module = plain.emit(donated);
+  if (plain.partitioning()) {
+    plain.replicate_open_results();
+    contents.module = plain.emit(donated);
+    contents.partitioning = plain.partitioning();
+  }
 
   std::shared_ptr<const pjrt::Executable> made;
-  if (destination.is_here && !contents.partitioning) {
-    made = compile_tuned(tuned_module(ready, donated, destination.platform, Helpers::kernels),
-                         [&] { return contents.module; });
-  }
+  if (destination.is_here && !contents.partitioning)
+    made = lowered(compiler::Reliance::kernels).compile(donated).executable;
   return Compilation::finish(std::move(contents), destination, made, nullptr);
 }
 

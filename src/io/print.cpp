@@ -5,6 +5,7 @@
 
 #include "array/evaluate.hpp"
 #include "array/partition.hpp"
+#include "compile/backend.hpp"
 #include "io/number_text.hpp"
 #include "primitives/ops.hpp"
 #include "stablehlo/emit.hpp"
@@ -43,8 +44,9 @@ Shown fetch(const Array& x, const PrintOptions& options) {
     }
     return v;
   });
-  Runnable{pjrt::compile(stablehlo::emit(*corners))}.run(buffers_of({x}))[0]->copy_to_host(
-      shown.type, shown.bytes.data());
+  compiler::Runnable{compiler::compile_module(stablehlo::emit(*corners))}
+      .run(buffers_of({x}))[0]
+      ->copy_to_host(shown.type, shown.bytes.data());
   return shown;
 }
 

@@ -144,7 +144,7 @@ struct Custom {
 struct Tailor;
 using Tailoring = std::shared_ptr<const Tailor>;
 
-/// watch, check: whom on the host to tell. Only src/array knows what that is.
+/// watch, check: whom on the host to tell. See primitives/watcher.hpp.
 struct Watcher;
 using Watch = std::shared_ptr<const Watcher>;
 

@@ -88,6 +88,14 @@ inline bool is_effect(const Operation& operation) {
   return operation.op == Op::watch || operation.op == Op::check;
 }
 
+inline bool is_loop(const Operation& operation) {
+  return operation.op == Op::while_loop || operation.op == Op::scan;
+}
+
+inline bool has_loop(const Graph& graph) {
+  return contains(graph, [](const Operation& operation) { return is_loop(operation); });
+}
+
 /// Whether it must run even if nobody needs its results.
 template <class GraphOrOperation>
 bool has_effects(const GraphOrOperation& code) {

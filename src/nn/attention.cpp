@@ -7,7 +7,6 @@
 #include "array/arguments.hpp"
 #include "array/elementwise.hpp"
 #include "array/fuse.hpp"
-#include "cpu/kernels/attention.hpp"
 #include "nn/operands.hpp"
 #include "systole/contraction.hpp"
 #include "systole/creation.hpp"
@@ -84,13 +83,10 @@ Array attend_plainly(const Array& queries, const Array& keys, const Array& value
 
 Array detail::attend_by_head(const Array& queries, const Array& keys, const Array& values,
                              const nn::AttentionOptions& options, std::optional<Array> visible) {
-  constexpr std::int64_t kFewestQueries = 16;
-  const std::int64_t rows = queries.shape(-2);
-  const auto suits = [](const Array& x) { return x.dtype() == f32 && x.size() > 0; };
-  if (options.mask || visible || rows < kFewestQueries ||
-      (options.causal && rows > keys.shape(-2)) || !suits(queries) || !suits(keys) ||
-      !suits(values) || !kernels_wanted())
+  const auto suits = [](const Array& x) { return x.size() > 0 && ir::is_float(x.dtype()); };
+  if (options.mask || visible || !suits(queries) || !suits(keys) || !suits(values))
     return attend_plainly(queries, keys, values, options, std::move(visible));
+
   // The kernel takes heads as projections make them, so these transpositions undo the caller's.
   const auto by_place = [](const Array& x) {
     return reshape(turned(x), {-1, x.shape(-2), x.shape(-3), x.shape(-1)});
@@ -99,12 +95,11 @@ Array detail::attend_by_head(const Array& queries, const Array& keys, const Arra
     return Arrays{turned(attend_plainly(turned(v[0]), turned(v[1]), turned(v[2]), options, {}))};
   };
   const ir::Dims settings{options.causal, std::bit_cast<std::int64_t>(scale_of(options, queries))};
-  const ir::Kernel forward{.name = kernels::kAttention, .settings = settings};
-  const ir::Kernel backward{.name = kernels::kAttentionGradient, .settings = settings};
-  const Array out =
-      fuse("attention", definition, {by_place(queries), by_place(keys), by_place(values)},
-           {forward, ir::Adjoint{forward, backward}})[0];
-  return turned(reshape(out, with_last(queries.shape(), 3, ir::drop(out.shape(), 1))));
+  const auto out = by_kernel("attention", ir::Layer::attention, definition,
+                             {by_place(queries), by_place(keys), by_place(values)}, settings);
+  if (!out) return attend_plainly(queries, keys, values, options, {});
+  const Array& attended = out->front();
+  return turned(reshape(attended, with_last(queries.shape(), 3, ir::drop(attended.shape(), 1))));
 }
 
 Array nn::attention(const Array& queries, const Array& keys, const Array& values,

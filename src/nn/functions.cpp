@@ -6,8 +6,6 @@
 #include "array/arguments.hpp"
 #include "array/elementwise.hpp"
 #include "array/fuse.hpp"
-#include "cpu/kernels/cross_entropy.hpp"
-#include "cpu/kernels/gelu.hpp"
 #include "nn/operands.hpp"
 #include "systole/creation.hpp"
 #include "systole/elementwise.hpp"
@@ -64,11 +62,7 @@ Array gelu(const Array& x, bool approximate) {
     constexpr double kScale = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
     return {0.5 * v[0] * (1 + tanh(kScale * (v[0] + 0.044715 * pow(v[0], 3))))};
   };
-  const Array real = as_float(x);
-  const ir::Kernel forward{.name = kernels::kGelu, .settings = {approximate}};
-  const ir::Kernel backward{.name = kernels::kGeluGradient, .settings = {approximate}};
-  return fuse("gelu", definition, {real}, {forward, ir::Adjoint{forward, backward}},
-              real.size() >= kRowsWorthAKernel * kRowsWorthAKernel)[0];
+  return fuse("gelu", ir::Layer::gelu, definition, {as_float(x)}, {approximate})[0];
 }
 
 Array one_hot(const Array& labels, std::int64_t classes, DType dtype) {
@@ -96,13 +90,8 @@ Array cross_entropy(const Array& logits, const Array& labels) {
         type_of(logits), type_of(labels));
   }
   const Array rows = reshape(as_float(logits), {labels.size(), logits.shape(-1)});
-  const ir::Fusion fusion{
-      ir::Kernel{kernels::kCrossEntropy},
-      ir::Adjoint{
-          ir::Kernel{kernels::kCrossEntropy}, ir::Kernel{kernels::kCrossEntropyGradient}, {1}}};
-  const Arrays losses =
-      fuse("cross_entropy", &cross_entropy_definition, {rows, as_index_list(labels)}, fusion,
-           labels.size() >= kRowsWorthAKernel);
+  const Arrays losses = fuse("cross_entropy", ir::Layer::cross_entropy, &cross_entropy_definition,
+                             {rows, as_index_list(labels)});
   return reshape(losses[0], labels.shape());
 }
 

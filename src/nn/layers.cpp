@@ -7,8 +7,6 @@
 #include "array/fuse.hpp"
 #include "array/places.hpp"
 #include "array/trace.hpp"
-#include "cpu/kernels/embedding.hpp"
-#include "cpu/kernels/linear.hpp"
 #include "nn/operands.hpp"
 #include "systole/creation.hpp"
 #include "systole/elementwise.hpp"
@@ -61,12 +59,7 @@ Array Linear::operator()(const Array& x) const {
   const std::int64_t rows = ir::Type{f32, leading}.size();
   const Arrays operands = as_common_floats(
       {reshape(x, {rows, inputs}), weight, bias ? *bias : zeros({outputs}, weight.dtype())});
-  const ir::Kernel forward{kernels::kLinear, kernels::linear_scratch(inputs, outputs)};
-  const ir::Kernel backward{kernels::kLinearGradient,
-                            kernels::linear_gradient_scratch(inputs, outputs)};
-  const bool worthwhile = rows >= kRowsWorthAKernel && std::min(inputs, outputs) >= kernels::kLine;
-  return reshape(fuse("Linear", &linear_definition, operands,
-                      {forward, ir::Adjoint{forward, backward, {0}}}, worthwhile)[0],
+  return reshape(fuse("Linear", ir::Layer::linear, &linear_definition, operands)[0],
                  ir::join(leading, Shape{outputs}));
 }
 
@@ -106,12 +99,9 @@ Embedding Embedding::init(const Array& key, std::int64_t entries, std::int64_t f
 Array Embedding::operator()(const Array& indices) const {
   require_integers("Embedding", "the indices", indices);
   if (weight.ndim() != 2) fail("Embedding: the weight must be a matrix, got {}", type_of(weight));
-  const ir::Fusion fusion{
-      ir::Kernel{kernels::kEmbedding},
-      ir::Adjoint{ir::Kernel{kernels::kEmbedding}, ir::Kernel{kernels::kEmbeddingGradient}, {1}}};
   const Lookup lookup{as_common_floats({weight})[0], as_index_list(indices)};
-  const Arrays rows = fuse("Embedding", &embedding_definition, {lookup.table, lookup.indices},
-                           fusion, indices.size() >= kRowsWorthAKernel);
+  const Arrays rows = fuse("Embedding", ir::Layer::embedding, &embedding_definition,
+                           {lookup.table, lookup.indices});
   Array out = reshape(rows[0], ir::join(indices.shape(), Shape{weight.shape(1)}));
   if (is_tracing()) Access::cell(out)->lookup = std::make_shared<const Lookup>(lookup);
   return out;

@@ -1,5 +1,3 @@
-#include "cpu/kernels/lstm.hpp"
-
 #include <cmath>
 
 #include "array/elementwise.hpp"
@@ -48,39 +46,14 @@ Arrays lookup_definition(const Arrays& operands) {
                {operands[1], operands[2]}, operands[4]);
 }
 
-ir::Fusion fusion(const kernels::LstmSizes& sizes) {
-  // An empty problem goes to the definition, and has no scratch sizes.
-  if (std::min({sizes.steps, sizes.batch, sizes.inputs, sizes.hidden}) == 0)
-    return {.kernel = ir::Kernel(), .saved = 2};
-  constexpr std::size_t kGatesOperand = 6 + 3;
-  return {
-      .kernel = ir::Kernel{kernels::kLstm, kernels::lstm_scratch(sizes)},
-      .adjoint = ir::Adjoint{ir::Kernel{kernels::kLstmSaving, kernels::lstm_saving_scratch(sizes)},
-                             ir::Kernel{kernels::kLstmGradient,
-                                        kernels::lstm_gradient_scratch(sizes), kGatesOperand}},
-      .saved = 2};
-}
-
-ir::Fusion lookup_fusion(kernels::LstmSizes sizes) {
-  sizes.inputs = 0;
-  constexpr std::size_t kGatesOperand = 5 + 3;
-  return {.kernel = ir::Kernel{kernels::kLookupLstm, kernels::lstm_scratch(sizes)},
-          .adjoint = ir::Adjoint{ir::Kernel{kernels::kLookupLstmSaving,
-                                            kernels::lstm_saving_scratch(sizes)},
-                                 ir::Kernel{kernels::kLookupLstmGradient,
-                                            kernels::lstm_gradient_scratch(sizes), kGatesOperand},
-                                 {0}},
-          .saved = 2};
-}
-
 /// Where the inputs come from, if each entry of that table is looked up several times. Its product
 /// with the input weight is then much less work than theirs.
 const Lookup* small_table_of(const Array& xs) {
   constexpr std::int64_t kLeastUses = 4;
   const Lookup* lookup = Access::cell(xs)->lookup.get();
-  const bool pays = lookup != nullptr && xs.dtype() == f32 && xs.size() > 0 &&
+  const bool pays = lookup != nullptr && xs.size() > 0 &&
                     lookup->indices.size() >= kLeastUses * lookup->table.shape(0);
-  return pays && kernels_wanted() ? lookup : nullptr;
+  return pays ? lookup : nullptr;
 }
 
 /// With zeros in the rows that are not looked up, whose NaN would reach the weight's gradient.
@@ -125,25 +98,23 @@ std::pair<LSTM::State, Array> LSTM::operator()(const State& state, const Array& 
   if (xs.ndim() != 3 || xs.shape(2) != input_weight.shape(0)) {
     fail("LSTM: the input must be [steps,batch,{}], got {}", input_weight.shape(0), type_of(xs));
   }
-  const kernels::LstmSizes sizes{xs.shape(0), xs.shape(1), xs.shape(2), hidden_weight.shape(0)};
-  if (const Shape wanted{sizes.batch, sizes.hidden};
+  if (const Shape wanted{xs.shape(1), hidden_weight.shape(0)};
       state.hidden.shape() != wanted || state.cell.shape() != wanted) {
     fail("LSTM: for the input {} the state must be {}, got {} and {}; start from zero_state({})",
-         type_of(xs), ir::to_string(wanted), type_of(state.hidden), type_of(state.cell),
-         sizes.batch);
+         type_of(xs), ir::to_string(wanted), type_of(state.hidden), type_of(state.cell), wanted[0]);
   }
 
   const Arrays operands =
       as_common_floats({xs, state.hidden, state.cell, input_weight, hidden_weight, bias});
 
-  const Lookup* lookup = sizes.hidden > 0 ? small_table_of(operands[0]) : nullptr;
-  const Arrays out =
-      lookup == nullptr ? fuse("LSTM", &definition, operands, fusion(sizes))
-                        : fuse("LSTM", &lookup_definition,
-                               {lookup->indices, operands[1], operands[2],
-                                matmul(used_rows(*lookup), operands[3]) + operands[5], operands[4]},
-                               lookup_fusion(sizes));
-  return {{out[1], out[2]}, out[0]};
+  std::optional<Arrays> out;
+  if (const Lookup* lookup = small_table_of(operands[0])) {
+    out = by_kernel("LSTM", ir::Layer::lookup_lstm, &lookup_definition,
+                    {lookup->indices, operands[1], operands[2],
+                     matmul(used_rows(*lookup), operands[3]) + operands[5], operands[4]});
+  }
+  if (!out) out = fuse("LSTM", ir::Layer::lstm, &definition, operands);
+  return {{(*out)[1], (*out)[2]}, (*out)[0]};
 }
 
 }  // namespace systole::nn

@@ -3,7 +3,6 @@
 
 #include "array/arguments.hpp"
 #include "array/fuse.hpp"
-#include "cpu/kernels/normalise.hpp"
 #include "nn/operands.hpp"
 #include "systole/creation.hpp"
 #include "systole/nn.hpp"
@@ -44,17 +43,10 @@ Array normalised(std::string_view layer, const Array& x, const Array& weight,
   };
   const Array shift = bias ? *bias : zeros(weight.shape(), weight.dtype());
   const std::int64_t features = x.shape(-1), rows = features == 0 ? 0 : x.size() / features;
-  if (rows < kRowsWorthAKernel || features < kernels::kLine || weight.dtype() != f32 ||
-      shift.dtype() != f32 || x.dtype() != f32 || !kernels_wanted())
-    return definition({x, weight, shift})[0];
-  const ir::Dims settings{is_centred, std::bit_cast<std::int64_t>(epsilon)};
-  const ir::Kernel forward{.name = kernels::kNormalise, .settings = settings};
-  const ir::Kernel backward{.name = kernels::kNormaliseGradient,
-                            .scratch = kernels::normalise_gradient_scratch(rows, features),
-                            .settings = settings};
-  return reshape(fuse(layer, definition, {reshape(x, {rows, features}), weight, shift},
-                      {forward, ir::Adjoint{forward, backward}})[0],
-                 x.shape());
+  const auto out = by_kernel(layer, ir::Layer::normalise, definition,
+                             {reshape(x, {rows, features}), as_float(weight), as_float(shift)},
+                             {is_centred, std::bit_cast<std::int64_t>(epsilon)});
+  return out ? reshape(out->front(), x.shape()) : definition({x, weight, shift})[0];
 }
 
 }  // namespace

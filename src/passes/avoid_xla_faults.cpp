@@ -27,16 +27,6 @@ bool may_be_miscounted(const Operation& loop) {
   return false;
 }
 
-/// Whether XLA may give the value the memory of another, under a new shape or dtype.
-bool is_view(const Rewriting& now, Id id) {
-  const Instruction* maker = now.producer(id);
-  if (maker == nullptr) return false;
-  const Op op = maker->operation.op;
-  if (op == Op::stop_gradient) return is_view(now, maker->operands[0]);
-  return (op == Op::reshape || op == Op::transpose || op == Op::broadcast || op == Op::bitcast) &&
-         now.graph.types[maker->operands[0]].size() == now.graph.types[id].size();
-}
-
 }  // namespace
 
 Region hide_trip_counts(const Graph& graph, Unknown zero) {
@@ -62,29 +52,6 @@ Region hide_angles(const Graph& graph, Unknown zero) {
     operands[0] = opaque(operands[0], zero);
     return now.builder.apply(each.operation, operands);
   });
-}
-
-Region separate_updates(const Graph& graph) {
-  return rewrite_graph(graph, [](const Rewriting& now, const Instruction& each) -> Replacement {
-    if (each.operation.op != Op::scatter || !is_view(now, each.operands[0])) return std::nullopt;
-    Values operands = now.operands(each);
-    // Several windows are written by a loop or a kernel of their own.
-    if (operands[1].type().size() > std::ssize(each.operation.get<Windows>().sizes))
-      return std::nullopt;
-    for (const std::size_t i : {1, 2}) {
-      if (operands[i].type().size() > 0) operands[i] = unary(Op::unfused, operands[i]);
-    }
-    return now.builder.apply(each.operation, operands);
-  });
-}
-
-Region avoid_xla_faults(const Region& graph, bool for_cpu) {
-  const Unknown zero = for_cpu ? Unknown::replica : Unknown::barrier;
-  Region safe = keep_roundings(*graph, zero);
-  if (contains(*safe, Op::while_loop)) safe = hide_trip_counts(*safe, zero);
-  safe = hide_angles(*safe, zero);
-  if (!for_cpu) return keep_grouping(*safe, zero);
-  return contains(*safe, Op::scatter) ? separate_updates(*safe) : safe;
 }
 
 }  // namespace systole::detail::passes

@@ -7,9 +7,6 @@
 
 namespace systole::detail::passes {
 
-/// All of these that the compiler needs.
-ir::Region avoid_xla_faults(const ir::Region& graph, bool for_cpu);
-
 /// LLVM and NVIDIA's assembler fuse a product with the sum that reads it, and so skip a rounding:
 /// c * c - a * a is then negative where c equals a. This rounds each product first. It also keeps x
 /// + 0, which turns -0 into 0.
@@ -27,9 +24,5 @@ ir::Region hide_trip_counts(const ir::Graph& graph, ir::Unknown zero);
 /// XLA's code generator folds atan2(0, 0) to NaN, also inside complex functions (openxla/xla issue
 /// 44705). This hides an operand of each.
 ir::Region hide_angles(const ir::Graph& graph, ir::Unknown zero);
-
-/// XLA's CPU code updates a reshaped array in place while the same loop still reads it (openxla/xla
-/// issue 49176). This computes the values and the place of such an update beforehand.
-ir::Region separate_updates(const ir::Graph& graph);
 
 }  // namespace systole::detail::passes

@@ -1,22 +1,19 @@
 #include "passes/check_nans.hpp"
 
-#include <cstdlib>
-
-#include "array/structure.hpp"
-#include "compile/compiled_graph.hpp"
 #include "passes/guard_derivatives.hpp"
 #include "passes/locate_nans.hpp"
 #include "primitives/ops.hpp"
 #include "primitives/regions.hpp"
+#include "primitives/watcher.hpp"
 
-namespace systole::detail {
+namespace systole::detail::passes {
 namespace {
 
 ir::Watch accuser(std::string_view operation, std::vector<std::string> suspects,
                   std::size_t parameters) {
   return std::make_shared<const ir::Watcher>(
-      ir::Watcher{[=, suspects = std::move(suspects)](const Arrays& values) {
-        const auto index = values[0].item<std::size_t>();
+      ir::Watcher{[=, suspects = std::move(suspects)](const std::vector<ir::Literal>& values) {
+        const auto index = static_cast<std::size_t>(ir::code_in(values[0]));
         if (index >= suspects.size())
           fail("{}: a result holds a NaN, which a second run, rounded differently, did not make",
                operation);
@@ -28,32 +25,10 @@ ir::Watch accuser(std::string_view operation, std::vector<std::string> suspects,
 
 }  // namespace
 
-bool checks_all_nans() {
-  static const bool asked = [] {
-    const char* text = std::getenv("SYSTOLE_CHECK_NANS");
-    const std::string_view value = text == nullptr ? "" : text;
-    if (!value.empty() && value != "0" && value != "1")
-      fail("SYSTOLE_CHECK_NANS must be 0 or 1, got \"{}\"", value);
-    return value == "1";
-  }();
-  return asked;
-}
-
-std::vector<std::string> parameter_names(const Traced& traced, const Flat& arguments) {
-  std::vector<std::string> names(traced.captured.size(), "a captured array");
-  const std::vector<Flat> each = children(arguments);
-  for (std::size_t i = 0; i < each.size(); ++i) {
-    for (const std::string& path : paths(each[i]))
-      names.push_back(describe(fmt::format("argument {}", i), path));
-  }
-  return names;
-}
-
-ir::Region with_nan_check(const ir::Graph& graph, std::string_view operation,
-                          const std::vector<std::string>& names) {
+ir::Region check_nans(const ir::Graph& graph, std::string_view operation,
+                      const std::vector<std::string>& names) {
   const ir::Types types = graph.parameter_types();
-  passes::Located located =
-      passes::locate_nans(*passes::guard_derivatives(ir::without_effects(graph)));
+  Located located = locate_nans(*guard_derivatives(ir::without_effects(graph)));
   for (std::size_t i = 0; i < types.size(); ++i) {
     located.suspects[i] =
         fmt::format("{} ({})", i < names.size() ? names[i] : "an input", types[i]);
@@ -77,4 +52,4 @@ ir::Region with_nan_check(const ir::Graph& graph, std::string_view operation,
   });
 }
 
-}  // namespace systole::detail
+}  // namespace systole::detail::passes

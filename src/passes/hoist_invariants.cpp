@@ -65,8 +65,7 @@ Region with_constants(const Graph& region, const Types& types, const Ids& replac
 }
 
 Replacement hoist_from(const Rewriting& now, const Instruction& instruction, std::size_t budget) {
-  if (instruction.operation.op != Op::scan && instruction.operation.op != Op::while_loop)
-    return std::nullopt;
+  if (!is_loop(instruction.operation)) return std::nullopt;
   Operation loop = instruction.operation;
   std::size_t& constants = loop.op == Op::scan ? std::get<Scan>(loop.attributes).constants
                                                : std::get<While>(loop.attributes).constants;

@@ -181,4 +181,18 @@ Recorded record_watches(const Region& graph, const Dims& rows) {
           logs};
 }
 
+Region keep_failure_codes(const Region& graph, const std::vector<WatchLog>& logs) {
+  if (logs.empty()) return graph;
+  std::int64_t next = std::ssize(graph->results);
+  for (const WatchLog& log : logs) next -= std::ssize(log.types);
+  Dims wanted = sequence(0, next);
+  for (const WatchLog& log : logs) {
+    next += std::ssize(log.types);
+    wanted.push_back(next - 1);
+  }
+  return make_region(graph->parameter_types(), [&](Builder& builder, const Values& v) {
+    return at(builder.inline_graph(*graph, v), wanted);
+  });
+}
+
 }  // namespace systole::detail::passes

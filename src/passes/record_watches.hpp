@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/graph.hpp"
+#include "primitives/watcher.hpp"
 
 namespace systole::detail::passes {
 
@@ -23,5 +24,8 @@ struct Recorded {
 /// Not every platform can call the host from a program, but all can return more results. Unless
 /// `rows` gives each log's length, it has up to 10,000 rows and 64 MiB.
 Recorded record_watches(const ir::Region& graph, const ir::Dims& rows = {});
+
+/// For a recorded graph whose only effects were checks: each log shrinks to its code, an i32[1].
+ir::Region keep_failure_codes(const ir::Region& graph, const std::vector<WatchLog>& logs);
 
 }  // namespace systole::detail::passes

@@ -4,11 +4,9 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "cpu/plugin/block_cache.hpp"
 #include "pjrt/cluster.hpp"
 #include "pjrt/cuda.hpp"
 #include "pjrt/diagnosis.hpp"
-#include "pjrt/exit.hpp"
 #include "pjrt/loader.hpp"
 #include "pjrt/system.hpp"
 #include "profile/span.hpp"
@@ -79,10 +77,6 @@ std::vector<PJRT_NamedValue> options_for(Platform platform, const Cluster& proce
 Client::Client(Platform platform, const Plugin& plugin, std::int64_t workers)
     : platform_(platform), plugin_(plugin), has_workers_(workers > 0) {
   const profile::Span span(profile::Category::start, "start devices");
-  if (platform == Platform::cpu) {
-    cache_blocks_of(plugin_.address());
-    keep_statics_of(plugin_.address());
-  }
   if (platform == Platform::cuda) load_cuda_libraries(plugin_.path());
   const std::string doing = platform == Platform::other
                                 ? fmt::format("starting {}", plugin.path().string())
@@ -93,7 +87,6 @@ Client::Client(Platform platform, const Plugin& plugin, std::int64_t workers)
   // The CPU's plugin has no collectives between processes.
   if (platform != Platform::cpu) cluster().lend_store(creation);
   handle_ = plugin_.call(doing, &PJRT_Api::PJRT_Client_Create, creation).client;
-  wait_for_runs_at_exit();
   const auto found =
       plugin_.call(doing, &PJRT_Api::PJRT_Client_AddressableDevices, {.client = handle_});
   devices_.assign(found.addressable_devices,

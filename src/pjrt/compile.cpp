@@ -43,11 +43,11 @@ Assignment assignment(const Client& client, std::int64_t partitions) {
 }
 
 std::shared_ptr<const Executable> find_or_compile(const Client& client, std::string_view module,
-                                                  Tuning tuning, std::int64_t partitions) {
+                                                  std::int64_t partitions, const Flags& flags,
+                                                  const Review& review) {
   const Platform compiler = client.compiler();
   const Assignment devices = assignment(client, partitions);
-  Workarounds workarounds = compiler == Platform::cpu ? workarounds_for(module) : Workarounds();
-  const Request request(compiler, module, tuning, devices, workarounds);
+  const Request request(compiler, module, flags, devices);
   std::optional<DiskCache> cache = compile_cache();
   // Someone who asks for a dump wants the compiler to run.
   if (variable("XLA_FLAGS").find("xla_dump") != std::string_view::npos) cache.reset();
@@ -61,13 +61,8 @@ std::shared_ptr<const Executable> find_or_compile(const Client& client, std::str
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is compiled, and stored afresh.
   }
   auto made = std::make_shared<const Executable>(client, request);
-  while (compiler == Platform::cpu) {
-    const std::size_t tried = workarounds.size();
-    workarounds.merge(further_workarounds(module, [&] { return made->code().optimised(); }));
-    if (workarounds.size() == tried) break;
-    made = std::make_shared<const Executable>(
-        client, Request(compiler, module, tuning, devices, workarounds));
-  }
+  while (const auto others = review ? review(*made) : std::nullopt)
+    made = std::make_shared<const Executable>(client, Request(compiler, module, *others, devices));
   ++compiled;
   try {
     if (cache && !key.empty()) cache->store(key, made->serialize());
@@ -78,15 +73,18 @@ std::shared_ptr<const Executable> find_or_compile(const Client& client, std::str
 
 }  // namespace
 
-std::shared_ptr<const Executable> compile(const std::string& module, Tuning tuning,
-                                          const Client& on, std::int64_t partitions) {
+std::shared_ptr<const Executable> compile(const std::string& module, const Client& on,
+                                          std::int64_t partitions, const Flags& flags,
+                                          const Review& review) {
   // Never destroyed: at exit the plugin may be gone before it.
   static auto* const latest = new LruCache<Executable>(256);
-  const std::string key = fmt::format("{}{:d}{:d}{}", fmt::ptr(&on), tuning.wide_vectors,
-                                      tuning.older_generator, module);
+  std::string key = fmt::format("{} ", fmt::ptr(&on));
+  for (const auto& [name, setting] : flags)
+    key += name + std::visit([](const auto& each) { return fmt::format("={} ", each); }, setting);
+  key += module;
   return latest->find_or_make(key, [&] {
     ++programs;
-    return find_or_compile(on, module, tuning, partitions);
+    return find_or_compile(on, module, partitions, flags, review);
   });
 }
 

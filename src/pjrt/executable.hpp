@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -56,10 +58,14 @@ class Executable {
   std::string name_;  // In profiles.
 };
 
+/// Looks at a fresh executable, and may ask for the module to be compiled again with other flags.
+using Review = std::function<std::optional<Flags>(const Executable&)>;
+
 /// Finds the module among the process's latest programs, or else in the cache on disk, or else
 /// compiles it. `partitions` is the size of its mesh, or 0 if it has none.
-std::shared_ptr<const Executable> compile(const std::string& module, Tuning tuning = {},
-                                          const Client& on = client(), std::int64_t partitions = 0);
+std::shared_ptr<const Executable> compile(const std::string& module, const Client& on = client(),
+                                          std::int64_t partitions = 0, const Flags& flags = {},
+                                          const Review& review = {});
 
 /// How many programs `compile` has not found in memory, and how many of those it had to compile.
 std::size_t program_count();

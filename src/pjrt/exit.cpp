@@ -5,9 +5,8 @@
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
+#include <mutex>
 #include <thread>
-
-#include "cpu/plugin/redirect.hpp"
 
 namespace systole::detail::pjrt {
 namespace {
@@ -22,29 +21,21 @@ void wait_briefly() {
     std::this_thread::sleep_for(std::chrono::microseconds(200));
 }
 
-int forget_destructor(void (* /*destroy*/)(void*), void* /*variable*/, void* /*library*/) {
-  return 0;
-}
-
 }  // namespace
 
-void wait_for_runs_at_exit() {
-  std::atexit(wait_briefly);
-  // A child has none of its parent's threads.
-  pthread_atfork(nullptr, nullptr, [] { runs_in_flight = 0; });
-}
-
 void count_in_flight(const Event& end) {
+  static std::once_flag first;
+  std::call_once(first, [] {
+    std::atexit(wait_briefly);
+    // A child has none of its parent's threads.
+    pthread_atfork(nullptr, nullptr, [] { runs_in_flight = 0; });
+  });
   ++runs_in_flight;
   try {
     end.on_ready([](const std::exception_ptr& /*failure*/) { --runs_in_flight; });
   } catch (const Error&) {
     --runs_in_flight;
   }
-}
-
-void keep_statics_of(const void* address) {
-  redirect(address, "__cxa_atexit", reinterpret_cast<void*>(forget_destructor));
 }
 
 }  // namespace systole::detail::pjrt

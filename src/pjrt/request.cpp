@@ -7,8 +7,7 @@ namespace {
 
 constexpr std::string_view kFormat = "mlir";
 
-std::string compile_options(Platform platform, Tuning tuning, const Assignment& devices,
-                            const Workarounds& workarounds) {
+std::string compile_options(Platform platform, Flags flags, const Assignment& devices) {
   std::string bytes;
   protozero::pbf_writer options(bytes);
   {
@@ -30,29 +29,17 @@ std::string compile_options(Platform platform, Tuning tuning, const Assignment& 
     }
   }
   if (devices.is_portable) options.add_bool(/*compile_portable_executable*/ 4, true);
-  const auto set_flag = [&]<class T>(const char* name, const T& setting) {
+  if (platform == Platform::cuda) {
+    if (const std::string toolkit = cuda_toolkit(); !toolkit.empty())
+      flags["xla_gpu_cuda_data_dir"] = toolkit;
+  }
+  for (const auto& [name, setting] : flags) {
     protozero::pbf_writer entry(options, /*env_option_overrides*/ 7);
     entry.add_string(/*key*/ 1, name);
     protozero::pbf_writer value(entry, /*value*/ 2);
-    if constexpr (std::is_integral_v<T>) {
-      value.add_int64(std::is_same_v<T, bool> ? 2 : 3, setting);
-    } else {
-      value.add_string(1, setting);
-    }
-  };
-  // The fast min and max drop NaN.
-  if (platform == Platform::cpu) set_flag("xla_cpu_enable_fast_min_max", false);
-  if (tuning.wide_vectors) set_flag("xla_cpu_prefer_vector_width", 512);
-  if (tuning.older_generator || workarounds.contains(Workaround::no_atan2_folding))
-    set_flag("xla_cpu_use_fusion_emitters", false);
-  if (const std::string passes = disabled_passes(workarounds); !passes.empty())
-    set_flag("xla_disable_hlo_passes", passes);
-#ifdef __x86_64__
-  if (workarounds.contains(Workaround::no_fused_multiply_add)) set_flag("xla_cpu_max_isa", "AVX");
-#endif
-  if (platform == Platform::cuda) {
-    if (const std::string toolkit = cuda_toolkit(); !toolkit.empty())
-      set_flag("xla_gpu_cuda_data_dir", toolkit);
+    if (const auto* text = std::get_if<std::string>(&setting)) value.add_string(1, *text);
+    if (const auto* truth = std::get_if<bool>(&setting)) value.add_bool(2, *truth);
+    if (const auto* number = std::get_if<std::int64_t>(&setting)) value.add_int64(3, *number);
   }
   return bytes;
 }
@@ -60,12 +47,12 @@ std::string compile_options(Platform platform, Tuning tuning, const Assignment& 
 }  // namespace
 
 // The plugin only reads the code. Its pointer is not const because other calls write there.
-Request::Request(Platform platform, std::string_view module, Tuning tuning,
-                 const Assignment& devices, const Workarounds& workarounds)
+Request::Request(Platform platform, std::string_view module, const Flags& flags,
+                 const Assignment& devices)
     : program({.code = const_cast<char*>(module.data()),
                .code_size = module.size(),
                .format = kFormat.data(),
                .format_size = kFormat.size()}),
-      options(compile_options(platform, tuning, devices, workarounds)) {}
+      options(compile_options(platform, flags, devices)) {}
 
 }  // namespace systole::detail::pjrt

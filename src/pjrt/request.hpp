@@ -1,23 +1,18 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
+#include <variant>
 
-#include "cpu/plugin/workarounds.hpp"
 #include "ir/lists.hpp"
 #include "pjrt/discovery.hpp"
 #include "pjrt/plugin.hpp"
 
 namespace systole::detail::pjrt {
 
-/// Settings of XLA's CPU compiler that suit only some programs.
-struct Tuning {
-  /// Use AVX-512 where the processor has it.
-  bool wide_vectors = false;
-  /// The newer code generator can take minutes over thousands of fused operations. Without it,
-  /// scatters become loops.
-  bool older_generator = false;
-};
+/// Fields of XLA's DebugOptions, by name.
+using Flags = std::map<std::string, std::variant<bool, std::int64_t, std::string>>;
 
 /// The ids of the devices that a program is for. With none, it is for the plugin's first.
 struct Assignment {
@@ -30,8 +25,8 @@ struct Assignment {
 
 /// What a plugin needs to compile a module, which must outlive this.
 struct Request {
-  Request(Platform platform, std::string_view module, Tuning tuning = {},
-          const Assignment& devices = {}, const Workarounds& workarounds = {});
+  Request(Platform platform, std::string_view module, const Flags& flags = {},
+          const Assignment& devices = {});
 
   Padded<PJRT_Program> program;
   /// A serialised CompileOptionsProto.

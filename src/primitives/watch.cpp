@@ -1,5 +1,8 @@
 // The effects. They have no results, and passes/record_watches.hpp says how they reach the host.
+#include <cstring>
+
 #include "primitives/primitive.hpp"
+#include "primitives/watcher.hpp"
 
 namespace systole::detail::ir {
 namespace {
@@ -24,6 +27,20 @@ Primitive effect(Rule<Types, ShapeCall> shape, Rule<Batch, BatchCall> batch) {
 }  // namespace
 
 // Shows its operands to the host.
+std::int32_t code_in(const Literal& scalar) {
+  std::int32_t code = 0;
+  invariant(scalar.type == Type{i32, {}}, "a code is not an i32 scalar");
+  std::memcpy(&code, scalar.bytes.data(), sizeof code);
+  return code;
+}
+
+Watch thrower(const std::vector<std::string>& failures) {
+  const auto show = [failures](const std::vector<Literal>& values) {
+    throw Error(failures.at(code_in(values[0]) - 1));
+  };
+  return std::make_shared<const Watcher>(Watcher{.show = show, .failures = failures});
+}
+
 Primitive watch_primitive() {
   return effect([](const ShapeCall&) { return Types{}; }, batch_by_loop);
 }

@@ -4,18 +4,24 @@
 
 #include "array/apply.hpp"
 #include "array/structure.hpp"
-#include "compile/compiled_graph.hpp"
+#include "array/trace.hpp"
 #include "passes/check_nans.hpp"
+#include "primitives/watcher.hpp"
 #include "systole/print.hpp"
 
 namespace systole::detail {
 namespace {
 
-void watch(std::string_view name, const Flat& arguments, ir::Watcher watcher) {
+void watch(std::string_view name, const Flat& arguments, std::function<void(const Arrays&)> show,
+           std::function<void(std::int64_t)> missed = {}) {
   require_usable_arguments(name, arguments);
-  if (!is_tracing()) return watcher.show(arguments.leaves);
-  apply_operation(name, {ir::Op::watch, std::make_shared<const ir::Watcher>(std::move(watcher))},
-                  arguments.leaves);
+  if (!is_tracing()) return show(arguments.leaves);
+  const auto as_arrays = [show = std::move(show)](const std::vector<ir::Literal>& values) {
+    show(ir::map(values, [](const ir::Literal& x) { return from_bytes(x.type, x.bytes.data()); }));
+  };
+  const auto watcher =
+      std::make_shared<const ir::Watcher>(ir::Watcher{as_arrays, std::move(missed)});
+  apply_operation(name, {ir::Op::watch, watcher}, arguments.leaves);
 }
 
 /// The text around the arrays of a line: one piece more than there are arrays. A tree is shown as
@@ -52,20 +58,19 @@ void print(std::string_view format, const Flat& arguments) {
       line += systole::to_string(values[i]) + pieces[i + 1];
     std::cerr << line + '\n';
   };
-  watch("debug::print", arguments, {show, [](std::int64_t lines) {
-                                      std::cerr << fmt::format("({} lines left out)\n", lines);
-                                    }});
+  watch("debug::print", arguments, show,
+        [](std::int64_t lines) { std::cerr << fmt::format("({} lines left out)\n", lines); });
 }
 
 void callback(const Flat& arguments, std::function<void(const Arrays&)> show) {
-  watch("debug::callback", arguments, {std::move(show)});
+  watch("debug::callback", arguments, std::move(show));
 }
 
 Arrays check_nans(const Flat& arguments, FlatFunction f) {
   require_usable_arguments("check_nans", arguments);
   const Traced traced = trace("check_nans", types_of(arguments), f);
   const ir::Region checked =
-      with_nan_check(*traced.graph, "check_nans", parameter_names(traced, arguments));
+      passes::check_nans(*traced.graph, "check_nans", parameter_names(traced, arguments));
   return apply_many(
       "check_nans", ir::join(traced.captured, arguments.leaves),
       [&](ir::Builder& builder, const ir::Values& v) { return builder.inline_graph(*checked, v); });

@@ -2,16 +2,18 @@
 
 #include <limits>
 #include "array/apply.hpp"
-#include "array/donation.hpp"
+#include "array/launch.hpp"
 #include "array/structure.hpp"
 #include "array/trace.hpp"
-#include "compile/compiled_graph.hpp"
-#include "passes/check_nans.hpp"
+#include "compile/lowered.hpp"
 #include "passes/coarsen_products.hpp"
 #include "pjrt/lru_cache.hpp"
 
 namespace systole::detail {
 namespace {
+
+using compiler::CompiledGraph;
+using compiler::Placements;
 
 /// A function, traced for one kind of arguments. Its inputs are (captured, the arguments' leaves).
 struct Specialised {
@@ -21,7 +23,7 @@ struct Specialised {
 
 struct Compiled {
   std::shared_ptr<const Specialised> source;
-  Program program;
+  CompiledGraph program;
   /// The captured arrays, where the program needs them.
   Arrays in_place;
 };
@@ -53,7 +55,7 @@ Placements input_placements(const Traced& traced, const Flat& arguments) {
 }
 
 /// Captured arrays go to a mesh once, and not in every call.
-Arrays captured_in_place(const Program& program, Arrays captured) {
+Arrays captured_in_place(const CompiledGraph& program, Arrays captured) {
   const auto& partitioning = program.runnable().partitioning;
   for (std::size_t i = 0; partitioning && i < captured.size(); ++i) {
     if (mesh_of(captured[i]) == nullptr)
@@ -67,7 +69,7 @@ Arrays run(const Compiled& compiled, const Arrays& leaves) {
     if (const auto why = why_unusable(captured))
       fail("jit: an array that the function captured {}", *why);
   }
-  return compiled.program.call(ir::join(compiled.in_place, leaves));
+  return run_compiled(compiled.program, ir::join(compiled.in_place, leaves));
 }
 
 }  // namespace
@@ -79,12 +81,18 @@ class JitCache {
   /// Inside another transform, it is for that one to say whether literals are constants. The
   /// partitioner can do nothing with a kernel.
   Traced trace(const Flat& arguments, FlatFunction f) const {
-    Traced traced =
-        detail::trace("jit", types_of(arguments), f,
-                      {.bake_literals = !is_tracing(),
-                       .tuned_kernels = options.tuned_kernels && !any_on_mesh(arguments.leaves)});
+    const bool is_tuned = options.tuned_kernels && !any_on_mesh(arguments.leaves);
+    Traced traced = detail::trace(
+        "jit", types_of(arguments), f,
+        {.bake_literals = !is_tracing(), .backend = is_tuned ? nullptr : &compiler::kPortable});
     if (options.coarse_products) traced.graph = passes::coarsen_products(traced.graph);
     return traced;
+  }
+
+  compiler::Job job(const Traced& traced, const Flat& arguments) const {
+    return {.reliance =
+                options.tuned_kernels ? compiler::Reliance::process : compiler::Reliance::plugin,
+            .names = parameter_names(traced, arguments)};
   }
 
   JitOptions options;
@@ -116,8 +124,8 @@ JitResult call_jitted(JitCache& cache, const void* signature, const Flat& argume
     });
     const Traced& traced = source->traced;
     const ir::Mask donated = donated_inputs("jit", cache.options.donate, arguments, traced);
-    Program program(traced.graph, input_placements(traced, arguments), donated,
-                    parameter_names(traced, arguments), cache.options.tuned_kernels);
+    CompiledGraph program(traced.graph, input_placements(traced, arguments), donated,
+                          cache.job(traced, arguments));
     const Arrays in_place = captured_in_place(program, traced.captured);
     return std::make_shared<const Compiled>(source, std::move(program), in_place);
   });
@@ -126,14 +134,14 @@ JitResult call_jitted(JitCache& cache, const void* signature, const Flat& argume
 
 std::string jitted_stablehlo(const JitCache& cache, const Flat& arguments, FlatFunction f) {
   const Traced traced = cache.trace(arguments, f);
-  return Program::text(traced.graph, input_placements(traced, arguments),
-                       donated_inputs("jit", cache.options.donate, arguments, traced),
-                       cache.options.tuned_kernels);
+  return CompiledGraph::module(traced.graph, input_placements(traced, arguments),
+                               donated_inputs("jit", cache.options.donate, arguments, traced),
+                               cache.job(traced, arguments));
 }
 
 std::string portable_stablehlo(const Flat& arguments, FlatFunction f) {
   const Traced traced = JitCache({.tuned_kernels = false}).trace(arguments, f);
-  return Program::portable_text(traced.graph, input_placements(traced, arguments));
+  return compiler::portable_module(traced.graph, input_placements(traced, arguments));
 }
 
 }  // namespace systole::detail

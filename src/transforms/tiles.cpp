@@ -1,8 +1,7 @@
 #include "transforms/tiles.hpp"
 
 #include "array/trace.hpp"
-#include "cpu/passes/outline_loops.hpp"
-#include "pjrt/client.hpp"
+#include "compile/backend.hpp"
 #include "primitives/ops.hpp"
 #include "primitives/regions.hpp"
 
@@ -10,21 +9,6 @@ namespace systole::detail {
 namespace {
 
 using namespace ir;
-
-/// A loop that becomes one function works in the first cache. Any other needs a larger tile, to pay
-/// for launching each operation.
-constexpr std::int64_t kOutlinedTile = 64, kLaunchedTile = 1024, kFewestTiles = 4;
-
-/// It is the whole `size` if tiles would not help.
-std::int64_t tile_for(const Graph& graph, std::int64_t size) {
-  // Kernels share their rows among threads, and a watch would show the padding.
-  if (size < kFewestTiles * kOutlinedTile || !passes::has_loop(graph) ||
-      !trace_options().tuned_kernels || contains(graph, Op::fused) || contains(graph, Op::watch) ||
-      pjrt::client().platform() != pjrt::Platform::cpu)
-    return size;
-  if (passes::suits_outlining(graph, kOutlinedTile)) return kOutlinedTile;
-  return size < kFewestTiles * kLaunchedTile ? size : kLaunchedTile;
-}
 
 Values whole(const Graph& graph, const Batch& arguments, std::int64_t size, Builder& builder) {
   return with_batch_axes(batch(graph, arguments, size, builder), Mask(graph.results.size(), true),
@@ -42,7 +26,10 @@ Batch members(Batch batch, std::int64_t begin, std::int64_t end) {
 
 Values batch_in_tiles(const Graph& graph, const Batch& arguments, std::int64_t size,
                       Builder& builder) {
-  const std::int64_t tile = tile_for(graph, size);
+  // A watch would show the padding.
+  const std::int64_t tile = has_loop(graph) && !contains(graph, Op::watch)
+                                ? traced_backend().batch_tile(graph, size)
+                                : size;
   if (tile == size) return whole(graph, arguments, size, builder);
 
   // A user's rule need not give zero for the zero cotangents of padding.

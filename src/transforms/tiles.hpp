@@ -1,6 +1,6 @@
-// On a CPU, a large batch with loops in it runs a tile of members at a time. The carries then stay
-// in the cache, a loop ends with the slowest member of its tile, a gradient keeps checkpoints
-// for one tile only, and each processor can take tiles of its own.
+// A backend may ask that a large batch with loops in it run one tile at a time. A loop then ends
+// with the slowest element of its tile, a gradient keeps checkpoints for one tile only, and each
+// processor can take tiles of its own.
 #pragma once
 
 #include "primitives/interpret.hpp"

@@ -86,7 +86,7 @@ TEST(Rows, ReachEveryPrimitiveThatIsLowered) {
     const auto traced =
         detail::trace("test", detail::types_of(detail::flatten(arguments(row, false))),
                       [&](V all) { return detail::flatten(alone_and_batched(row, all)); },
-                      {.bake_literals = true, .tuned_kernels = false});
+                      {.bake_literals = true, .backend = &detail::compiler::kPortable});
     std::erase_if(missing, [&](Op op) { return contains(*traced.graph, op); });
   }
   for (const Op op : missing) ADD_FAILURE() << to_string(op);

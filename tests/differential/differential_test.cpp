@@ -1,5 +1,6 @@
 // SYSTOLE_TEST_SEEDS=FIRST-END runs those programs in place of the few that every run tries.
 #include "array/evaluate.hpp"
+#include "cpu/plugin/workarounds.hpp"
 #include "differential/program.hpp"
 #include "pjrt/executable.hpp"
 #include "support/arrays.hpp"
@@ -7,6 +8,7 @@
 namespace systole::testing::differential {
 namespace {
 
+namespace cpu = detail::cpu;
 namespace pjrt = detail::pjrt;
 
 Arrays arguments_of(const Program& program) { return detail::ir::map(program.arguments, to_array); }
@@ -65,12 +67,12 @@ TEST_P(Differential, RandomProgramsAgreeWithTheReference) {
 INSTANTIATE_TEST_SUITE_P(Share, Differential, ::testing::Range(0, Differential::kShares));
 
 /// What is wrong with a program's portable module, which no pass has made safe.
-std::string fault_with(const Program& program, const pjrt::Workarounds& workarounds) {
+std::string fault_with(const Program& program, const cpu::Workarounds& workarounds) {
   const Arrays arguments = arguments_of(program);
   const Tensors expected = program.body(program.arguments);
   const std::string module = to_stablehlo(function_of(program), arguments);
   const pjrt::Buffers buffers =
-      pjrt::Executable(pjrt::client(), {pjrt::Platform::cpu, module, {}, {}, workarounds})
+      pjrt::Executable(pjrt::client(), {pjrt::Platform::cpu, module, cpu::flags_for(workarounds)})
           .run(detail::buffers_of(arguments));
   Arrays results;
   for (std::size_t i = 0; i < expected.size(); ++i)
@@ -79,11 +81,11 @@ std::string fault_with(const Program& program, const pjrt::Workarounds& workarou
 }
 
 /// Whether one of the programs goes wrong for lack of this workaround alone.
-bool finds_lack_of(pjrt::Workaround workaround, std::uint64_t first, std::uint64_t end) {
-  using enum pjrt::Workaround;
-  const pjrt::Workarounds all{no_simplifier, no_trip_counts, no_fused_multiply_add,
-                              no_atan2_folding, no_fusion};
-  pjrt::Workarounds others = all;
+bool finds_lack_of(cpu::Workaround workaround, std::uint64_t first, std::uint64_t end) {
+  using enum cpu::Workaround;
+  const cpu::Workarounds all{no_simplifier, no_trip_counts, no_fused_multiply_add, no_atan2_folding,
+                             no_fusion};
+  cpu::Workarounds others = all;
   others.erase(workaround);
   if (workaround == no_fusion) others.erase(no_atan2_folding);
   for (std::uint64_t seed = first; seed < end; ++seed) {
@@ -105,10 +107,10 @@ class DifferentialFinds : public ::testing::Test {
 
 // To save time, each starts at the first seed that finds the fault.
 TEST_F(DifferentialFinds, TheOverlapWithoutItsWorkaround) {
-  EXPECT_TRUE(finds_lack_of(pjrt::Workaround::no_fusion, 96, 2000));
+  EXPECT_TRUE(finds_lack_of(cpu::Workaround::no_fusion, 96, 2000));
 }
 TEST_F(DifferentialFinds, TheTripCountWithoutItsWorkaround) {
-  EXPECT_TRUE(finds_lack_of(pjrt::Workaround::no_trip_counts, 315, 2000));
+  EXPECT_TRUE(finds_lack_of(cpu::Workaround::no_trip_counts, 315, 2000));
 }
 
 }  // namespace

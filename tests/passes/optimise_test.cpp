@@ -3,12 +3,12 @@
 
 #include "array/evaluate.hpp"
 #include "array/trace.hpp"
+#include "compile/backend.hpp"
 #include "passes/batch_steps.hpp"
 #include "passes/fold_transposes.hpp"
 #include "passes/hoist_invariants.hpp"
 #include "passes/join_pads.hpp"
 #include "passes/merge_duplicates.hpp"
-#include "pjrt/executable.hpp"
 #include "stablehlo/emit.hpp"
 #include "support/arrays.hpp"
 
@@ -29,8 +29,8 @@ ir::Region graph_of(const std::function<Arrays(const Arrays&)>& f, const Arrays&
 
 /// With no pass on the way.
 Arrays run_as_it_is(const ir::Graph& graph, const Arrays& arguments) {
-  const auto buffers =
-      detail::pjrt::compile(detail::stablehlo::emit(graph))->run(detail::buffers_of(arguments));
+  const auto buffers = detail::compiler::compile_module(detail::stablehlo::emit(graph))
+                           ->run(detail::buffers_of(arguments));
   return ir::map(ir::sequence(0, buffers.size()), [&](std::int64_t i) {
     return detail::from_buffer(graph.result_types()[i], buffers[i]);
   });

@@ -1,7 +1,7 @@
 // The real plugin, driven with StableHLO that was written by hand.
 #include <cmath>
 
-#include "pjrt/executable.hpp"
+#include "compile/backend.hpp"
 #include "pjrt/lru_cache.hpp"
 #include "support/errors.hpp"
 
@@ -35,7 +35,8 @@ constexpr const char* kMaximum = R"(
   })";
 
 TEST(Runtime, MaximumKeepsNaN) {
-  const auto result = download(*compile(kMaximum)->run({upload({NAN, 1}), upload({1, NAN})})[0]);
+  const auto result =
+      download(*compiler::compile_module(kMaximum)->run({upload({NAN, 1}), upload({1, NAN})})[0]);
   EXPECT_TRUE(std::isnan(result[0]) && std::isnan(result[1]));
 }
 

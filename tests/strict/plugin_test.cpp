@@ -97,7 +97,9 @@ TEST_F(StrictPlugin, RefusesStructsOfOurVersionAndGarbageAfterThem) {
 TEST_F(StrictPlugin, HasNothingThatIsTheCpusOwn) {
   EXPECT_EQ(api().extension_start, nullptr);
   EXPECT_ERROR("no client option cpu_device_count", Client(Platform::cpu, plugin()));
-  EXPECT_ERROR("no compile option xla_cpu_", Executable(client(), Request(Platform::cpu, kDouble)));
+  EXPECT_ERROR("no compile option xla_cpu_",
+               Executable(client(), Request(Platform::cpu, kDouble,
+                                            {{"xla_cpu_enable_fast_min_max", false}})));
   EXPECT_ERROR("custom call lapack_sgetrf is not known", compile(R"(
     func.func @main() -> tensor<f32> {
       %a = stablehlo.custom_call @lapack_sgetrf() : () -> tensor<f32>

@@ -1,6 +1,6 @@
 // The primitive by which lifted code throws.
 #include "array/apply.hpp"
-#include "compile/compiled_graph.hpp"
+#include "primitives/watcher.hpp"
 #include "support/arrays.hpp"
 
 namespace systole::testing {
@@ -9,8 +9,8 @@ namespace {
 using X = const Array&;
 
 void check(X codes) {
-  const auto raise = [](const std::vector<Array>& values) {
-    detail::fail("code {}.", values.at(0).item<int>());
+  const auto raise = [](const std::vector<detail::ir::Literal>& values) {
+    detail::fail("code {}.", code_in(values.at(0)));
   };
   detail::apply_operation("check",
                           {detail::ir::Op::check,

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "cpu/kernels/matrix.hpp"
+#include "cpu/plugin/compile.hpp"
 
 namespace systole::detail::kernels {
 namespace {
@@ -11,6 +12,10 @@ const pjrt::Client& workers() {
   static const auto* const instance =
       new pjrt::Client(pjrt::Platform::cpu, pjrt::client().plugin(), usable_cpus());
   return *instance;
+}
+
+Spread spread_of(std::span<const std::int64_t> settings) {
+  return {settings[0], settings[1], {settings[2] != 0, settings[3] != 0}};
 }
 
 std::size_t bytes_of_rows(const FfiBuffer& array, Index rows) {
@@ -47,16 +52,20 @@ ir::Dims Spread::settings() const {
   return {constants, steps, tuning.wide_vectors, tuning.older_generator};
 }
 
-std::shared_ptr<const pjrt::Executable> compile_part(const std::string& module,
-                                                     pjrt::Tuning tuning) {
-  return pjrt::compile(module, tuning, workers());
+void compile_subprograms(const ir::Graph& graph) {
+  ir::contains(graph, [](const ir::Operation& each) {
+    const auto* fusion = std::get_if<ir::Fusion>(&each.attributes);
+    if (fusion != nullptr && fusion->kernel.name == kSpread)
+      cpu::compile_module(fusion->kernel.module, workers(), 0,
+                          spread_of(fusion->kernel.settings).tuning);
+    return false;
+  });
 }
 
 // Each of XLA's threads that is free sleeps while a device works in its place.
 void run_spread(FfiCall& call) {
-  const auto settings = call.settings(4);
-  const Spread spread{settings[0], settings[1], {settings[2] != 0, settings[3] != 0}};
-  const auto program = compile_part(std::string(call.module()), spread.tuning);
+  const Spread spread = spread_of(call.settings(4));
+  const auto program = cpu::compile_module(std::string(call.module()), workers(), 0, spread.tuning);
   const Index length = call.result(0).shape()[0];
   const std::vector<PJRT_Device*>& devices = workers().devices();
   std::atomic<Index> next = 0;

@@ -3,10 +3,9 @@
 // of their own, for a second client that has a device for each processor.
 #pragma once
 
-#include <memory>
-
 #include "cpu/kernels/ffi.hpp"
-#include "pjrt/executable.hpp"
+#include "cpu/plugin/workarounds.hpp"
+#include "ir/graph.hpp"
 
 namespace systole::detail::kernels {
 
@@ -16,14 +15,14 @@ constexpr const char* kSpread = "systole_spread";
 
 struct Spread {
   std::int64_t constants, steps;
-  pjrt::Tuning tuning;
+  cpu::Tuning tuning;
 
   ir::Dims settings() const;
 };
 
-/// It is kept among the process's latest programs, where each run of the kernel finds it.
-std::shared_ptr<const pjrt::Executable> compile_part(const std::string& module,
-                                                     pjrt::Tuning tuning);
+/// Compiles the module of each such kernel in the graph. It is kept among the process's latest
+/// programs, where the kernel finds it.
+void compile_subprograms(const ir::Graph& graph);
 
 void run_spread(FfiCall& call);
 

@@ -3,7 +3,7 @@
 #include "primitives/ops.hpp"
 #include "primitives/regions.hpp"
 
-namespace systole::detail::passes {
+namespace systole::detail::cpu {
 namespace {
 
 using namespace ir;
@@ -51,4 +51,4 @@ Region isolate_checkpoints(const Region& graph) {
   });
 }
 
-}  // namespace systole::detail::passes
+}  // namespace systole::detail::cpu

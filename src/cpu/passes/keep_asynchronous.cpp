@@ -3,9 +3,9 @@
 #include "cpu/kernels/registry.hpp"
 #include "primitives/ops.hpp"
 
-namespace systole::detail {
+namespace systole::detail::cpu {
 
-ir::Region with_work_shown(const ir::Graph& graph) {
+ir::Region keep_asynchronous(const ir::Graph& graph) {
   // Each kernel is counted as -1.
   const auto size = 1024 + static_cast<std::int64_t>(ir::instruction_count(graph));
   ir::Graph longer =
@@ -19,4 +19,4 @@ ir::Region with_work_shown(const ir::Graph& graph) {
   return std::make_shared<const ir::Graph>(std::move(longer));
 }
 
-}  // namespace systole::detail
+}  // namespace systole::detail::cpu

@@ -2,11 +2,11 @@
 
 #include "ir/graph.hpp"
 
-namespace systole::detail {
+namespace systole::detail::cpu {
 
-/// XLA's CPU plugin runs a program of under 1,000 operations on the caller's thread, and counts
-/// none for a kernel. This last pass adds that many, which it cannot drop, so that a call returns
-/// at once.
-ir::Region with_work_shown(const ir::Graph& graph);
+/// XLA runs a program that it thinks is cheap, under 1,000 operations, on the calling thread, and
+/// it counts a custom call as free. This adds a dummy operation so that the call stays
+/// asynchronous. It must be the last pass, since any other would drop that operation as dead.
+ir::Region keep_asynchronous(const ir::Graph& graph);
 
-}  // namespace systole::detail
+}  // namespace systole::detail::cpu

@@ -1,13 +1,12 @@
 #include "cpu/passes/outline_loops.hpp"
 
-#include "cpu/passes/share_values.hpp"
-#include "cpu/passes/vector_sines.hpp"
 #include "passes/rewrite.hpp"
 
-namespace systole::detail::passes {
+namespace systole::detail::cpu {
 namespace {
 
 using namespace ir;
+using namespace passes;
 
 /// XLA would not share an operation on fewer elements among threads.
 constexpr std::int64_t kMostElements = 1 << 15;
@@ -28,10 +27,6 @@ std::size_t count_instructions(const Graph& graph) {
   for (const Instruction& each : graph.instructions) count += count_instructions(each.operation);
   return count;
 }
-
-constexpr auto is_loop = [](const Operation& operation) {
-  return operation.op == Op::while_loop || operation.op == Op::scan;
-};
 
 struct Limits {
   std::int64_t elements;
@@ -63,19 +58,23 @@ struct Limits {
 
 }  // namespace
 
-bool suits_outlining(const Graph& graph, std::int64_t members) {
-  return count_instructions(graph) <= kMostInstructions &&
-         Limits{kMostElements / members, true}.allow(graph);
+std::int64_t batch_tile(const Graph& graph, std::int64_t size) {
+  // An outlined loop works in the first cache. Any other needs a larger tile, to pay for launching
+  // each operation.
+  constexpr std::int64_t kOutlinedTile = 64, kLaunchedTile = 1024, kFewestTiles = 4;
+  // Kernels share their rows among threads already.
+  if (size < kFewestTiles * kOutlinedTile || contains(graph, Op::fused)) return size;
+  if (count_instructions(graph) <= kMostInstructions &&
+      Limits{kMostElements / kOutlinedTile, true}.allow(graph))
+    return kOutlinedTile;
+  return size < kFewestTiles * kLaunchedTile ? size : kLaunchedTile;
 }
-
-bool has_loop(const Graph& graph) { return contains(graph, is_loop); }
 
 bool works_on_small_arrays(const Graph& graph) {
   return Limits{kMostElements, true, /*plain_code_only=*/false}.allow(graph);
 }
 
 Region outline_loops(const Region& graph, bool expands_scatters) {
-  if (!has_loop(*graph)) return graph;
   const auto outline = [&](const Rewriting& now, const Instruction& instruction) -> Replacement {
     const Operation& operation = instruction.operation;
     if (!is_loop(operation) || count_instructions(operation) > kMostInstructions ||
@@ -84,9 +83,18 @@ Region outline_loops(const Region& graph, bool expands_scatters) {
     Builder inner(&now.builder);
     const auto [call, captured] =
         inner.close({}, inner.apply(operation, now.operands(instruction)));
-    return now.builder.apply({Op::outline, {}, {share_values(*vector_sines(call))}}, captured);
+    return now.builder.apply({Op::outline, {}, {call}}, captured);
   };
   return rewrite_graph(*graph, outline, Order::outer_first);
 }
 
-}  // namespace systole::detail::passes
+Region rewrite_outlined(const Graph& graph, FunctionRef<Region(const Region&)> pass) {
+  const auto rule = [&](const Rewriting& now, const Instruction& each) -> Replacement {
+    if (each.operation.op != Op::outline) return std::nullopt;
+    return now.builder.apply({Op::outline, {}, {pass(each.operation.regions[0])}},
+                             now.operands(each));
+  };
+  return rewrite_graph(graph, rule, Order::outer_first);
+}
+
+}  // namespace systole::detail::cpu

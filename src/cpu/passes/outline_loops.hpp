@@ -2,7 +2,7 @@
 
 #include "ir/graph.hpp"
 
-namespace systole::detail::passes {
+namespace systole::detail::cpu {
 
 /// XLA's CPU runtime launches each fused operation by itself, and may hand it to another thread. In
 /// a loop over small arrays that costs far more than the work. This has each such loop compiled
@@ -10,12 +10,15 @@ namespace systole::detail::passes {
 /// windows can be in it only if XLA `expands_scatters` into loops.
 ir::Region outline_loops(const ir::Region& graph, bool expands_scatters);
 
-bool has_loop(const ir::Graph& graph);
+/// Applies a pass to each outlined loop, and to nothing else.
+ir::Region rewrite_outlined(const ir::Graph& graph,
+                            FunctionRef<ir::Region(const ir::Region&)> pass);
 
 /// Whether XLA would give each of its operations to a single thread.
 bool works_on_small_arrays(const ir::Graph& graph);
 
-/// Whether a loop of this graph could be outlined, if it ran for so many members at once.
-bool suits_outlining(const ir::Graph& graph, std::int64_t members);
+/// How many elements of a batch of this size should run a graph with loops together. A small
+/// tile keeps the carries in the cache, and the loops can be outlined.
+std::int64_t batch_tile(const ir::Graph& graph, std::int64_t size);
 
-}  // namespace systole::detail::passes
+}  // namespace systole::detail::cpu

@@ -1,16 +1,16 @@
 #include "cpu/passes/product_kernels.hpp"
 
 #include "cpu/kernels/matmul.hpp"
+#include "cpu/kernels/selection.hpp"
 #include "cpu/kernels/winograd.hpp"
 #include "passes/rewrite.hpp"
 #include "primitives/ops.hpp"
 
-namespace systole::detail {
+namespace systole::detail::cpu {
 namespace {
 
+using namespace passes;
 using kernels::Form;
-using passes::Replacement;
-using passes::Rewriting;
 
 ir::Value call_kernel(ir::Kernel kernel, const ir::Values& operands, const Shape& result) {
   return ir::append({ir::Op::kernel, ir::KernelCall{std::move(kernel), {f32, result}}},
@@ -117,29 +117,28 @@ bool is_stored(const Rewriting& now, ir::Id id) {
 ir::Region with_constants_packed(const ir::Graph& body, std::size_t constants) {
   const ir::Mask varies = ir::dependents(
       body, ir::join(ir::Mask(constants), ir::Mask(body.parameters.size() - constants, true)));
-  return passes::rewrite_graph(
-      body, [&](const Rewriting& now, const ir::Instruction& each) -> Replacement {
-        if (&now.graph != &body || each.operation.op != ir::Op::kernel) return std::nullopt;
-        auto [kernel, result] = each.operation.get<ir::KernelCall>();
-        const Shape& shape = result.shape;
-        if (kernel.name != kernels::kMatmul || varies[each.operands[1]] || shape[0] != 1 ||
-            shape[1] <= kernels::kThinRows)
-          return std::nullopt;
-        const ir::Values v = now.operands(each);
-        const bool is_transposed = static_cast<Form>(kernel.settings[1]) == Form::transposed;
-        const ir::Value packed =
-            call_kernel({.name = kernels::kPack, .settings = {is_transposed}},
-                        {ir::reshape(v[1], ir::drop(v[1].shape(), 1))},
-                        {kernels::Packed::size(v[1].type().size() / shape[2], shape[2])});
-        kernel.settings[1] = static_cast<int>(Form::packed);
-        return ir::Values{call_kernel(kernel, {v[0], packed}, shape)};
-      });
+  return rewrite_graph(body, [&](const Rewriting& now, const ir::Instruction& each) -> Replacement {
+    if (&now.graph != &body || each.operation.op != ir::Op::kernel) return std::nullopt;
+    auto [kernel, result] = each.operation.get<ir::KernelCall>();
+    const Shape& shape = result.shape;
+    if (kernel.name != kernels::kMatmul || varies[each.operands[1]] || shape[0] != 1 ||
+        shape[1] <= kernels::kThinRows)
+      return std::nullopt;
+    const ir::Values v = now.operands(each);
+    const bool is_transposed = static_cast<Form>(kernel.settings[1]) == Form::transposed;
+    const ir::Value packed =
+        call_kernel({.name = kernels::kPack, .settings = {is_transposed}},
+                    {ir::reshape(v[1], ir::drop(v[1].shape(), 1))},
+                    {kernels::Packed::size(v[1].type().size() / shape[2], shape[2])});
+    kernel.settings[1] = static_cast<int>(Form::packed);
+    return ir::Values{call_kernel(kernel, {v[0], packed}, shape)};
+  });
 }
 
 Replacement by_kernel(const Rewriting& now, const ir::Instruction& instruction) {
   const auto& [operation, operands, results] = instruction;
   const ir::Op op = operation.op;
-  if ((op == ir::Op::scan || op == ir::Op::while_loop) && ir::contains(operation, ir::Op::kernel)) {
+  if (is_loop(operation) && ir::contains(operation, ir::Op::kernel)) {
     ir::Operation loop = operation;
     loop.regions.back() = with_constants_packed(
         *loop.regions.back(),
@@ -161,12 +160,15 @@ Replacement by_kernel(const Rewriting& now, const ir::Instruction& instruction) 
 
 }  // namespace
 
-ir::Region with_product_kernels(const ir::Region& graph) {
+ir::Region use_product_kernels(const ir::Region& graph) {
   const bool has_work = ir::contains(*graph, [](const ir::Operation& each) {
     return each.op == ir::Op::dot || each.op == ir::Op::convolution ||
            each.op == ir::Op::reduce_sum;
   });
-  return has_work ? passes::rewrite_graph(*graph, &by_kernel) : graph;
+  if (!has_work) return graph;
+  // The first `kernels_run` compiles a program, so it is asked only if the answer matters.
+  const ir::Region tuned = rewrite_graph(*graph, &by_kernel);
+  return ir::contains(*tuned, ir::Op::kernel) && kernels_run() ? tuned : graph;
 }
 
-}  // namespace systole::detail
+}  // namespace systole::detail::cpu

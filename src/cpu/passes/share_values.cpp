@@ -2,7 +2,7 @@
 
 #include "passes/rewrite.hpp"
 
-namespace systole::detail::passes {
+namespace systole::detail::cpu {
 namespace {
 
 using namespace ir;
@@ -68,4 +68,4 @@ Region share_values(const Graph& graph) {
   });
 }
 
-}  // namespace systole::detail::passes
+}  // namespace systole::detail::cpu

@@ -1,15 +1,17 @@
 #include "cpu/passes/spread_steps.hpp"
 
 #include "cpu/kernels/matrix.hpp"
+#include "cpu/kernels/selection.hpp"
 #include "cpu/kernels/spread.hpp"
 #include "cpu/passes/outline_loops.hpp"
 #include "passes/rewrite.hpp"
 #include "primitives/interpret.hpp"
 
-namespace systole::detail {
+namespace systole::detail::cpu {
 namespace {
 
 using namespace ir;
+using namespace passes;
 
 /// A scan's step, cut into what needs no carry and the rest.
 struct StepHalves {
@@ -85,23 +87,24 @@ Region mapped(const Region& step, std::size_t constants, std::int64_t length) {
   });
 }
 
-passes::Replacement spread_scan(const passes::Rewriting& now, const Instruction& instruction,
-                                FunctionRef<Module(const Region&)> module_of) {
+Replacement spread_scan(const Rewriting& now, const Instruction& instruction,
+                        FunctionRef<Subprogram(const Region&)> module_of) {
   constexpr std::size_t kMostFurtherBytes = std::size_t{64} << 20;
   const Operation& operation = instruction.operation;
-  if (operation.op != Op::scan || !passes::has_loop(*operation.regions[0])) return std::nullopt;
+  if (operation.op != Op::scan || !has_loop(*operation.regions[0])) return std::nullopt;
   const auto& scan = operation.get<Scan>();
   const StepHalves halves(*operation.regions[0], scan);
   const Region& step = halves.independent;
   const std::int64_t parts = part_count(*step, scan.length);
-  if (parts < 2 || !passes::has_loop(*step) || !passes::works_on_small_arrays(*step) ||
+  if (parts < 2 || !has_loop(*step) || !works_on_small_arrays(*step) ||
       halves.further_bytes() > kMostFurtherBytes / scan.length)
     return std::nullopt;
 
   const std::int64_t steps = kernels::divide_up(scan.length, parts);
-  const Module part = module_of(mapped(step, scan.constants, steps));
+  const Subprogram part = module_of(mapped(step, scan.constants, steps));
   const kernels::Spread spread{static_cast<std::int64_t>(scan.constants), steps, part.tuning};
-  const Kernel kernel{.name = kernels::kSpread, .settings = spread.settings(), .module = part.text};
+  const Kernel kernel{
+      .name = kernels::kSpread, .settings = spread.settings(), .module = part.module};
   const Values operands = now.operands(instruction);
   const auto [constants, carry, xs] = cut(operands, scan.constants, scan.carried);
   const Values rows =
@@ -121,12 +124,12 @@ passes::Replacement spread_scan(const passes::Rewriting& now, const Instruction&
 
 }  // namespace
 
-Region spread_steps(const Region& graph, FunctionRef<Module(const Region&)> module_of) {
-  if (kernels::usable_cpus() < 2 || !contains(*graph, Op::scan)) return graph;
-  const auto rule = [&](const passes::Rewriting& now, const Instruction& each) {
+Region spread_steps(const Region& graph, FunctionRef<Subprogram(const Region&)> module_of) {
+  if (kernels::usable_cpus() < 2 || !contains(*graph, Op::scan) || !kernels_run()) return graph;
+  const auto rule = [&](const Rewriting& now, const Instruction& each) {
     return spread_scan(now, each, module_of);
   };
-  return passes::rewrite_graph(*graph, rule, passes::Order::outer_first);
+  return rewrite_graph(*graph, rule, Order::outer_first);
 }
 
-}  // namespace systole::detail
+}  // namespace systole::detail::cpu

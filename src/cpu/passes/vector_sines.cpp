@@ -6,7 +6,7 @@
 #include "primitives/ops.hpp"
 #include "primitives/regions.hpp"
 
-namespace systole::detail::passes {
+namespace systole::detail::cpu {
 namespace {
 
 using namespace ir;
@@ -105,4 +105,4 @@ Region vector_sines(const Region& graph) {
   });
 }
 
-}  // namespace systole::detail::passes
+}  // namespace systole::detail::cpu

@@ -8,7 +8,7 @@
 
 #include "cpu/plugin/redirect.hpp"
 
-namespace systole::detail::pjrt {
+namespace systole::detail::cpu {
 namespace {
 
 std::size_t whole_huge_pages(std::size_t bytes) {
@@ -85,4 +85,4 @@ void cache_blocks_of(const void* address) {
   }
 }
 
-}  // namespace systole::detail::pjrt
+}  // namespace systole::detail::cpu

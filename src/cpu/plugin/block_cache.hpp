@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-namespace systole::detail::pjrt {
+namespace systole::detail::cpu {
 
 /// Keeps large freed blocks for the next request. Every block is still one of malloc's, so it is no
 /// fault if one reaches `free` or `realloc` by another way.
@@ -41,4 +41,4 @@ class BlockCache {
 /// Makes the loaded library that holds `address` use a cache for its large blocks.
 void cache_blocks_of(const void* address);
 
-}  // namespace systole::detail::pjrt
+}  // namespace systole::detail::cpu

@@ -3,7 +3,7 @@
 #include <protozero/pbf_reader.hpp>
 #include <unordered_map>
 
-namespace systole::detail::pjrt {
+namespace systole::detail::cpu {
 namespace {
 
 /// From a ShapeProto.
@@ -84,4 +84,4 @@ std::vector<HloComputation> read_hlo(std::string_view module) {
   return std::move(reader.computations);
 }
 
-}  // namespace systole::detail::pjrt
+}  // namespace systole::detail::cpu

@@ -6,7 +6,7 @@
 
 #include "ir/lists.hpp"
 
-namespace systole::detail::pjrt {
+namespace systole::detail::cpu {
 
 /// Its text points into the serialised module.
 struct HloInstruction {
@@ -25,4 +25,4 @@ struct HloComputation {
 
 std::vector<HloComputation> read_hlo(std::string_view module);
 
-}  // namespace systole::detail::pjrt
+}  // namespace systole::detail::cpu

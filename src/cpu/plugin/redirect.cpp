@@ -7,7 +7,7 @@
 #include <map>
 #include <span>
 
-namespace systole::detail::pjrt {
+namespace systole::detail::cpu {
 namespace {
 
 template <class T>
@@ -71,6 +71,14 @@ LoadedLibrary library_holding(const void* address) {
 
 }  // namespace
 
+std::size_t code_bytes(const void* address) {
+  std::size_t bytes = 0;
+  for (const auto& segment : library_holding(address).segments) {
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0) bytes += segment.p_memsz;
+  }
+  return bytes;
+}
+
 bool redirect(const void* address, std::string_view function, void* replacement) {
   const LoadedLibrary library = library_holding(address);
   auto entries = library.dynamic_entries();
@@ -85,4 +93,4 @@ bool redirect(const void* address, std::string_view function, void* replacement)
   return false;
 }
 
-}  // namespace systole::detail::pjrt
+}  // namespace systole::detail::cpu

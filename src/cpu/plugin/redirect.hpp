@@ -2,11 +2,14 @@
 
 #include <string_view>
 
-namespace systole::detail::pjrt {
+namespace systole::detail::cpu {
 
 /// Sends the calls that one loaded library makes to an imported function to `replacement`, by
 /// changing its entry in the table that the loader filled. The library is the one that holds
 /// `address`, and no other is touched. Returns false if it has no such entry.
 bool redirect(const void* address, std::string_view function, void* replacement);
 
-}  // namespace systole::detail::pjrt
+/// The size of the machine code of the loaded library that holds `address`.
+std::size_t code_bytes(const void* address);
+
+}  // namespace systole::detail::cpu

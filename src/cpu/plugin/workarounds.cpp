@@ -6,7 +6,7 @@
 
 #include "cpu/plugin/hlo.hpp"
 
-namespace systole::detail::pjrt {
+namespace systole::detail::cpu {
 namespace {
 
 /// What a value in a fusion holds of the array that the fusion updates in place.
@@ -81,14 +81,24 @@ Workarounds further_workarounds(std::string_view module, FunctionRef<std::string
   return needed;
 }
 
-std::string disabled_passes(const Workarounds& workarounds) {
+pjrt::Flags flags_for(const Workarounds& workarounds, Tuning tuning) {
   std::vector<std::string_view> names;
   if (workarounds.contains(Workaround::no_simplifier)) names.emplace_back("algsimp");
   if (workarounds.contains(Workaround::no_trip_counts))
     names.emplace_back("simplify-while-loops,while-loop-trip-count-annotator");
   if (workarounds.contains(Workaround::no_fusion)) names.emplace_back("fusion");
   if (workarounds.contains(Workaround::no_constant_folding)) names.emplace_back("constant_folding");
-  return fmt::format("{}", fmt::join(names, ","));
+
+  // The fast min and max drop NaN.
+  pjrt::Flags flags{{"xla_cpu_enable_fast_min_max", false}};
+  if (!names.empty()) flags["xla_disable_hlo_passes"] = fmt::format("{}", fmt::join(names, ","));
+  if (tuning.wide_vectors) flags["xla_cpu_prefer_vector_width"] = 512;
+  if (tuning.older_generator || workarounds.contains(Workaround::no_atan2_folding))
+    flags["xla_cpu_use_fusion_emitters"] = false;
+#ifdef __x86_64__
+  if (workarounds.contains(Workaround::no_fused_multiply_add)) flags["xla_cpu_max_isa"] = "AVX";
+#endif
+  return flags;
 }
 
-}  // namespace systole::detail::pjrt
+}  // namespace systole::detail::cpu

@@ -11,9 +11,19 @@
 #include <string_view>
 #include <vector>
 
+#include "pjrt/request.hpp"
 #include "systole/detail/function_ref.hpp"
 
-namespace systole::detail::pjrt {
+namespace systole::detail::cpu {
+
+/// Settings of XLA's CPU compiler that suit only some programs.
+struct Tuning {
+  /// Use AVX-512 where the processor has it.
+  bool wide_vectors = false;
+  /// The newer code generator can take minutes over thousands of fused operations. Without it,
+  /// scatters become loops.
+  bool older_generator = false;
+};
 
 enum class Workaround : std::uint8_t {
   /// XLA's algebraic simplifier treats floats as real numbers, and integers as if they never
@@ -40,7 +50,7 @@ enum class Workaround : std::uint8_t {
 };
 using Workarounds = std::set<Workaround>;
 
-/// The first line of a module whose graph has passed `avoid_xla_faults`.
+/// The first line of a module whose graph has been through the CPU's passes.
 constexpr std::string_view kAvoidsFaults = "// This module avoids XLA's known faults.\n";
 
 /// Those that a module needs from the start.
@@ -49,7 +59,6 @@ Workarounds workarounds_for(std::string_view module);
 /// Those that it turns out to need, judging by the HloModuleProto that XLA made of it.
 Workarounds further_workarounds(std::string_view module, FunctionRef<std::string()> optimised);
 
-/// The value of `xla_disable_hlo_passes`.
-std::string disabled_passes(const Workarounds& workarounds);
+pjrt::Flags flags_for(const Workarounds& workarounds, Tuning tuning = {});
 
-}  // namespace systole::detail::pjrt
+}  // namespace systole::detail::cpu

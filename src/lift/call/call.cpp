@@ -1,9 +1,9 @@
 // A call of a lifted function, from arrays to arrays.
 #include "array/apply.hpp"
 #include "array/trace.hpp"
-#include "compile/replay.hpp"
 #include "lift/call/matcher.hpp"
 #include "lift/call/registry.hpp"
+#include "primitives/watcher.hpp"
 
 namespace systole::detail {
 
@@ -51,7 +51,7 @@ LiftedResults call_lifted(LiftedFunction& function, const std::vector<LiftedArgu
     } else if (flagged) {
       results.back() = ~ir::is_zero(results.back());
     } else {
-      builder.apply({ir::Op::check, thrower(code->failures)}, {results.back()});
+      builder.apply({ir::Op::check, ir::thrower(code->failures)}, {results.back()});
       results.pop_back();
     }
     return results;

@@ -1,6 +1,6 @@
 #include "lift/call/export.hpp"
 
-#include "compile/compiled_graph.hpp"
+#include "compile/lowered.hpp"
 #include "lift/call/boundary.hpp"
 
 namespace systole::detail::lift {
@@ -64,7 +64,7 @@ std::string to_stablehlo(const Program& program,
   if (!failures.empty()) outputs += "// result failure: i32[], which is 0 or one of these:\n";
   for (std::size_t i = 0; i < failures.size(); ++i)
     outputs += as_comment(fmt::format("{}: {}", i + 1, failures[i]));
-  return as_comment(program.name) + inputs + outputs + detail::Program::portable_text(graph, {});
+  return as_comment(program.name) + inputs + outputs + compiler::portable_module(graph);
 }
 
 }  // namespace systole::detail::lift

@@ -3,7 +3,7 @@
 #include "pjrt/executable.hpp"
 #include "support/arrays.hpp"
 
-namespace systole::detail::pjrt {
+namespace systole::detail::cpu {
 namespace {
 
 constexpr std::size_t kMebibyte = 1 << 20;
@@ -57,4 +57,4 @@ TEST(BlockCache, ServesThePlugin) {
 }
 
 }  // namespace
-}  // namespace systole::detail::pjrt
+}  // namespace systole::detail::cpu

@@ -12,8 +12,9 @@
 namespace systole::testing::faults {
 namespace {
 
+namespace cpu = detail::cpu;
 namespace pjrt = detail::pjrt;
-using pjrt::Workaround;
+using cpu::Workaround;
 using X = const Array&;
 
 struct Fault {
@@ -86,10 +87,11 @@ TEST_P(XlaFault, ShowsWithoutItsWorkaround) {
     GTEST_SKIP();
 #endif
   const Array x = argument(), like = f(x);
-  pjrt::Workarounds others{Workaround::no_simplifier};
+  cpu::Workarounds others{Workaround::no_simplifier};
   others.erase(workaround);
   const std::string module = to_stablehlo(f, x);
-  const pjrt::Executable bare(pjrt::client(), {pjrt::Platform::cpu, module, {}, {}, others});
+  const pjrt::Executable bare(pjrt::client(),
+                              {pjrt::Platform::cpu, module, cpu::flags_for(others)});
   EXPECT_NE(
       numbers(detail::from_buffer(detail::type_of(like), bare.run(detail::buffers_of({x}))[0])),
       right);

@@ -1,4 +1,4 @@
-#include "array/donation.hpp"
+#include "array/launch.hpp"
 
 #include <unordered_map>
 
@@ -21,6 +21,11 @@ std::vector<std::int64_t> still_needed(const Arrays& inputs, const ir::Mask& don
     if (donated[i] ? cell->readers > 0 || uses[cell] > 1 : foreign) kept.push_back(i);
   }
   return kept;
+}
+
+Arrays as_arrays(const ir::Types& types, const pjrt::Buffers& buffers) {
+  return ir::map(ir::sequence(0, types.size()),
+                 [&](std::int64_t i) { return from_buffer(types[i], buffers[i]); });
 }
 
 }  // namespace
@@ -48,8 +53,8 @@ ir::Mask donated_inputs(std::string_view operation, const std::vector<int>& posi
   return donated;
 }
 
-pjrt::Buffers launch(const Runnable& runnable, const Arrays& inputs, const ir::Mask& donated,
-                     bool foreign) {
+pjrt::Buffers launch(const compiler::Runnable& runnable, const Arrays& inputs,
+                     const ir::Mask& donated, bool foreign) {
   const pjrt::Buffers arguments = buffers_of(inputs);
   pjrt::Buffers outputs = runnable.run(arguments, still_needed(inputs, donated, foreign));
   for (const Array& input : ir::pick(inputs, donated)) {
@@ -59,6 +64,18 @@ pjrt::Buffers launch(const Runnable& runnable, const Arrays& inputs, const ir::M
     if (cell.readers == 0) cell.buffer = nullptr;
   }
   return outputs;
+}
+
+Arrays run_compiled(const compiler::CompiledGraph& program, const Arrays& inputs) {
+  return as_arrays(program.result_types(),
+                   ir::count(program.donated()) == 0
+                       ? program.run(buffers_of(inputs))
+                       : program.finish(launch(program.runnable(), inputs, program.donated())));
+}
+
+Arrays run_graph(const ir::Region& graph, const pjrt::Buffers& arguments) {
+  const compiler::CompiledGraph program(graph, compiler::placements_of(arguments));
+  return as_arrays(program.result_types(), program.run(arguments));
 }
 
 }  // namespace systole::detail

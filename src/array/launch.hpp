@@ -1,8 +1,9 @@
-// Letting a program's results take over the memory of its arguments.
+// Running a compiled program on arrays, whose memory its results may take over.
 #pragma once
 
 #include "array/partition.hpp"
 #include "array/trace.hpp"
+#include "compile/compiled_graph.hpp"
 
 namespace systole::detail {
 
@@ -16,7 +17,13 @@ ir::Mask donated_inputs(std::string_view operation, const std::vector<int>& posi
 
 /// Queues a run. The `donated` inputs throw from then on. If the module may alias others too, it
 /// is `foreign`, and they are shielded.
-pjrt::Buffers launch(const Runnable& runnable, const Arrays& inputs, const ir::Mask& donated,
-                     bool foreign = false);
+pjrt::Buffers launch(const compiler::Runnable& runnable, const Arrays& inputs,
+                     const ir::Mask& donated, bool foreign = false);
+
+/// Runs a program, and calls the watchers of its effects.
+Arrays run_compiled(const compiler::CompiledGraph& program, const Arrays& inputs);
+
+/// The same for a graph, which it compiles.
+Arrays run_graph(const ir::Region& graph, const pjrt::Buffers& arguments);
 
 }  // namespace systole::detail

@@ -1,0 +1,69 @@
+#include "compile/backend.hpp"
+
+#include "cpu/kernels/selection.hpp"
+#include "cpu/kernels/spread.hpp"
+#include "cpu/passes/outline_loops.hpp"
+#include "cpu/passes/tuning.hpp"
+#include "cpu/plugin/compile.hpp"
+#include "cpu/plugin/pinned.hpp"
+
+namespace systole::detail::compiler {
+namespace {
+
+constexpr auto no_kernel = [](ir::Layer, const ir::Types&, const ir::Dims&) {
+  return std::optional<ir::Fusion>();
+};
+constexpr auto whole_batch = [](const ir::Graph&, std::int64_t size) { return size; };
+
+constexpr auto compile_plainly = [](const pjrt::Client& client, const std::string& module,
+                                    const ir::Graph*, std::int64_t partitions) {
+  return pjrt::compile(module, client, partitions);
+};
+constexpr auto load_plainly = [](const pjrt::Client& client, pjrt::Serialized code) {
+  return std::make_shared<const pjrt::Executable>(client, code);
+};
+
+constexpr Backend kAccelerator{accelerator_passes, "", no_kernel, whole_batch, compile_plainly,
+                               load_plainly};
+
+constexpr Backend kCpu{
+    .passes = cpu_passes,
+    .preamble = cpu::kAvoidsFaults,
+    .kernel_for = cpu::kernel_for,
+    .batch_tile = cpu::batch_tile,
+    .compile =
+        [](const pjrt::Client& client, const std::string& module, const ir::Graph* source,
+           std::int64_t partitions) {
+          if (source == nullptr) return cpu::compile_module(module, client, partitions);
+          kernels::compile_subprograms(*source);
+          return cpu::compile_module(module, client, partitions, cpu::tuning_for(*source));
+        },
+    .load =
+        [](const pjrt::Client& client, pjrt::Serialized code) {
+          cpu::patch_plugin(client.plugin());
+          cpu::kernels_run();  // The code may call them, so they must be registered.
+          return load_plainly(client, code);
+        },
+};
+
+}  // namespace
+
+constinit const Backend kPortable{portable_passes, "", no_kernel, whole_batch, compile_plainly,
+                                  load_plainly};
+
+const Backend& backend_for(pjrt::Platform compiler) {
+  return compiler == pjrt::Platform::cpu ? kCpu : kAccelerator;
+}
+
+const Backend& process_backend() {
+  static const Backend& backend = backend_for(pjrt::client().compiler());
+  return backend;
+}
+
+std::shared_ptr<const pjrt::Executable> compile_module(const std::string& module,
+                                                       const pjrt::Client& client,
+                                                       std::int64_t partitions) {
+  return backend_for(client.compiler()).compile(client, module, nullptr, partitions);
+}
+
+}  // namespace systole::detail::compiler

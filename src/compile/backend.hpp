@@ -1,0 +1,44 @@
+// All that the layers below this one know of a platform. Reading order for this folder: this file,
+// pipeline.cpp for the passes, lowered.hpp, then compiled_graph.hpp.
+#pragma once
+
+#include "compile/pipeline.hpp"
+#include "pjrt/executable.hpp"
+#include "primitives/layer.hpp"
+
+namespace systole::detail::compiler {
+
+struct Backend {
+  const Passes& (*passes)();
+  /// The first line of its modules.
+  std::string_view preamble;
+
+  // Two choices are made while a function is traced, because its derivative depends on them.
+
+  /// The kernels that may stand in for a layer with such operands, if there are any.
+  std::optional<ir::Fusion> (*kernel_for)(ir::Layer, const ir::Types&, const ir::Dims& settings);
+  /// How many elements of a batch of this size should run a graph with loops together.
+  std::int64_t (*batch_tile)(const ir::Graph& graph, std::int64_t size);
+
+  /// `source` is the graph that the module was emitted from, or null if it comes from elsewhere.
+  /// `partitions` is the size of its mesh, or 0.
+  std::shared_ptr<const pjrt::Executable> (*compile)(const pjrt::Client&, const std::string& module,
+                                                     const ir::Graph* source,
+                                                     std::int64_t partitions);
+  std::shared_ptr<const pjrt::Executable> (*load)(const pjrt::Client&, pjrt::Serialized code);
+};
+
+/// For no platform in particular. It has no kernels, and leaves batches whole.
+extern const Backend kPortable;
+
+const Backend& backend_for(pjrt::Platform compiler);
+
+/// That of the client which programs run on.
+const Backend& process_backend();
+
+/// Compiles StableHLO as it is, with no passes.
+std::shared_ptr<const pjrt::Executable> compile_module(const std::string& module,
+                                                       const pjrt::Client& client = pjrt::client(),
+                                                       std::int64_t partitions = 0);
+
+}  // namespace systole::detail::compiler

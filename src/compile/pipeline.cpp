@@ -1,0 +1,207 @@
+#include "compile/pipeline.hpp"
+
+#include "cpu/passes/isolate_checkpoints.hpp"
+#include "cpu/passes/keep_asynchronous.hpp"
+#include "cpu/passes/outline_loops.hpp"
+#include "cpu/passes/product_kernels.hpp"
+#include "cpu/passes/separate_updates.hpp"
+#include "cpu/passes/share_values.hpp"
+#include "cpu/passes/spread_steps.hpp"
+#include "cpu/passes/tuning.hpp"
+#include "cpu/passes/vector_sines.hpp"
+#include "cpu/plugin/pinned.hpp"
+#include "passes/avoid_xla_faults.hpp"
+#include "passes/batch_steps.hpp"
+#include "passes/check_nans.hpp"
+#include "passes/fold_transposes.hpp"
+#include "passes/guard_derivatives.hpp"
+#include "passes/hoist_invariants.hpp"
+#include "passes/inline_kernels.hpp"
+#include "passes/inline_reversals.hpp"
+#include "passes/join_pads.hpp"
+#include "passes/merge_duplicates.hpp"
+#include "pjrt/client.hpp"
+#include "pjrt/system.hpp"
+#include "primitives/regions.hpp"
+#include "stablehlo/emit.hpp"
+
+namespace systole::detail::compiler {
+namespace {
+
+using namespace passes;
+using ir::Graph;
+using ir::Op;
+using ir::Region;
+using ir::Unknown;
+
+// When a pass applies.
+
+template <Op kOp>
+bool has(const Graph& graph, const Job& /*job*/) {
+  return contains(graph, kOp);
+}
+
+bool is_stored(const Graph& /*graph*/, const Job& job) { return job.is_stored; }
+
+bool checks_nans(const Graph& /*graph*/, const Job& job) {
+  return !job.is_stored && checks_all_nans();
+}
+
+// The check for NaNs blames the first one in the order of the user's code, so nothing may move.
+bool has_loops(const Graph& graph, const Job& job) {
+  return has_loop(graph) && !checks_nans(graph, job);
+}
+
+/// Without either, XLA does as well alone.
+bool has_loops_or_products(const Graph& graph, const Job& job) {
+  return (has_loop(graph) || contains(graph, Op::dot)) && !checks_nans(graph, job);
+}
+
+bool has_kernels(const Graph& graph, const Job& /*job*/) { return cpu::has_kernels(graph); }
+
+bool may_use_kernels(const Graph& /*graph*/, const Job& job) {
+  return job.reliance >= Reliance::kernels;
+}
+
+bool must_lose_kernels(const Graph& graph, const Job& job) {
+  return !may_use_kernels(graph, job) && contains(graph, Op::fused);
+}
+
+bool may_spread(const Graph& graph, const Job& job) {
+  return job.reliance >= Reliance::process && has_loop(graph);
+}
+
+bool may_outline(const Graph& graph, const Job& job) {
+  return job.reliance >= Reliance::plugin && has_loop(graph) &&
+         cpu::is_pinned_build(pjrt::client().plugin());
+}
+
+// How a pass is called.
+
+/// For one that needs only the graph, and these fixed arguments.
+template <auto kPass, auto... kArguments>
+Region run(const Region& graph, Progress& /*progress*/) {
+  if constexpr (std::is_invocable_v<decltype(kPass), const Graph&, decltype(kArguments)...>) {
+    return kPass(*graph, kArguments...);
+  } else {
+    return kPass(graph, kArguments...);
+  }
+}
+
+template <auto kPass>
+Region run_in_outlined_loops(const Region& graph, Progress& progress) {
+  return cpu::rewrite_outlined(*graph, [&](const Region& loop) { return run<kPass>(loop, progress); });
+}
+
+Region run_check_nans(const Region& graph, Progress& progress) {
+  return check_nans(*graph, "SYSTOLE_CHECK_NANS", progress.job.names);
+}
+
+Region run_record_watches(const Region& graph, Progress& progress) {
+  Recorded recorded = record_watches(graph, progress.job.log_rows);
+  progress.logs = std::move(recorded.logs);
+  return recorded.graph;
+}
+
+Region run_keep_failure_codes(const Region& graph, Progress& progress) {
+  return keep_failure_codes(graph, progress.logs);
+}
+
+/// A subprogram goes through the rest of the list by itself.
+Region run_spread_steps(const Region& graph, Progress& progress) {
+  return cpu::spread_steps(graph, [&](const Region& steps) {
+    Progress own{progress.job, progress.remaining};
+    Dump dump;
+    const Region ready = run_passes(steps, own, dump);
+    const std::string module = std::string(cpu::kAvoidsFaults) + stablehlo::emit(*ready);
+    dump.write_module(module);
+    return cpu::Subprogram{module, cpu::tuning_for(*ready)};
+  });
+}
+
+Region run_outline_loops(const Region& graph, Progress& /*progress*/) {
+  return cpu::outline_loops(graph, cpu::has_large_fusion(*graph));
+}
+
+// The lists. They are never destroyed, so that arrays work while other statics are torn down.
+
+Passes general_passes() {
+  return {
+      {"inline_reversals", run<inline_reversals>, has<Op::reverse_loop>},
+      {"inline_kernels", run<inline_kernels>, must_lose_kernels},
+      {"join_pads", run<join_pads>, has_loops_or_products},
+      {"merge_duplicates", run<merge_duplicates>, has_loops_or_products},
+      {"fold_transposes", run<fold_transposes>, has_loops_or_products},
+      {"hoist_invariants", run<hoist_invariants, kLoopBudget>, has_loops},
+      {"batch_steps", run<batch_steps, kLoopBudget>, has_loops},
+      {"merge_duplicates", run<merge_duplicates>, has_loops},
+      {"fold_transposes", run<fold_transposes>, has_loops},
+      {"guard_derivatives", run<guard_derivatives>},
+  };
+}
+
+}  // namespace
+
+const Passes& portable_passes() {
+  static const auto* const list = new Passes(
+      ir::join(Passes{{"drop_effects", run<ir::without_effects>}}, general_passes()));
+  return *list;
+}
+
+const Passes& accelerator_passes() {
+  static const auto* const list = new Passes(ir::join(general_passes(), Passes{
+      {"check_nans", run_check_nans, checks_nans},
+      {"record_watches", run_record_watches},
+      {"keep_failure_codes", run_keep_failure_codes, is_stored},
+      {"keep_roundings", run<keep_roundings, Unknown::barrier>},
+      {"hide_trip_counts", run<hide_trip_counts, Unknown::barrier>, has<Op::while_loop>},
+      {"hide_angles", run<hide_angles, Unknown::barrier>},
+      {"keep_grouping", run<keep_grouping, Unknown::barrier>},
+  }));
+  return *list;
+}
+
+const Passes& cpu_passes() {
+  static const auto* const list = new Passes(ir::join(general_passes(), Passes{
+      {"isolate_checkpoints", run<cpu::isolate_checkpoints>, has<Op::checkpoint>},
+      {"check_nans", run_check_nans, checks_nans},
+      {"record_watches", run_record_watches},
+      {"keep_failure_codes", run_keep_failure_codes, is_stored},
+      {"keep_roundings", run<keep_roundings, Unknown::replica>},
+      {"hide_trip_counts", run<hide_trip_counts, Unknown::replica>, has<Op::while_loop>},
+      {"hide_angles", run<hide_angles, Unknown::replica>},
+      {"separate_updates", run<cpu::separate_updates>, has<Op::scatter>},
+      {"spread_steps", run_spread_steps, may_spread},
+      {"use_product_kernels", run<cpu::use_product_kernels>, may_use_kernels},
+      {"hoist_invariants", run<hoist_invariants, kLoopBudget>, has<Op::kernel>},
+      {"outline_loops", run_outline_loops, may_outline},
+      {"vector_sines", run_in_outlined_loops<cpu::vector_sines>, has<Op::outline>},
+      {"share_values", run_in_outlined_loops<cpu::share_values>, has<Op::outline>},
+      {"keep_asynchronous", run<cpu::keep_asynchronous>, has_kernels},
+  }));
+  return *list;
+}
+
+Region run_passes(Region graph, Progress& progress, Dump& dump) {
+  dump.write_graph("input", *graph);
+  while (!progress.remaining.empty()) {
+    const Pass& pass = progress.remaining.front();
+    progress.remaining = progress.remaining.subspan(1);
+    if (pass.applies != nullptr && !pass.applies(*graph, progress.job)) continue;
+    graph = pass.run(graph, progress);
+    dump.write_graph(pass.name, *graph);
+  }
+  return graph;
+}
+
+bool checks_all_nans() {
+  static const bool asked = [] {
+    const std::string value = pjrt::variable("SYSTOLE_CHECK_NANS");
+    if (!value.empty() && value != "0" && value != "1")
+      fail("SYSTOLE_CHECK_NANS must be 0 or 1, got \"{}\"", value);
+    return value == "1";
+  }();
+  return asked;
+}
+
+}  // namespace systole::detail::compiler

@@ -1,0 +1,63 @@
+// The passes that a graph goes through, in order, for each platform.
+#pragma once
+
+#include <span>
+
+#include "compile/dump.hpp"
+#include "passes/record_watches.hpp"
+
+namespace systole::detail::compiler {
+
+/// What a module may rely on. Each level includes those before it.
+enum class Reliance : std::uint8_t {
+  /// Any plugin of its platform can compile it, and partition it.
+  nothing,
+  /// The internals of this process's plugin.
+  plugin,
+  /// This library's kernels.
+  kernels,
+  /// Other programs that this process has compiled.
+  process,
+};
+
+/// What the passes are told, besides the graph.
+struct Job {
+  Reliance reliance = Reliance::process;
+  /// Whether it is to be an `Executable`. That has no logs, but returns the code of each `check`.
+  bool is_stored = false;
+  /// What errors call the parameters.
+  std::vector<std::string> names = {};
+  /// As for `record_watches`.
+  ir::Dims log_rows = {};
+};
+
+struct Pass;
+using Passes = std::vector<Pass>;
+
+/// A job under way.
+struct Progress {
+  const Job& job;
+  /// The passes that have not had their turn.
+  std::span<const Pass> remaining;
+  /// Set by `record_watches`.
+  std::vector<passes::WatchLog> logs = {};
+};
+
+struct Pass {
+  std::string_view name;
+  ir::Region (*run)(const ir::Region&, Progress&);
+  /// Whether to run it, given the graph as it is by then. Null means always.
+  bool (*applies)(const ir::Graph&, const Job&) = nullptr;
+};
+
+const Passes& portable_passes();
+const Passes& accelerator_passes();
+const Passes& cpu_passes();
+
+/// Runs the remaining passes.
+ir::Region run_passes(ir::Region graph, Progress& progress, Dump& dump);
+
+/// Whether SYSTOLE_CHECK_NANS asks for the check in every program.
+bool checks_all_nans();
+
+}  // namespace systole::detail::compiler

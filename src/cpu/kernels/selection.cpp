@@ -1,0 +1,126 @@
+#include "cpu/kernels/selection.hpp"
+
+#include "cpu/kernels/attention.hpp"
+#include "cpu/kernels/cross_entropy.hpp"
+#include "cpu/kernels/embedding.hpp"
+#include "cpu/kernels/gelu.hpp"
+#include "cpu/kernels/linear.hpp"
+#include "cpu/kernels/lstm.hpp"
+#include "cpu/kernels/normalise.hpp"
+#include "cpu/kernels/registry.hpp"
+#include "cpu/plugin/pinned.hpp"
+#include "pjrt/executable.hpp"
+#include "primitives/ops.hpp"
+#include "stablehlo/emit.hpp"
+
+namespace systole::detail::cpu {
+namespace {
+
+using namespace kernels;
+using Choice = std::optional<ir::Fusion>;
+
+/// With fewer rows than this, XLA's own code is as fast, and can fuse with its neighbours.
+constexpr std::int64_t kFewestRows = 128;
+
+bool probe_adds_one(const pjrt::Client& client) {
+  const ir::Type type{f32, {1}};
+  const ir::Region meaning = ir::make_region(
+      {type}, [](ir::Builder&, const ir::Values& v) { return ir::Values{v[0] + 1}; });
+  const ir::Region probe = ir::make_region({type}, [&](ir::Builder& builder, const ir::Values& v) {
+    return builder.apply({ir::Op::fused, ir::Fusion{ir::Kernel{kProbe}}, {meaning}}, v);
+  });
+  float value = 1;
+  const pjrt::Executable program(client, pjrt::Request(client.platform(), stablehlo::emit(*probe)));
+  program.run({std::make_shared<const pjrt::Buffer>(client, type, &value)})[0]->copy_to_host(
+      type, &value);
+  return value == 2;
+}
+
+bool register_kernels(const pjrt::Client& client) {
+  if (client.platform() != pjrt::Platform::cpu) return false;
+  patch_plugin(client.plugin());
+  try {
+    for (const auto& [name, function] : handlers()) {
+      if (!client.register_handler(name, function)) return false;
+    }
+    return probe_adds_one(client);
+  } catch (const Error&) {
+    // A plugin with another FFI version still runs the definitions; `plugin_info` tells of it.
+    return false;
+  }
+}
+
+/// For a forward kernel that serves with and without a gradient.
+ir::Fusion paired(const ir::Kernel& forward, ir::Kernel backward, ir::Dims skippable = {}) {
+  backward.settings = forward.settings;
+  return {forward, ir::Adjoint{forward, std::move(backward), std::move(skippable)}};
+}
+
+Choice for_linear(std::int64_t rows, std::int64_t inputs, std::int64_t outputs) {
+  if (rows < kFewestRows || std::min(inputs, outputs) < kLine) return std::nullopt;
+  return paired({kLinear, linear_scratch(inputs, outputs)},
+                {kLinearGradient, linear_gradient_scratch(inputs, outputs)}, {0});
+}
+
+Choice for_normalise(std::int64_t rows, std::int64_t features, const ir::Dims& settings) {
+  if (rows < kFewestRows || features < kLine) return std::nullopt;
+  return paired({.name = kNormalise, .settings = settings},
+                {kNormaliseGradient, normalise_gradient_scratch(rows, features)});
+}
+
+/// The backward kernel overwrites the saved gates, the fourth result, which follow the operands.
+ir::Fusion for_lstm(const LstmSizes& sizes, bool looks_up) {
+  const ir::Kernel plain{looks_up ? kLookupLstm : kLstm, lstm_scratch(sizes)};
+  const ir::Kernel saving{looks_up ? kLookupLstmSaving : kLstmSaving, lstm_saving_scratch(sizes)};
+  const ir::Kernel backward{looks_up ? kLookupLstmGradient : kLstmGradient,
+                            lstm_gradient_scratch(sizes), (looks_up ? 5 : 6) + 3};
+  return {plain, ir::Adjoint{saving, backward, looks_up ? ir::Dims{0} : ir::Dims{}}, /*saved=*/2};
+}
+
+Choice for_sizes(ir::Layer layer, const ir::Types& operands, const ir::Dims& settings) {
+  constexpr std::int64_t kFewestQueries = 16;
+  const Shape& first = operands[0].shape;
+  switch (layer) {
+    case ir::Layer::attention:
+      if (first[1] < kFewestQueries || (settings[0] != 0 && first[1] > operands[1].shape[1])) break;
+      return paired({.name = kAttention, .settings = settings}, {kAttentionGradient});
+    case ir::Layer::cross_entropy:
+      if (first[0] < kFewestRows) break;
+      return paired({kCrossEntropy}, {kCrossEntropyGradient}, {1});
+    case ir::Layer::embedding:
+      if (operands[1].size() < kFewestRows) break;
+      return paired({kEmbedding}, {kEmbeddingGradient}, {1});
+    case ir::Layer::gelu:
+      if (operands[0].size() < kFewestRows * kFewestRows) break;
+      return paired({.name = kGelu, .settings = settings}, {kGeluGradient});
+    case ir::Layer::linear:
+      return for_linear(first[0], first[1], operands[1].shape[1]);
+    case ir::Layer::lstm:
+      return for_lstm({first[0], first[1], first[2], operands[1].shape[1]}, false);
+    case ir::Layer::lookup_lstm: {
+      const Shape& state = operands[1].shape;
+      return for_lstm({first[0] / state[0], state[0], 0, state[1]}, true);
+    }
+    case ir::Layer::normalise:
+      return for_normalise(first[0], first[1], settings);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool kernels_run() {
+  static const bool run = register_kernels(pjrt::client());
+  return run;
+}
+
+Choice kernel_for(ir::Layer layer, const ir::Types& operands, const ir::Dims& settings) {
+  const auto suits = [](const ir::Type& x) {
+    return (x.dtype == f32 || x.dtype == i32) && x.size() > 0;
+  };
+  if (!std::ranges::all_of(operands, suits)) return std::nullopt;
+  const Choice choice = for_sizes(layer, operands, settings);
+  return choice && kernels_run() ? choice : std::nullopt;
+}
+
+}  // namespace systole::detail::cpu

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+namespace systole::detail::ir {
+
+/// The functions for which a platform may have a kernel, each with its operands and its settings.
+/// src/nn defines what they mean. A setting that is a double is passed as its bits.
+enum class Layer : std::uint8_t {
+  /// (queries, keys, values), each [batch, length, heads, depth]. Settings: causal, scale.
+  attention,
+  /// (logits [rows, classes], labels [rows])
+  cross_entropy,
+  /// (table, indices [count])
+  embedding,
+  /// (x). Settings: approximate.
+  gelu,
+  /// (x [rows, inputs], weight, bias)
+  linear,
+  /// (xs [steps, batch, inputs], hidden, cell, input_weight, hidden_weight, bias)
+  lstm,
+  /// (indices [steps * batch], hidden, cell, table, hidden_weight)
+  lookup_lstm,
+  /// (x [rows, features], weight, bias). Settings: centred, epsilon.
+  normalise,
+};
+
+}  // namespace systole::detail::ir
