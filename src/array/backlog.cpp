@@ -3,7 +3,7 @@
 #include <unordered_set>
 
 #include "array/evaluate.hpp"
-#include "pjrt/client.hpp"
+#include "compile/backend.hpp"
 
 namespace systole::detail {
 namespace {
@@ -31,7 +31,7 @@ bool is_on_device(Cell& cell) {
 }
 
 bool has_other_processes() {
-  return pjrt::client().all_devices().size() > pjrt::client().devices().size();
+  return compiler::client().all_devices().size() > compiler::client().devices().size();
 }
 
 /// The results, oldest first, that someone holds and that wait for what only nodes hold. It gives

@@ -1,6 +1,7 @@
 #include "array/cell.hpp"
 
 #include "array/backlog.hpp"
+#include "compile/backend.hpp"
 #include "pjrt/buffer.hpp"
 
 namespace systole::detail {
@@ -26,7 +27,7 @@ Array from_bytes(const ir::Type& type, const void* bytes) {
   // Up to this size an array can be written into a program's text.
   constexpr std::int64_t kLargestLiteral = 16;
   if (type.size() > kLargestLiteral) {
-    return from_buffer(type, std::make_shared<const pjrt::Buffer>(pjrt::client(), type, bytes));
+    return from_buffer(type, std::make_shared<const pjrt::Buffer>(compiler::client(), type, bytes));
   }
   auto cell = std::make_shared<Cell>(type);
   cell->literal =

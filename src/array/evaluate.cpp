@@ -5,6 +5,7 @@
 
 #include "array/backlog.hpp"
 #include "array/launch.hpp"
+#include "compile/backend.hpp"
 #include "pjrt/blocks.hpp"
 #include "profile/span.hpp"
 
@@ -60,7 +61,7 @@ std::shared_ptr<const pjrt::Buffer> buffer_of(Cell& cell) {
   const std::scoped_lock lock(cell.mutex);
   if (!cell.buffer && cell.literal) {
     cell.buffer =
-        std::make_shared<const pjrt::Buffer>(pjrt::client(), cell.type, cell.literal->data());
+        std::make_shared<const pjrt::Buffer>(compiler::client(), cell.type, cell.literal->data());
   }
   if (!cell.buffer)
     fail("an array ({}) was donated by another thread while this one used it", cell.type);

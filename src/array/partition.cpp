@@ -3,6 +3,7 @@
 #include "array/evaluate.hpp"
 #include "array/launch.hpp"
 #include "array/trace.hpp"
+#include "compile/backend.hpp"
 #include "pjrt/blocks.hpp"
 
 namespace systole::detail {
@@ -40,7 +41,7 @@ Array placed(const Array& array, const ir::Placement& placement) {
   }
   std::vector<std::byte> bytes(type.bytes());
   copy_to_host(array, bytes.data());
-  return from_buffer(type, pjrt::scatter_blocks(pjrt::client(), type, placement, bytes.data()));
+  return from_buffer(type, pjrt::scatter_blocks(compiler::client(), type, placement, bytes.data()));
 }
 
 Array placed_like(const Array& array, const Array& model) {

@@ -10,6 +10,7 @@
 namespace systole::detail::compiler {
 namespace {
 
+constexpr auto as_it_is = [](const pjrt::Client&) {};
 constexpr auto no_kernel = [](ir::Layer, const ir::Types&, const ir::Dims&) {
   return std::optional<ir::Fusion>();
 };
@@ -23,10 +24,11 @@ constexpr auto load_plainly = [](const pjrt::Client& client, pjrt::Serialized co
   return std::make_shared<const pjrt::Executable>(client, code);
 };
 
-constexpr Backend kAccelerator{accelerator_passes, "", no_kernel, whole_batch, compile_plainly,
-                               load_plainly};
+constexpr Backend kAccelerator{as_it_is,    accelerator_passes, "",          no_kernel,
+                               whole_batch, compile_plainly,    load_plainly};
 
 constexpr Backend kCpu{
+    .prepare = [](const pjrt::Client& client) { cpu::patch_plugin(client.plugin()); },
     .passes = cpu_passes,
     .preamble = cpu::kAvoidsFaults,
     .kernel_for = cpu::kernel_for,
@@ -40,7 +42,6 @@ constexpr Backend kCpu{
         },
     .load =
         [](const pjrt::Client& client, pjrt::Serialized code) {
-          cpu::patch_plugin(client.plugin());
           cpu::kernels_run();  // The code may call them, so they must be registered.
           return load_plainly(client, code);
         },
@@ -48,22 +49,31 @@ constexpr Backend kCpu{
 
 }  // namespace
 
-constinit const Backend kPortable{portable_passes, "", no_kernel, whole_batch, compile_plainly,
-                                  load_plainly};
+constinit const Backend kPortable{as_it_is,    portable_passes, "",          no_kernel,
+                                  whole_batch, compile_plainly, load_plainly};
 
 const Backend& backend_for(pjrt::Platform compiler) {
   return compiler == pjrt::Platform::cpu ? kCpu : kAccelerator;
 }
 
 const Backend& process_backend() {
-  static const Backend& backend = backend_for(pjrt::client().compiler());
+  static const Backend& backend = []() -> const Backend& {
+    const Backend& found = backend_for(pjrt::client().compiler());
+    found.prepare(pjrt::client());
+    return found;
+  }();
   return backend;
 }
 
+const pjrt::Client& client() {
+  process_backend();
+  return pjrt::client();
+}
+
 std::shared_ptr<const pjrt::Executable> compile_module(const std::string& module,
-                                                       const pjrt::Client& client,
+                                                       const pjrt::Client& on,
                                                        std::int64_t partitions) {
-  return backend_for(client.compiler()).compile(client, module, nullptr, partitions);
+  return backend_for(on.compiler()).compile(on, module, nullptr, partitions);
 }
 
 }  // namespace systole::detail::compiler

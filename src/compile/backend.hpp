@@ -9,6 +9,9 @@
 namespace systole::detail::compiler {
 
 struct Backend {
+  /// Called once for the client that programs run on, before it gets any array.
+  void (*prepare)(const pjrt::Client&);
+
   const Passes& (*passes)();
   /// The first line of its modules.
   std::string_view preamble;
@@ -33,12 +36,13 @@ extern const Backend kPortable;
 
 const Backend& backend_for(pjrt::Platform compiler);
 
-/// That of the client which programs run on.
+/// The client that programs run on, and its backend, which has prepared it.
+const pjrt::Client& client();
 const Backend& process_backend();
 
 /// Compiles StableHLO as it is, with no passes.
 std::shared_ptr<const pjrt::Executable> compile_module(const std::string& module,
-                                                       const pjrt::Client& client = pjrt::client(),
+                                                       const pjrt::Client& on = client(),
                                                        std::int64_t partitions = 0);
 
 }  // namespace systole::detail::compiler

@@ -1,7 +1,7 @@
 #include "systole/devices.hpp"
 
+#include "compile/backend.hpp"
 #include "cpu/kernels/selection.hpp"
-#include "pjrt/client.hpp"
 #include "pjrt/diagnosis.hpp"
 #include "pjrt/packages.hpp"
 #include "pjrt/system.hpp"
@@ -11,7 +11,7 @@ namespace systole {
 namespace pjrt = detail::pjrt;
 
 std::vector<Device> devices() {
-  const auto& client = pjrt::client();
+  const auto& client = detail::compiler::client();
   return detail::ir::map(client.all_devices(), [&](PJRT_Device* device) {
     const bool is_own = std::ranges::count(client.devices(), device) > 0;
     const pjrt::Memory memory = is_own ? client.memory_of(device) : pjrt::Memory();
@@ -21,7 +21,7 @@ std::vector<Device> devices() {
 }
 
 PluginInfo plugin_info() {
-  const auto& plugin = pjrt::client().plugin();
+  const auto& plugin = detail::compiler::client().plugin();
   return {plugin.path(), plugin.version().major_version, plugin.version().minor_version,
           detail::cpu::kernels_run()};
 }

@@ -54,7 +54,7 @@ void Lowered::replicate_open_results() {
 
 Runnable Lowered::compile(const ir::Mask& donated) {
   const auto compiled = [&] {
-    return backend_.compile(pjrt::client(), emit(donated), graph_.get(),
+    return backend_.compile(client(), emit(donated), graph_.get(),
                             partitioning_ ? partitioning_->mesh.size() : 0);
   };
   auto executable = compiled();
@@ -80,7 +80,8 @@ Runnable Lowered::compile(const ir::Mask& donated) {
 }
 
 std::string portable_module(const ir::Region& graph, const Placements& inputs) {
-  return Lowered(graph, inputs, kPortable, {.reliance = Reliance::nothing, .is_stored = true}).emit();
+  return Lowered(graph, inputs, kPortable, {.reliance = Reliance::nothing, .is_stored = true})
+      .emit();
 }
 
 }  // namespace systole::detail::compiler

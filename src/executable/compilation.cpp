@@ -35,7 +35,7 @@ std::string listed(const ir::Types& types) {
 
 Destination::Destination(const std::string& wanted) {
   if (wanted.empty()) {
-    platform = pjrt::client().platform();
+    platform = compiler::client().platform();
     is_here = true;
   } else {
     const pjrt::Target named = pjrt::parse_target(wanted);
@@ -45,7 +45,7 @@ Destination::Destination(const std::string& wanted) {
     is_here = pjrt::choose_platform() == Platform::cpu;
   }
   if (is_here) {
-    client = &pjrt::client();
+    client = &compiler::client();
   } else {
     static const auto* const beside = new pjrt::Client(platform, pjrt::plugin_for(platform));
     client = beside;
@@ -90,7 +90,7 @@ void Compilation::save(const std::filesystem::path& path) const {
 const Compilation::Loaded& Compilation::loaded() const {
   const std::scoped_lock lock(mutex_);
   if (loaded_) return *loaded_;
-  const pjrt::Client& client = pjrt::client();
+  const pjrt::Client& client = compiler::client();
   const std::string here = pjrt::target_of(client);
   if (!pjrt::same_device(contents_.target, here)) {
     fail("the executable was compiled for {}, but programs run on {} here; compile it for that",

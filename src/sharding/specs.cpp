@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 
 #include "array/structure.hpp"
-#include "pjrt/client.hpp"
+#include "compile/backend.hpp"
 
 namespace systole {
 namespace {
@@ -38,7 +38,7 @@ Mesh::Mesh(std::vector<Axis> axes) : axes_(std::move(axes)) {
     }
   }
   if (open == nullptr) return;
-  const std::int64_t devices = std::ssize(pjrt::client().all_devices());
+  const std::int64_t devices = std::ssize(compiler::client().all_devices());
   if (devices % given != 0) {
     fail("Mesh: no size of `{}` uses up the {} devices, since the other axes make {}", open->name,
          devices, given);

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "array/evaluate.hpp"
+#include "pjrt/buffer.hpp"
 #include "support/arrays.hpp"
 
 namespace systole::testing {

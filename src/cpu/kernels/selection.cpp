@@ -8,7 +8,6 @@
 #include "cpu/kernels/lstm.hpp"
 #include "cpu/kernels/normalise.hpp"
 #include "cpu/kernels/registry.hpp"
-#include "cpu/plugin/pinned.hpp"
 #include "pjrt/executable.hpp"
 #include "primitives/ops.hpp"
 #include "stablehlo/emit.hpp"
@@ -38,7 +37,6 @@ bool probe_adds_one(const pjrt::Client& client) {
 
 bool register_kernels(const pjrt::Client& client) {
   if (client.platform() != pjrt::Platform::cpu) return false;
-  patch_plugin(client.plugin());
   try {
     for (const auto& [name, function] : handlers()) {
       if (!client.register_handler(name, function)) return false;

@@ -7,7 +7,6 @@ namespace systole::detail::cpu {
 std::shared_ptr<const pjrt::Executable> compile_module(const std::string& module,
                                                        const pjrt::Client& client,
                                                        std::int64_t partitions, Tuning tuning) {
-  patch_plugin(client.plugin());
   if (!is_pinned_build(client.plugin())) tuning = {};
   Workarounds needed = workarounds_for(module);
   const auto review = [&](const pjrt::Executable& made) -> std::optional<pjrt::Flags> {

@@ -1,7 +1,5 @@
 #include "cpu/plugin/pinned.hpp"
 
-#include <mutex>
-
 #include "cpu/plugin/block_cache.hpp"
 #include "cpu/plugin/redirect.hpp"
 
@@ -28,13 +26,10 @@ bool is_pinned_build(const pjrt::Plugin& plugin) {
 
 void patch_plugin(const pjrt::Plugin& plugin) {
   if (!is_pinned_build(plugin)) return;
-  static std::once_flag first;
-  std::call_once(first, [&] {
-    cache_blocks_of(plugin.address());
-    // oneDNN makes many static variables during its first run. `exit` would destroy them before it
-    // waits for the runs in flight (pjrt/exit.hpp), so they are never destroyed.
-    redirect(plugin.address(), "__cxa_atexit", reinterpret_cast<void*>(forget_destructor));
-  });
+  cache_blocks_of(plugin.address());
+  // oneDNN makes many static variables during its first run. `exit` would destroy them before it
+  // waits for the runs in flight (pjrt/exit.hpp), so they are never destroyed.
+  redirect(plugin.address(), "__cxa_atexit", reinterpret_cast<void*>(forget_destructor));
 }
 
 }  // namespace systole::detail::cpu

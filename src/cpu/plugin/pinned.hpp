@@ -9,7 +9,6 @@ namespace systole::detail::cpu {
 bool is_pinned_build(const pjrt::Plugin& plugin);
 
 /// Redirects some of the pinned build's calls to the C library, and leaves any other build alone.
-/// Call it before the plugin compiles or loads a program. Later calls do nothing.
 void patch_plugin(const pjrt::Plugin& plugin);
 
 }  // namespace systole::detail::cpu

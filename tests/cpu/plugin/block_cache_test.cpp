@@ -1,6 +1,6 @@
 #include "cpu/plugin/block_cache.hpp"
 
-#include "pjrt/executable.hpp"
+#include "compile/backend.hpp"
 #include "support/arrays.hpp"
 
 namespace systole::detail::cpu {
@@ -44,12 +44,13 @@ TEST(BlockCache, KeepsNothingSmallAndNoMoreThanItsCapacity) {
 }
 
 TEST(BlockCache, ServesThePlugin) {
-  if (client().platform() != Platform::cpu) GTEST_SKIP() << "only the CPU's memory is malloc's";
+  if (compiler::client().platform() != pjrt::Platform::cpu)
+    GTEST_SKIP() << "only the CPU's memory is malloc's";
   const std::vector<float> values(2 * kMebibyte);
-  const Buffer buffer(client(), {f32, {std::ssize(values)}}, values.data());
+  const pjrt::Buffer buffer(compiler::client(), {f32, {std::ssize(values)}}, values.data());
   buffer.wait();
   const std::uintptr_t address =
-      client()
+      compiler::client()
           .plugin()
           .call("", &PJRT_Api::PJRT_Buffer_UnsafePointer, {.buffer = buffer.handle()})
           .buffer_pointer;
