@@ -90,7 +90,8 @@ Region run(const Region& graph, Progress& /*progress*/) {
 
 template <auto kPass>
 Region run_in_outlined_loops(const Region& graph, Progress& progress) {
-  return cpu::rewrite_outlined(*graph, [&](const Region& loop) { return run<kPass>(loop, progress); });
+  return cpu::rewrite_outlined(*graph,
+                               [&](const Region& loop) { return run<kPass>(loop, progress); });
 }
 
 Region run_check_nans(const Region& graph, Progress& progress) {
@@ -119,10 +120,6 @@ Region run_spread_steps(const Region& graph, Progress& progress) {
   });
 }
 
-Region run_outline_loops(const Region& graph, Progress& /*progress*/) {
-  return cpu::outline_loops(graph, cpu::has_large_fusion(*graph));
-}
-
 // The lists. They are never destroyed, so that arrays work while other statics are torn down.
 
 Passes general_passes() {
@@ -143,42 +140,46 @@ Passes general_passes() {
 }  // namespace
 
 const Passes& portable_passes() {
-  static const auto* const list = new Passes(
-      ir::join(Passes{{"drop_effects", run<ir::without_effects>}}, general_passes()));
+  static const auto* const list =
+      new Passes(ir::join(Passes{{"drop_effects", run<ir::without_effects>}}, general_passes()));
   return *list;
 }
 
 const Passes& accelerator_passes() {
-  static const auto* const list = new Passes(ir::join(general_passes(), Passes{
-      {"check_nans", run_check_nans, checks_nans},
-      {"record_watches", run_record_watches},
-      {"keep_failure_codes", run_keep_failure_codes, is_stored},
-      {"keep_roundings", run<keep_roundings, Unknown::barrier>},
-      {"hide_trip_counts", run<hide_trip_counts, Unknown::barrier>, has<Op::while_loop>},
-      {"hide_angles", run<hide_angles, Unknown::barrier>},
-      {"keep_grouping", run<keep_grouping, Unknown::barrier>},
-  }));
+  static const auto* const list = new Passes(ir::join(
+      general_passes(),
+      Passes{
+          {"check_nans", run_check_nans, checks_nans},
+          {"record_watches", run_record_watches},
+          {"keep_failure_codes", run_keep_failure_codes, is_stored},
+          {"keep_roundings", run<keep_roundings, Unknown::barrier>},
+          {"hide_trip_counts", run<hide_trip_counts, Unknown::barrier>, has<Op::while_loop>},
+          {"hide_angles", run<hide_angles, Unknown::barrier>},
+          {"keep_grouping", run<keep_grouping, Unknown::barrier>},
+      }));
   return *list;
 }
 
 const Passes& cpu_passes() {
-  static const auto* const list = new Passes(ir::join(general_passes(), Passes{
-      {"isolate_checkpoints", run<cpu::isolate_checkpoints>, has<Op::checkpoint>},
-      {"check_nans", run_check_nans, checks_nans},
-      {"record_watches", run_record_watches},
-      {"keep_failure_codes", run_keep_failure_codes, is_stored},
-      {"keep_roundings", run<keep_roundings, Unknown::replica>},
-      {"hide_trip_counts", run<hide_trip_counts, Unknown::replica>, has<Op::while_loop>},
-      {"hide_angles", run<hide_angles, Unknown::replica>},
-      {"separate_updates", run<cpu::separate_updates>, has<Op::scatter>},
-      {"spread_steps", run_spread_steps, may_spread},
-      {"use_product_kernels", run<cpu::use_product_kernels>, may_use_kernels},
-      {"hoist_invariants", run<hoist_invariants, kLoopBudget>, has<Op::kernel>},
-      {"outline_loops", run_outline_loops, may_outline},
-      {"vector_sines", run_in_outlined_loops<cpu::vector_sines>, has<Op::outline>},
-      {"share_values", run_in_outlined_loops<cpu::share_values>, has<Op::outline>},
-      {"keep_asynchronous", run<cpu::keep_asynchronous>, has_kernels},
-  }));
+  static const auto* const list = new Passes(ir::join(
+      general_passes(),
+      Passes{
+          {"isolate_checkpoints", run<cpu::isolate_checkpoints>, has<Op::checkpoint>},
+          {"check_nans", run_check_nans, checks_nans},
+          {"record_watches", run_record_watches},
+          {"keep_failure_codes", run_keep_failure_codes, is_stored},
+          {"keep_roundings", run<keep_roundings, Unknown::replica>},
+          {"hide_trip_counts", run<hide_trip_counts, Unknown::replica>, has<Op::while_loop>},
+          {"hide_angles", run<hide_angles, Unknown::replica>},
+          {"separate_updates", run<cpu::separate_updates>, has<Op::scatter>},
+          {"spread_steps", run_spread_steps, may_spread},
+          {"use_product_kernels", run<cpu::use_product_kernels>, may_use_kernels},
+          {"hoist_invariants", run<hoist_invariants, kLoopBudget>, has<Op::kernel>},
+          {"outline_loops", run<cpu::outline_loops>, may_outline},
+          {"vector_sines", run_in_outlined_loops<cpu::vector_sines>, has<Op::outline>},
+          {"share_values", run_in_outlined_loops<cpu::share_values>, has<Op::outline>},
+          {"keep_asynchronous", run<cpu::keep_asynchronous>, has_kernels},
+      }));
   return *list;
 }
 

@@ -1,5 +1,6 @@
 #include "cpu/passes/outline_loops.hpp"
 
+#include "cpu/passes/tuning.hpp"
 #include "passes/rewrite.hpp"
 
 namespace systole::detail::cpu {
@@ -56,6 +57,20 @@ struct Limits {
   }
 };
 
+Region outlined(const Region& graph, bool expands_scatters) {
+  const auto outline = [&](const Rewriting& now, const Instruction& instruction) -> Replacement {
+    const Operation& operation = instruction.operation;
+    if (!is_loop(operation) || count_instructions(operation) > kMostInstructions ||
+        !Limits{kMostElements, expands_scatters}.allow(now.graph, instruction))
+      return std::nullopt;
+    Builder inner(&now.builder);
+    const auto [call, captured] =
+        inner.close({}, inner.apply(operation, now.operands(instruction)));
+    return now.builder.apply({Op::outline, {}, {call}}, captured);
+  };
+  return rewrite_graph(*graph, outline, Order::outer_first);
+}
+
 }  // namespace
 
 std::int64_t batch_tile(const Graph& graph, std::int64_t size) {
@@ -74,18 +89,9 @@ bool works_on_small_arrays(const Graph& graph) {
   return Limits{kMostElements, true, /*plain_code_only=*/false}.allow(graph);
 }
 
-Region outline_loops(const Region& graph, bool expands_scatters) {
-  const auto outline = [&](const Rewriting& now, const Instruction& instruction) -> Replacement {
-    const Operation& operation = instruction.operation;
-    if (!is_loop(operation) || count_instructions(operation) > kMostInstructions ||
-        !Limits{kMostElements, expands_scatters}.allow(now.graph, instruction))
-      return std::nullopt;
-    Builder inner(&now.builder);
-    const auto [call, captured] =
-        inner.close({}, inner.apply(operation, now.operands(instruction)));
-    return now.builder.apply({Op::outline, {}, {call}}, captured);
-  };
-  return rewrite_graph(*graph, outline, Order::outer_first);
+Region outline_loops(const Region& graph) {
+  const Region with_scatters = outlined(graph, /*expands_scatters=*/true);
+  return suits_older_generator(*with_scatters) ? with_scatters : outlined(graph, false);
 }
 
 Region rewrite_outlined(const Graph& graph, FunctionRef<Region(const Region&)> pass) {

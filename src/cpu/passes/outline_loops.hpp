@@ -6,9 +6,8 @@ namespace systole::detail::cpu {
 
 /// XLA's CPU runtime launches each fused operation by itself, and may hand it to another thread. In
 /// a loop over small arrays that costs far more than the work. This has each such loop compiled
-/// into one function, as XLA itself does only for loops over a few scalars. A scatter of several
-/// windows can be in it only if XLA `expands_scatters` into loops.
-ir::Region outline_loops(const ir::Region& graph, bool expands_scatters);
+/// into one function, as XLA itself does only for loops over a few scalars.
+ir::Region outline_loops(const ir::Region& graph);
 
 /// Applies a pass to each outlined loop, and to nothing else.
 ir::Region rewrite_outlined(const ir::Graph& graph,
