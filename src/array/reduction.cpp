@@ -6,7 +6,6 @@
 #include "array/arguments.hpp"
 #include "array/elementwise.hpp"
 #include "systole/creation.hpp"
-#include "systole/custom.hpp"
 #include "systole/indexing.hpp"
 #include "systole/manipulation.hpp"
 #include "systole/sorting.hpp"
@@ -176,22 +175,6 @@ Array mean(const Array& x, const Axes& axes, bool keepdims) {
 
 Array var(const Array& x, const Axes& axes, bool keepdims, double correction) {
   return astype(variance("var", x, axes, keepdims, correction),
-                ir::real_of(ir::float_of(x.dtype())));
-}
-
-Array std(const Array& x, const Axes& axes, bool keepdims, double correction) {
-  const Reduction reduce("std", x, axes, keepdims);
-  const auto root = [&](const Array& y) {
-    return sqrt(variance("std", y, axes, true, correction));
-  };
-  // Equal elements are a kink, where the slope is 0.
-  const auto tangent = [&](const Array& y, const Array& result, const Array& dy) {
-    const Array offset = y - mean(y, axes, true);
-    const Array slope = choose(result == 0, kink(offset), offset / result);
-    return sum(real(conj(slope) * (dy - mean(dy, axes, true))), axes, true) /
-           std::max(static_cast<double>(reduce.count) - correction, 0.0);
-  };
-  return astype(reshape(systole::custom_jvp(root, tangent)(widened(x)), reduce.shape),
                 ir::real_of(ir::float_of(x.dtype())));
 }
 
