@@ -17,6 +17,9 @@ struct Literal {
   bool operator==(const Literal&) const = default;
 };
 
+/// Its only element, if that is real.
+std::optional<double> real_value(const Literal& literal);
+
 /// iota: each element is its index along `axis`.
 struct Iota {
   Type type;

@@ -1,6 +1,19 @@
 #include "ir/graph.hpp"
 
+#include <cstring>
+
 namespace systole::detail::ir {
+
+std::optional<double> real_value(const Literal& literal) {
+  const DType dtype = literal.type.dtype;
+  if (literal.type.size() != 1 || is_complex(dtype)) return std::nullopt;
+  const auto read = [&]<class T>(T number) {
+    std::memcpy(&number, literal.bytes.data(), sizeof number);
+    return number;
+  };
+  if (dtype == f16 || dtype == bf16) return decode_half(read(std::uint16_t{}), dtype);
+  return with_element_type(dtype, [&](auto zero) { return static_cast<double>(read(zero)); });
+}
 
 Mask dependents(const Graph& graph, const Mask& parameters) {
   Mask depends(graph.types.size());

@@ -11,6 +11,10 @@ struct DescribeAttributes {
   std::string operator()(DType /*dtype*/) const { return ""; }
   std::string operator()(const Dims& dims) const { return to_string(dims); }
   std::string operator()(const Literal& literal) const {
+    if (const auto number = real_value(literal)) {
+      const bool is_narrow = is_float(literal.type.dtype) && literal.type.dtype != f64;
+      return is_narrow ? fmt::to_string(static_cast<float>(*number)) : fmt::to_string(*number);
+    }
     std::string out = "bytes=";
     for (const char byte : literal.bytes) out += fmt::format("{:02x}", std::uint8_t(byte));
     return out;

@@ -1,7 +1,5 @@
 #include "passes/hiding.hpp"
 
-#include <cstring>
-
 namespace systole::detail::passes {
 
 using namespace ir;
@@ -20,15 +18,7 @@ std::optional<double> uniform_value(const Uses& uses, Id id) {
     return uniform_value(uses, repeat->operands[0]);
   const Instruction* maker = uses.producer(id, Op::constant);
   if (maker == nullptr) return std::nullopt;
-  const Literal& literal = maker->operation.get<Literal>();
-  const DType dtype = literal.type.dtype;
-  if (literal.type.size() != 1 || is_complex(dtype)) return std::nullopt;
-  const auto read = [&]<class T>(T number) {
-    std::memcpy(&number, literal.bytes.data(), sizeof number);
-    return number;
-  };
-  if (dtype == f16 || dtype == bf16) return decode_half(read(std::uint16_t{}), dtype);
-  return with_element_type(dtype, [&](auto zero) { return static_cast<double>(read(zero)); });
+  return real_value(maker->operation.get<Literal>());
 }
 
 }  // namespace systole::detail::passes
