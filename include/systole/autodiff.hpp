@@ -36,16 +36,35 @@ const auto& argument(const auto& all, const auto& chosen) {
 
 template <class T>
 inline constexpr bool has_auxiliary = false;
-template <class Auxiliary>
-inline constexpr bool has_auxiliary<std::pair<Array, Auxiliary>> = true;
+template <class Value, class Auxiliary>
+inline constexpr bool has_auxiliary<std::pair<Value, Auxiliary>> = returns<Value, Array>;
 
+/// `f` as a function of its arguments at the positions `I`. The others are taken from `all`.
 template <std::size_t... I, class F, class All, std::size_t... J>
-auto differentiate(const F& f, const All& all, std::index_sequence<J...> /*positions*/) {
-  static_assert(((I < sizeof...(J)) && ...), "grad: the call has no argument at that position");
-  const auto of_chosen = [&](const auto&... chosen) {
+auto of_chosen(const F& f, const All& all, std::index_sequence<J...> /*positions*/) {
+  return [&](const auto&... chosen) {
     return f(detail::argument<J, I...>(all, std::tie(chosen...))...);
   };
-  const FlatCall call(of_chosen, std::get<I>(all)...);
+}
+
+/// Whether a call of `count` arguments that returned a `Returned` was valid, and has an argument at
+/// each position `I`. If not, there is one error that says why.
+template <class Returned, std::size_t count, std::size_t... I>
+constexpr bool can_differentiate() {
+  constexpr bool kReported = std::is_same_v<Returned, Unknown>;
+  constexpr bool kInRange = ((I < count) && ...);
+  static_assert(
+      kReported || kInRange,
+      "grad, jacobian: the call has no argument at the position in <>, which counts from 0");
+  return !kReported && kInRange;
+}
+
+/// The pair of `f`'s result and its gradient.
+template <std::size_t... I, class F, class... Args>
+auto differentiate(const F& f, const Args&... args) {
+  const auto all = std::tie(args...);
+  const auto partial = detail::of_chosen<I...>(f, all, std::index_sequence_for<Args...>{});
+  const FlatCall call(partial, std::get<I>(all)...);
   using Result = typename decltype(call)::Result;
   static_assert(std::is_same_v<Result, Array> || has_auxiliary<Result>,
                 "grad: the function must return an Array, or a std::pair of an Array and a tree");
@@ -58,6 +77,27 @@ auto differentiate(const F& f, const All& all, std::index_sequence<J...> /*posit
   }
 }
 
+template <bool with_value, std::size_t... I, class F>
+auto gradient_function(F f) {
+  if constexpr (sizeof...(I) == 0) {
+    return detail::gradient_function<with_value, 0>(std::move(f));
+  } else {
+    return [f = std::move(f)](const auto&... args) {
+      using Returned = decltype(detail::checked_call(f, args...));
+      if constexpr (!can_differentiate<Returned, sizeof...(args), I...>()) {
+        return std::conditional_t<with_value, std::pair<Unknown, Unknown>, Unknown>();
+      } else if constexpr (with_value) {
+        return detail::differentiate<I...>(f, args...);
+      } else if constexpr (has_auxiliary<std::decay_t<Returned>>) {
+        auto both = detail::differentiate<I...>(f, args...);
+        return std::pair(std::move(both.second), std::move(both.first.second));
+      } else {
+        return detail::differentiate<I...>(f, args...).second;
+      }
+    };
+  }
+}
+
 }  // namespace detail
 
 /// A function that returns the pair of `f`'s result and its gradient. `f` returns a float scalar,
@@ -66,33 +106,19 @@ auto differentiate(const F& f, const All& all, std::index_sequence<J...> /*posit
 /// As in JAX, the gradient by a complex x + iy is df/dx - i df/dy: descend along its conjugate.
 template <std::size_t... I, class F>
 auto value_and_grad(F f) {
-  if constexpr (sizeof...(I) == 0) {
-    return systole::value_and_grad<0>(std::move(f));
-  } else {
-    return [f = std::move(f)](const auto&... args) {
-      return detail::differentiate<I...>(f, std::tie(args...),
-                                         std::make_index_sequence<sizeof...(args)>{});
-    };
-  }
+  return detail::gradient_function<true, I...>(std::move(f));
 }
 
 /// As `value_and_grad`, without the value. If `f` returns a pair, so does this: (gradient, tree).
 template <std::size_t... I, class F>
 auto grad(F f) {
-  return [both = systole::value_and_grad<I...>(std::move(f))](const auto&... args) {
-    auto out = both(args...);
-    if constexpr (detail::has_auxiliary<decltype(out.first)>) {
-      return std::pair(std::move(out.second), std::move(out.first.second));
-    } else {
-      return std::move(out.second);
-    }
-  };
+  return detail::gradient_function<false, I...>(std::move(f));
 }
 
 /// Forward mode: the pair of f(x) and its derivative in the direction `tangent`.
 template <class F, class Tree>
 auto jvp(const F& f, const Tree& x, const Tree& tangent) {
-  const detail::FlatCall call(f, x);
+  const auto call = detail::called_by<detail::Caller::one_tree>(f, x);
   const detail::Arrays leaves = detail::jvp(detail::flatten(x), detail::flatten(tangent), call);
   return detail::refill(std::pair(call.result(leaves), call.result(leaves)), leaves);
 }

@@ -26,15 +26,25 @@ Arrays fori_loop(const Operand& lower, const Operand& upper, const Flat& carry, 
 Arrays switch_case(const Array& index, std::size_t count, const Flat& arguments,
                    FunctionRef<Flat(std::size_t, const Arrays&)> branch);
 
+template <class Result, class Carry>
+concept is_carry_and_y =
+    std::tuple_size<Result>::value == 2 && returns<std::tuple_element_t<0, Result>, Carry>;
+
 template <std::size_t I = 0, class Branches, class... Args>
 auto call_branch(const Branches& branches, std::size_t which, const Args&... args) {
   if constexpr (is_instance<Branches, std::tuple>) {
     if constexpr (I + 1 < std::tuple_size_v<Branches>) {
-      if (which != I) return detail::call_branch<I + 1>(branches, which, args...);
+      using First = std::decay_t<decltype(detail::checked_call<Caller::branch>(
+          std::get<I>(branches), args...))>;
+      using Later = decltype(detail::call_branch<I + 1>(branches, which, args...));
+      static_assert(returns<First, Later>, "switch_case: all branches must return the same type");
+      if constexpr (std::is_same_v<First, Later>) {
+        if (which != I) return detail::call_branch<I + 1>(branches, which, args...);
+      }
     }
-    return std::get<I>(branches)(args...);
+    return detail::checked_call<Caller::branch>(std::get<I>(branches), args...);
   } else {
-    return branches[which](args...);
+    return detail::checked_call<Caller::branch>(branches[which], args...);
   }
 }
 }  // namespace detail
@@ -43,24 +53,28 @@ auto call_branch(const Branches& branches, std::size_t which, const Args&... arg
 /// last carry and the stacked ys. The time to compile does not depend on the number of rows.
 template <class Step, class Carry, class Xs>
 auto scan(const Step& step, const Carry& init, const Xs& xs, const ScanOptions& options = {}) {
-  const detail::FlatCall call(step, init, xs);
+  const auto call = detail::called_by<detail::Caller::scan>(step, init, xs);
   using Result = typename decltype(call)::Result;
-  static_assert(
-      std::tuple_size_v<Result> == 2 && std::is_same_v<std::tuple_element_t<0, Result>, Carry>,
-      "scan: the step must return a std::pair of the next carry and a y");
-  return call.result(detail::scan(call.arguments(), options, call));
+  if constexpr (detail::is_carry_and_y<Result, Carry>) {
+    return call.result(detail::scan(call.arguments(), options, call));
+  } else {
+    static_assert(std::is_same_v<Result, detail::Unknown>,
+                  "scan: the step must return a std::pair of the next carry, with the type of "
+                  "`init`, and a y");
+    return std::pair(init, detail::Unknown{});
+  }
 }
 
 /// `while (keep_going(carry)) carry = body(carry)`. Its gradient needs no bound on the
 /// iterations: it keeps at most 33 carries, and computes the others again.
 template <class Test, class Body, class Carry>
 Carry while_loop(const Test& keep_going, const Body& body, const Carry& init) {
-  const detail::FlatCall test(keep_going, init);
-  const detail::FlatCall step(body, init);
-  static_assert(std::is_same_v<typename decltype(test)::Result, Array>,
-                "while_loop: the test must return an Array");
-  static_assert(std::is_same_v<typename decltype(step)::Result, Carry>,
-                "while_loop: the body must return the next carry");
+  const auto test = detail::called_by<detail::Caller::while_loop>(keep_going, init);
+  const auto step = detail::called_by<detail::Caller::while_loop>(body, init);
+  static_assert(detail::returns<typename decltype(test)::Result, Array>,
+                "while_loop: the test must return an Array, such as `i < 10`, not a C++ bool");
+  static_assert(detail::returns<typename decltype(step)::Result, Carry>,
+                "while_loop: the body must return the next carry, with the type of `init`");
   return detail::refill(init, detail::while_loop(detail::flatten(init), test, step));
 }
 
@@ -69,9 +83,9 @@ Carry while_loop(const Test& keep_going, const Body& body, const Carry& init) {
 template <class Body, class Carry>
 Carry fori_loop(const Operand& lower, const Operand& upper, const Body& body, const Carry& init) {
   const Array counter;
-  const detail::FlatCall step(body, counter, init);
-  static_assert(std::is_same_v<typename decltype(step)::Result, Carry>,
-                "fori_loop: the body must return the next carry");
+  const auto step = detail::called_by<detail::Caller::fori_loop>(body, counter, init);
+  static_assert(detail::returns<typename decltype(step)::Result, Carry>,
+                "fori_loop: the body must return the next carry, with the type of `init`");
   return detail::refill(init, detail::fori_loop(lower, upper, detail::flatten(init), step));
 }
 
@@ -81,9 +95,9 @@ Carry fori_loop(const Operand& lower, const Operand& upper, const Body& body, co
 template <class IfTrue, class IfFalse, class... Operands>
 auto cond(const Array& predicate, const IfTrue& if_true, const IfFalse& if_false,
           const Operands&... operands) {
-  const detail::FlatCall yes(if_true, operands...);
-  const detail::FlatCall no(if_false, operands...);
-  static_assert(std::is_same_v<typename decltype(yes)::Result, typename decltype(no)::Result>,
+  const auto yes = detail::called_by<detail::Caller::branch>(if_true, operands...);
+  const auto no = detail::called_by<detail::Caller::branch>(if_false, operands...);
+  static_assert(detail::returns<typename decltype(yes)::Result, typename decltype(no)::Result>,
                 "cond: both branches must return the same type");
   return yes.result(detail::cond(predicate, yes.arguments(), yes, no));
 }

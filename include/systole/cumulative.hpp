@@ -28,8 +28,8 @@ Arrays associative_scan(const Flat& elements, int axis, FlatFunction combine);
 /// like `elements`, with some number of entries along the axis, and works on all of them at once.
 template <class F, class Tree>
 Tree associative_scan(const F& combine, const Tree& elements, int axis = 0) {
-  const detail::FlatCall call(combine, elements, elements);
-  static_assert(std::is_same_v<typename decltype(call)::Result, Tree>,
+  const auto call = detail::called_by<detail::Caller::combine>(combine, elements, elements);
+  static_assert(detail::returns<typename decltype(call)::Result, Tree>,
                 "associative_scan: the function must return the type of its arguments");
   return detail::refill(elements, detail::associative_scan(detail::flatten(elements), axis, call));
 }

@@ -22,7 +22,8 @@ auto custom_jvp(F f, Rule rule) {
   return [f = std::move(f), rule = std::move(rule)](const auto&... args) {
     const detail::FlatCall call(f, args...);
     const auto flat_rule = [&](const detail::Arrays& leaves) {
-      return detail::FlatCall(rule, args..., call.traced(), args...)(leaves);
+      return detail::called_by<detail::Caller::jvp_rule>(rule, args..., call.traced(),
+                                                         args...)(leaves);
     };
     return call.result(detail::custom_jvp(call.arguments(), call, flat_rule));
   };
@@ -36,7 +37,8 @@ auto custom_vjp(F f, Backward backward) {
   return [f = std::move(f), backward = std::move(backward)](const auto&... args) {
     const detail::FlatCall call(f, args...);
     const auto flat_rule = [&](const detail::Arrays& leaves) {
-      return detail::FlatCall(backward, args..., call.traced(), call.traced())(leaves);
+      return detail::called_by<detail::Caller::vjp_rule>(backward, args..., call.traced(),
+                                                         call.traced())(leaves);
     };
     return call.result(detail::custom_vjp(call.arguments(), call, flat_rule));
   };

@@ -38,10 +38,11 @@ void callback(F f, const Args&... args) {
   const detail::Flat flat = detail::flatten(std::tie(args...));
   auto blank = detail::refill(std::tuple<std::decay_t<const Args>...>(args...),
                               detail::Arrays(flat.leaves.size()));
-  detail::callback(flat,
-                   [f = std::move(f), blank = std::move(blank)](const detail::Arrays& leaves) {
-                     std::apply(f, detail::refill(blank, leaves));
-                   });
+  detail::callback(
+      flat, [f = std::move(f), blank = std::move(blank)](const detail::Arrays& leaves) {
+        std::apply([&](auto&&... values) { detail::checked_call(f, std::move(values)...); },
+                   detail::refill(blank, leaves));
+      });
 }
 
 /// Writes a line to std::cerr, with the next of the trees or numbers in place of each `{}`.

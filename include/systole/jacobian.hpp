@@ -20,15 +20,13 @@ enum class Mode : std::uint8_t { cheaper, forward, reverse };
 using Blocks = std::vector<std::pair<std::string, Arrays>>;
 Blocks jacobian(const Flat& x, std::size_t position, Mode mode, FlatFunction f);
 
-template <std::size_t I, class F, class All, std::size_t... J>
-auto jacobian_at(const F& f, Mode mode, const All& all, std::index_sequence<J...> /*positions*/) {
-  static_assert(I < sizeof...(J), "jacobian: the call has no argument at that position");
-  const auto of_chosen = [&](const auto& chosen) {
-    return f(detail::argument<J, I>(all, std::tie(chosen))...);
-  };
+template <std::size_t I, class F, class... Args>
+auto jacobian_at(const F& f, Mode mode, const Args&... args) {
+  const auto all = std::tie(args...);
+  const auto partial = detail::of_chosen<I>(f, all, std::index_sequence_for<Args...>{});
   const auto& x = std::get<I>(all);
   using Argument = std::decay_t<decltype(x)>;
-  const FlatCall call(of_chosen, x);
+  const FlatCall call(partial, x);
   const Blocks blocks = detail::jacobian(detail::flatten(x), I, mode, call);
   if constexpr (std::is_same_v<typename decltype(call)::Result, Array>) {
     return detail::refill(x, blocks[0].second);
@@ -46,8 +44,12 @@ auto jacobian_at(const F& f, Mode mode, const All& all, std::index_sequence<J...
 template <std::size_t I, class F>
 auto jacobian_by(Mode mode, F f) {
   return [mode, f = std::move(f)](const auto&... args) {
-    return detail::jacobian_at<I>(f, mode, std::tie(args...),
-                                  std::make_index_sequence<sizeof...(args)>{});
+    using Returned = decltype(detail::checked_call(f, args...));
+    if constexpr (can_differentiate<Returned, sizeof...(args), I>()) {
+      return detail::jacobian_at<I>(f, mode, args...);
+    } else {
+      return Unknown{};
+    }
   };
 }
 

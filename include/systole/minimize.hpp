@@ -74,8 +74,8 @@ namespace systole::optim {
 /// Minimises `f(x)`, a float scalar, in memory that is proportional to the size of x.
 template <class F, class Tree>
 Minimum<Tree> lbfgs(const F& f, const Tree& start, const LbfgsOptions& options = {}) {
-  const detail::FlatCall call(f, start);
-  static_assert(std::is_same_v<typename decltype(call)::Result, Array>,
+  const auto call = detail::called_by<detail::Caller::one_tree>(f, start);
+  static_assert(detail::returns<typename decltype(call)::Result, Array>,
                 "lbfgs: the function must return an Array");
   return detail::refill(Minimum<Tree>{start, {}, {}, {}, {}},
                         detail::lbfgs(detail::flatten(start), call, options));
@@ -85,7 +85,7 @@ Minimum<Tree> lbfgs(const F& f, const Tree& start, const LbfgsOptions& options =
 template <class F, class Tree>
 Minimum<Tree> levenberg_marquardt(const F& residuals, const Tree& start,
                                   const LevenbergMarquardtOptions& options = {}) {
-  const detail::FlatCall call(residuals, start);
+  const auto call = detail::called_by<detail::Caller::one_tree>(residuals, start);
   return detail::refill(Minimum<Tree>{start, {}, {}, {}, {}},
                         detail::levenberg_marquardt(detail::flatten(start), call, options));
 }

@@ -1,6 +1,9 @@
 // All of Systole.
 #pragma once
 
+// First, so that its errors about a call begin with a short list of includes.
+#include "systole/detail/flat.hpp"
+
 #include "systole/array.hpp"
 #include "systole/attention.hpp"
 #include "systole/autodiff.hpp"

@@ -24,7 +24,8 @@ Array mean_of_parts(const Array& losses);
 template <class F>
 auto mixed_precision(F f, DType dtype = bf16) {
   return [f = std::move(f), dtype](const auto&... args) {
-    const auto result = f(detail::refill(args, detail::cast_floats(tree::leaves(args), dtype))...);
+    const auto result = detail::checked_call(
+        f, detail::refill(args, detail::cast_floats(tree::leaves(args), dtype))...);
     return detail::refill(result, detail::cast_floats(tree::leaves(result), f32, dtype));
   };
 }

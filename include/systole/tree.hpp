@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "systole/detail/checked_call.hpp"
 #include "systole/detail/flat.hpp"
 
 /// Makes a struct a tree. List every field; the names become the paths in errors and in files.
@@ -47,7 +48,8 @@ Tree map(const F& f, const Tree& tree, const Others&... others) {
   [&](const auto&... rest) {
     (detail::require_same_paths("tree::map", flat, rest), ...);
     for (std::size_t i = 0; i < flat.leaves.size(); ++i) {
-      flat.leaves[i] = f(std::as_const(flat.leaves[i]), rest.leaves[i]...);
+      flat.leaves[i] = detail::checked_call<detail::Caller::tree_map>(
+          f, std::as_const(flat.leaves[i]), rest.leaves[i]...);
     }
   }(detail::flatten(others)...);
   return detail::refill(tree, flat.leaves);

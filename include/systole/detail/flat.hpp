@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "systole/array.hpp"
+#include "systole/detail/checked_call.hpp"
 
 namespace systole::detail {
 
@@ -89,31 +90,54 @@ std::string key_text(const Key& key) {
   }
 }
 
+// These two depend only on the type, so each mistake is reported once, however often it is walked.
+
+template <class T>
+void check_fields() {
+  using Fields = decltype(std::declval<T&>().systole_fields());
+  constexpr bool kIsOwner = std::is_same_v<decltype(detail::owner_of(&T::systole_owner)), T*>;
+  static_assert(kIsOwner,
+                "a derived struct needs its own SYSTOLE_FIELDS, with the fields of its base too");
+  constexpr bool kListsAll =
+      !has_unlisted_field<T>(std::make_index_sequence<std::tuple_size_v<Fields> + 1>{}) &&
+      !has_room_to_spare<T>(static_cast<Fields*>(nullptr));
+  static_assert(!kIsOwner || kListsAll, "SYSTOLE_FIELDS must list every field of the struct");
+}
+
+template <class T>
+void check_holds_nothing() {
+  static_assert(
+      std::is_empty_v<T> || std::is_same_v<T, Unknown>,
+      "an argument or a result is not a tree of arrays: add SYSTOLE_FIELDS(...) to the struct, or "
+      "capture the value in a lambda");
+}
+
+template <class Tree, class Visitor>
+void walk(Tree& tree, Visitor& visitor);
+
+template <class Tuple, class Visitor, std::size_t... I>
+void walk_each(Tuple& children, Visitor& visitor, std::index_sequence<I...> /*positions*/) {
+  (detail::walk(std::get<I>(children), visitor), ...);
+  visitor.token(Token::end);
+}
+
 template <class Tree, class Visitor>
 void walk(Tree& tree, Visitor& visitor) {
   using T = std::remove_const_t<Tree>;
-  const auto walk_each = [&](auto&... children) {
-    (detail::walk(children, visitor), ...);
-    visitor.token(Token::end);
-  };
   if constexpr (std::is_same_v<T, Array>) {
     visitor.leaf(tree);
   } else if constexpr (requires { tree.systole_fields(); }) {
-    using Fields = decltype(tree.systole_fields());
-    static_assert(std::is_same_v<decltype(detail::owner_of(&T::systole_owner)), T*>,
-                  "a derived struct needs its own SYSTOLE_FIELDS, with the fields of its base too");
-    static_assert(
-        !has_unlisted_field<T>(std::make_index_sequence<std::tuple_size_v<Fields> + 1>{}) &&
-            !has_room_to_spare<T>(static_cast<Fields*>(nullptr)),
-        "SYSTOLE_FIELDS must list every field of the struct");
+    detail::check_fields<T>();
+    const auto fields = tree.systole_fields();
     visitor.token(Token::record, T::systole_field_names());
-    std::apply(walk_each, tree.systole_fields());
+    detail::walk_each(fields, visitor,
+                      std::make_index_sequence<std::tuple_size_v<decltype(fields)>>{});
   } else if constexpr (is_instance<T, std::tuple> || is_instance<T, std::pair>) {
     static_assert(!std::is_same_v<Visitor, Refill> || !holds_references<T>,
                   "this tree is copied, and references would be written through: use std::tuple(a, "
                   "b) in place of std::tie(a, b)");
     visitor.token(Token::sequence);
-    std::apply(walk_each, tree);
+    detail::walk_each(tree, visitor, std::make_index_sequence<std::tuple_size_v<T>>{});
   } else if constexpr (is_instance<T, std::vector> || is_std_array<T>) {
     visitor.token(Token::sequence);
     using Child = std::conditional_t<std::is_same_v<T, std::vector<bool>>, const bool,
@@ -137,9 +161,7 @@ void walk(Tree& tree, Visitor& visitor) {
   } else if constexpr (std::is_convertible_v<const T&, std::string_view>) {
     visitor.token(Token::fixed, tree);
   } else {
-    static_assert(std::is_empty_v<T>,
-                  "this type is not a tree of arrays: add SYSTOLE_FIELDS(...) to the struct, or "
-                  "capture the value in a lambda");
+    detail::check_holds_nothing<T>();
     visitor.token(Token::none);
   }
 }

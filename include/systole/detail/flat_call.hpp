@@ -3,6 +3,7 @@
 #include <optional>
 #include <tuple>
 
+#include "systole/detail/checked_call.hpp"
 #include "systole/detail/flat.hpp"
 #include "systole/detail/function_ref.hpp"
 
@@ -12,10 +13,11 @@ namespace systole::detail {
 using FlatFunction = FunctionRef<Flat(const Arrays&)>;
 
 /// A function of trees, with the arguments whose structure it will be called on.
-template <class F, class... Args>
+template <Caller caller, class F, class... Args>
 class FlatCall {
  public:
-  using Returned = std::decay_t<std::invoke_result_t<const F&, std::decay_t<const Args>...>>;
+  using Returned = std::decay_t<decltype(detail::checked_call<caller>(
+      std::declval<const F&>(), std::declval<std::decay_t<const Args>>()...))>;
   /// A function that is there for its `debug::print` may return nothing.
   using Result = std::conditional_t<std::is_void_v<Returned>, std::tuple<>, Returned>;
 
@@ -25,13 +27,12 @@ class FlatCall {
   Flat arguments() const { return detail::flatten(args_); }
 
   Flat operator()(const Arrays& leaves) const {
-    using Copies = std::tuple<std::decay_t<const Args>...>;
+    auto copies = detail::refill(std::tuple<std::decay_t<const Args>...>(args_), leaves);
     if constexpr (std::is_void_v<Returned>) {
-      std::apply(f_, detail::refill(Copies(args_), leaves));
+      call(copies, std::index_sequence_for<Args...>{});
       return detail::flatten(result_.emplace());
     } else {
-      return detail::flatten(
-          result_.emplace(std::apply(f_, detail::refill(Copies(args_), leaves))));
+      return detail::flatten(result_.emplace(call(copies, std::index_sequence_for<Args...>{})));
     }
   }
 
@@ -43,9 +44,23 @@ class FlatCall {
   Result result(const Arrays& leaves) const { return detail::refill(traced(), leaves); }
 
  private:
+  template <class Copies, std::size_t... I>
+  decltype(auto) call(Copies& copies, std::index_sequence<I...> /*positions*/) const {
+    return detail::checked_call<caller>(f_, std::move(std::get<I>(copies))...);
+  }
+
   const F& f_;
   std::tuple<const Args&...> args_;
   mutable std::optional<Result> result_;
 };
+
+template <class F, class... Args>
+FlatCall(const F&, const Args&...) -> FlatCall<Caller::user, F, Args...>;
+
+/// A `FlatCall` whose arguments a transform chose, so that an error explains its convention.
+template <Caller caller, class F, class... Args>
+FlatCall<caller, F, Args...> called_by(const F& f, const Args&... args) {
+  return FlatCall<caller, F, Args...>(f, args...);
+}
 
 }  // namespace systole::detail
