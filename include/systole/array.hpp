@@ -20,10 +20,11 @@ struct Access;
 class Indices;
 class At;
 
-/// An immutable n-dimensional array on the device. A copy shares the elements, and is cheap.
+/// An immutable n-dimensional array on the device. Copying is cheap, since copies share their
+/// elements.
 ///
-/// Outside `jit`, operations are recorded, and run as one cached program when a value is read.
-/// Inside a transform an array is traced: it has a shape and a dtype, but no value to read.
+/// Outside `jit`, evaluation is lazy: operations are recorded, and run as one cached program when a
+/// value is read. Inside a transform an array is traced: it has a shape and a dtype, but no value.
 class Array {
  public:
   /// Holds nothing. It can be assigned to; any other use throws.
@@ -36,7 +37,7 @@ class Array {
   Array& operator=(Array&&) & = default;
 
   const Shape& shape() const;
-  /// The extent of one axis. A negative axis counts from the end, here and everywhere.
+  /// The size of one axis. Here and in every function, a negative axis counts from the end.
   std::int64_t shape(int axis) const;
   DType dtype() const;
   int ndim() const { return static_cast<int>(shape().size()); }
@@ -51,9 +52,8 @@ class Array {
     return value;
   }
 
-  /// The elements in row-major order, converted to `T`. As an integer, a float loses its
-  /// fraction, and a value that does not fit throws. Complex numbers can be read only as such, or
-  /// as bool.
+  /// The elements in row-major order, converted to `T`. If `T` is an integer, floats are truncated,
+  /// and a value that does not fit throws. A complex array can be read only as complex or as bool.
   template <Element T>
   std::vector<T> to_vector() const {
     if constexpr (std::is_same_v<T, bool>) {
@@ -77,7 +77,7 @@ class Array {
     requires(std::is_floating_point_v<T> || std::is_same_v<T, bool>)
   Array operator[](T not_an_index) const = delete;
 
-  /// The same places, to change in a copy: `x = x.at({2, slice()}).set(0)`.
+  /// Selects elements to update in a copy, like JAX's `x.at[...]`: `x = x.at({2, slice()}).set(0)`.
   At at(const Indices& indices) const;
 
  private:
@@ -88,9 +88,9 @@ class Array {
   std::shared_ptr<detail::Cell> cell_;
 };
 
-/// An array or a C++ number. A number takes the dtype of the array beside it, unless it is of a
-/// higher kind (bool, integer, float, complex); then it makes the result i32, or a float or
-/// complex.
+/// An array or a C++ number. A number is weakly typed: it takes the dtype of the array that it is
+/// combined with. If it is of a higher kind than the array, in the order bool, integer, float,
+/// complex, the result is i32, a float or a complex dtype.
 class Operand {
  public:
   Operand(Array array) : array_(std::move(array)) {}

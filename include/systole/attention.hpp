@@ -6,25 +6,28 @@
 namespace systole::nn {
 
 struct AttentionOptions {
-  /// Whether a query sees only the keys up to its own place. The last query's is the last key's.
+  /// Whether a query attends only to keys up to its own position. The last query is aligned with
+  /// the last key.
   bool causal = false;
-  /// It broadcasts to [batch..., heads, queries, keys]. Booleans say what each query may see, and
-  /// floats are added to the scores.
+  /// Broadcast to [batch..., heads, queries, keys]. A boolean mask is true where a query may attend
+  /// to a key. A float mask is added to the scores.
   std::optional<Array> mask = std::nullopt;
-  /// Of the scores. By default, 1 / sqrt(depth).
+  /// The factor by which the scores are multiplied. By default, 1 / sqrt(depth).
   std::optional<double> scale = std::nullopt;
 };
 
-/// For each query, the mean of the values, weighted by the softmax of its products with the keys.
-/// The softmax is in at least f32. Keys and values may have fewer heads than the queries, and each
-/// then serves several neighbouring ones. A query that sees no key gives zeros.
+/// Scaled dot-product attention, with the softmax computed in at least f32. Keys and values may
+/// have fewer heads than the queries, and each of their heads then serves several consecutive query
+/// heads. A query whose keys are all masked gives zeros.
 Array attention(const Array& queries, const Array& keys, const Array& values,
                 const AttentionOptions& options = {});
 
-/// Rotary positions: pair i of a head's features is turned by position / base^(2i / depth).
+/// Rotary position embedding: pair i of a head's features is rotated by the angle position /
+/// base^(2i / depth).
 struct Rotary {
   double base = 10000;
-  /// Whether a pair is two neighbours, as in GPT-J, or has one from each half, as in Llama.
+  /// Whether a pair is two adjacent features, as in GPT-J. Otherwise it has one feature from each
+  /// half, as in Llama.
   bool interleaved = false;
   SYSTOLE_FIELDS(base, interleaved)
 
@@ -32,8 +35,9 @@ struct Rotary {
   Array operator()(const Array& x, const Array& positions) const;
 };
 
-/// Takes and gives [batch..., length, features]. The columns of the first three weights are a block
-/// for each head, so cutting them, and the rows of the last, divides the heads among devices.
+/// Maps [batch..., length, features] to the same shape. The columns of the query, key and value
+/// weights are grouped by head. So sharding those columns, and the rows of the output weight,
+/// divides the heads among devices.
 struct MultiHeadAttention {
   Linear query, key, value, output;
   std::int64_t heads = 1;
@@ -41,26 +45,27 @@ struct MultiHeadAttention {
   std::optional<Rotary> rotary = std::nullopt;
   SYSTOLE_FIELDS(query, key, value, output, heads, causal, rotary)
 
-  /// The keys and values of the places so far.
+  /// The key-value cache, for the positions decoded so far.
   struct Cache {
     Array keys, values;  // [batch, heads, capacity, depth]
     Array length;        // i32[]
     SYSTOLE_FIELDS(keys, values, length)
   };
 
-  /// Each projection starts as a `Linear` does.
+  /// Each projection is initialised like a `Linear`.
   static MultiHeadAttention init(const Array& key, std::int64_t features, std::int64_t heads,
                                  DType dtype = f32);
 
-  /// A sequence attends to itself, or to `memory`. The mask is as for `attention`.
+  /// Self-attention, and cross-attention to `memory`. The mask is as for `attention`.
   Array operator()(const Array& x, const std::optional<Array>& mask = std::nullopt) const;
   Array cross(const Array& x, const Array& memory,
               const std::optional<Array>& mask = std::nullopt) const;
 
   Cache empty_cache(std::int64_t batch, std::int64_t capacity) const;
 
-  /// For the next places of a sequence, [batch, length, features], which see all those in the
-  /// cache. The mask has a key for each place of the capacity. Past that, the results are NaN.
+  /// Incremental decoding. `x` holds the next positions of a sequence, [batch, length, features],
+  /// which also attend to all those in the cache. The mask's key axis has the size of the cache's
+  /// capacity. If the cache overflows, the results are NaN.
   std::pair<Cache, Array> operator()(const Cache& cache, const Array& x,
                                      const std::optional<Array>& mask = std::nullopt) const;
 };

@@ -22,13 +22,13 @@ Arrays pull_back(const Derivative& derivative, const Flat& cotangents);
 template <std::size_t J, std::size_t... I>
 const auto& argument(const auto& all, const auto& chosen) {
   static_assert(((I == J ? 1 : 0) + ...) <= 1, "grad: an argument is named twice");
-  constexpr std::size_t kPlace = [] {
-    std::size_t place = 0;
-    (void)((I == J || (++place, false)) || ...);
-    return place;
+  constexpr std::size_t kIndex = [] {
+    std::size_t index = 0;
+    (void)((I == J || (++index, false)) || ...);
+    return index;
   }();
-  if constexpr (kPlace < sizeof...(I)) {
-    return std::get<kPlace>(chosen);
+  if constexpr (kIndex < sizeof...(I)) {
+    return std::get<kIndex>(chosen);
   } else {
     return std::get<J>(all);
   }
@@ -100,16 +100,18 @@ auto gradient_function(F f) {
 
 }  // namespace detail
 
-/// A function that returns the pair of `f`'s result and its gradient. `f` returns a float scalar,
-/// or a pair of one and any tree. The gradient is with respect to the first argument and has its
-/// type; `value_and_grad<1>` chooses another, and `value_and_grad<0, 2>` gives a tuple.
-/// As in JAX, the gradient by a complex x + iy is df/dx - i df/dy: descend along its conjugate.
+/// A function that returns the pair of `f`'s result and its gradient. `f` must return a float
+/// scalar, or a pair of that scalar and a tree of auxiliary results. The gradient is with respect
+/// to the first argument, and has its type. `value_and_grad<1>` chooses another argument, and
+/// `value_and_grad<0, 2>` gives a tuple of gradients. As in JAX, the gradient with respect to a
+/// complex x + iy is df/dx - i df/dy, so gradient descent must use its conjugate.
 template <std::size_t... I, class F>
 auto value_and_grad(F f) {
   return detail::gradient_function<true, I...>(std::move(f));
 }
 
-/// As `value_and_grad`, without the value. If `f` returns a pair, so does this: (gradient, tree).
+/// Like `value_and_grad`, without the value. If `f` returns auxiliary results, this returns the
+/// pair of the gradient and those results.
 template <std::size_t... I, class F>
 auto grad(F f) {
   return detail::gradient_function<false, I...>(std::move(f));
@@ -123,8 +125,8 @@ auto jvp(const F& f, const Tree& x, const Tree& tangent) {
   return detail::refill(std::pair(call.result(leaves), call.result(leaves)), leaves);
 }
 
-/// Reverse mode: the pair of f(x) and a function from a cotangent of f(x) to one of x. With more
-/// arguments, that function returns a std::tuple of theirs.
+/// Reverse mode: the pair of f(x) and its pullback, which maps a cotangent of f(x) to the cotangent
+/// of x. With several arguments, the pullback returns a std::tuple of their cotangents.
 template <class F, class Tree, class... More>
 auto vjp(const F& f, const Tree& x, const More&... more) {
   const detail::FlatCall call(f, x, more...);

@@ -10,8 +10,8 @@
 
 namespace systole {
 
-/// NumPy's: `einsum("bij,bjk->bik", x, y)`, with `...`, repeated letters and implicit results. It
-/// multiplies two arrays at a time, always the two whose product frees the most memory.
+/// NumPy's einsum, as in `einsum("bij,bjk->bik", x, y)`, including `...`, repeated letters and an
+/// implicit output. It contracts two arrays at a time, always the pair that frees the most memory.
 Array einsum(std::string_view subscripts, const std::vector<Array>& operands);
 
 template <std::same_as<Array>... More>
@@ -19,11 +19,12 @@ Array einsum(std::string_view subscripts, const Array& first, const More&... mor
   return systole::einsum(subscripts, std::vector<Array>{first, more...});
 }
 
-/// Over the last `count` axes of x and the first of y, or over these pairs of axes.
+/// Contracts the last `count` axes of x with the first `count` of y, or the given pairs of axes.
 Array tensordot(const Array& x, const Array& y, int count = 2);
 Array tensordot(const Array& x, const Array& y, const Axes& x_axes, const Axes& y_axes);
 
-/// Over the last axis of x and the last but one of y, or its only one. A scalar just multiplies.
+/// Contracts the last axis of x with the second-to-last axis of y, or its only axis. If either is a
+/// scalar, it multiplies elementwise.
 Array dot(const Array& x, const Array& y);
 
 /// sum(conj(x) * y, axis), where the other axes broadcast.

@@ -1,6 +1,5 @@
 // Loops and branches that run on the device. Each function that is passed in is traced once, and
-// may capture arrays. A carry keeps its structure, shapes and dtypes from one iteration to the
-// next.
+// may capture arrays. A carry must keep its structure, shapes and dtypes between iterations.
 #pragma once
 
 #include <cstdint>
@@ -11,9 +10,10 @@
 namespace systole {
 
 struct ScanOptions {
-  /// The number of iterations. It is needed only if `xs` holds no arrays, as `std::nullopt` does.
+  /// The number of iterations. It is needed only if `xs` holds no arrays, as when it is
+  /// `std::nullopt`.
   std::optional<std::int64_t> length = std::nullopt;
-  /// Runs from the last row to the first. The ys keep the order of the xs.
+  /// Runs from the last row to the first. The ys are still stacked in the order of the xs.
   bool reverse = false;
 };
 
@@ -65,8 +65,8 @@ auto scan(const Step& step, const Carry& init, const Xs& xs, const ScanOptions& 
   }
 }
 
-/// `while (keep_going(carry)) carry = body(carry)`. Its gradient needs no bound on the
-/// iterations: it keeps at most 33 carries, and computes the others again.
+/// `while (keep_going(carry)) carry = body(carry)`. Its gradient needs no bound on the number of
+/// iterations: it stores at most 33 carries as checkpoints, and recomputes the others.
 template <class Test, class Body, class Carry>
 Carry while_loop(const Test& keep_going, const Body& body, const Carry& init) {
   const auto test = detail::called_by<detail::Caller::while_loop>(keep_going, init);
@@ -78,8 +78,9 @@ Carry while_loop(const Test& keep_going, const Body& body, const Carry& init) {
   return detail::refill(init, detail::while_loop(detail::flatten(init), test, step));
 }
 
-/// `for (i = lower; i < upper; ++i) carry = body(i, carry)`, where i is an integer scalar. With C++
-/// numbers for bounds it is a `scan`, and with an array among them a `while_loop`.
+/// `for (i = lower; i < upper; ++i) carry = body(i,
+/// carry)`, where i is an integer scalar. It is a `scan` if both bounds are C++ numbers, and
+/// otherwise a `while_loop`.
 template <class Body, class Carry>
 Carry fori_loop(const Operand& lower, const Operand& upper, const Body& body, const Carry& init) {
   const Array counter;
@@ -89,9 +90,9 @@ Carry fori_loop(const Operand& lower, const Operand& upper, const Body& body, co
   return detail::refill(init, detail::fori_loop(lower, upper, detail::flatten(init), step));
 }
 
-/// `predicate ? if_true(operands...) : if_false(operands...)`. Under `vmap`, a predicate that
-/// varies over the batch makes both branches run, but a loop in one still ends if it does for the
-/// members that chose it.
+/// `predicate ? if_true(operands...) : if_false(operands...)`. Under `vmap`, a batched predicate
+/// makes both branches run. A loop inside a branch only has to terminate for the batch elements
+/// that selected that branch.
 template <class IfTrue, class IfFalse, class... Operands>
 auto cond(const Array& predicate, const IfTrue& if_true, const IfFalse& if_false,
           const Operands&... operands) {

@@ -18,18 +18,19 @@ Array zeros_like(const Array& x);
 Array ones_like(const Array& x);
 Array full_like(const Array& x, const Operand& value);
 
-/// The Array API's names for arrays whose elements do not matter. They hold zeros.
+/// The Array API leaves the elements of these unspecified. Here they are zeros.
 inline Array empty(const Shape& shape, DType dtype = f32) { return zeros(shape, dtype); }
 inline Array empty_like(const Array& x) { return zeros_like(x); }
 
-/// start, start + step, ..., up to but without stop. These are C++ numbers. Without a dtype, they
-/// give i32, or f32 if one of them is a float.
+/// start, start + step, ..., up to but not including stop. The arguments must be C++ numbers. The
+/// default dtype is i32, or f32 if any of them is a float.
 Array arange(const Operand& stop, std::optional<DType> dtype = std::nullopt);
 Array arange(const Operand& start, const Operand& stop, const Operand& step = 1,
              std::optional<DType> dtype = std::nullopt);
 
-/// `count` evenly spaced values along a new first axis, from `start` to exactly `stop`, or without
-/// `endpoint` to one step before it. Without a dtype, they have the float dtype of the ends.
+/// `count` evenly spaced values along a new first axis, from `start` to exactly `stop`. If
+/// `endpoint` is false, they end one step before `stop`. The default dtype is the float dtype of
+/// `start` and `stop`.
 Array linspace(const Operand& start, const Operand& stop, std::int64_t count,
                std::optional<DType> dtype = std::nullopt, bool endpoint = true);
 
@@ -39,11 +40,12 @@ Array eye(std::int64_t size, DType dtype = f32);
 Array eye(std::int64_t rows, std::int64_t columns, std::int64_t k = 0, DType dtype = f32);
 /// The matrix with a vector on its diagonal, or the diagonal of a matrix.
 Array diag(const Array& x, std::int64_t k = 0);
-/// Matrices with zeros above, or below, the diagonal.
+/// The lower and the upper triangle: `x` with zeros above, or below, diagonal `k`.
 Array tril(const Array& x, std::int64_t k = 0);
 Array triu(const Array& x, std::int64_t k = 0);
 
-/// With `xy`, the first two axes of a grid are swapped, so that x runs along the rows.
+/// NumPy's `indexing`. With `xy`, the grid's first two axes are swapped, so x varies along each
+/// row.
 enum class GridIndexing : std::uint8_t { xy, ij };
 /// For each vector, its coordinate at every point of the grid that they span.
 std::vector<Array> meshgrid(const std::vector<Array>& vectors,

@@ -7,8 +7,8 @@
 
 namespace systole {
 
-// With no axis, these run over the flat array. Their dtypes are those of `sum`. `include_initial`
-// puts the total of nothing in front.
+// With no axis, these run over the flattened array. Their dtypes are those of `sum`.
+// `include_initial` puts the identity, 0 or 1, in front of the results.
 Array cumulative_sum(const Array& x, std::optional<int> axis = std::nullopt,
                      bool include_initial = false);
 Array cumulative_prod(const Array& x, std::optional<int> axis = std::nullopt,
@@ -17,15 +17,17 @@ Array cumulative_prod(const Array& x, std::optional<int> axis = std::nullopt,
 Array cumulative_max(const Array& x, std::optional<int> axis = std::nullopt);
 Array cumulative_min(const Array& x, std::optional<int> axis = std::nullopt);
 
-/// Each entry less the one before it, `n` times over. Bools differ or not.
+/// The differences of adjacent entries, taken `n` times. For bools, whether adjacent entries
+/// differ.
 Array diff(const Array& x, int n = 1, int axis = -1);
 
 namespace detail {
 Arrays associative_scan(const Flat& elements, int axis, FlatFunction combine);
 }  // namespace detail
 
-/// The running totals of `combine(earlier, later)`, which must be associative. It gets two trees
-/// like `elements`, with some number of entries along the axis, and works on all of them at once.
+/// The running totals of `combine(earlier, later)`, which must be associative. Its arguments are
+/// two trees like `elements`, but with some other size along the axis, so it must treat that axis
+/// as a batch axis.
 template <class F, class Tree>
 Tree associative_scan(const F& combine, const Tree& elements, int axis = 0) {
   const auto call = detail::called_by<detail::Caller::combine>(combine, elements, elements);

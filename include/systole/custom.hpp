@@ -1,6 +1,6 @@
-// Choosing how a function is differentiated. Either kind of rule serves both modes and all orders,
-// and is batched with the function. What the function captures is differentiated as if there were
-// no rule.
+// Custom derivative rules. Either kind of rule gives both forward and reverse mode, to every order,
+// and is batched together with the function. A rule covers only the function's arguments:
+// derivatives with respect to captured arrays are computed as if there were no rule.
 #pragma once
 
 #include "systole/detail/flat_call.hpp"
@@ -15,8 +15,9 @@ Arrays checkpoint(const Flat& arguments, FlatFunction f);
 
 }  // namespace detail
 
-/// `f`, whose result y has the tangent `rule(args..., y, tangents...)`. There is a tangent for each
-/// argument, of its type, and the rule must be linear in them.
+/// `f` with a custom forward derivative: `rule(args..., y, tangents...)` returns the tangent of the
+/// result y. There is one tangent for each argument, with that argument's type, and the rule must
+/// be linear in the tangents.
 template <class F, class Rule>
 auto custom_jvp(F f, Rule rule) {
   return [f = std::move(f), rule = std::move(rule)](const auto&... args) {
@@ -29,9 +30,10 @@ auto custom_jvp(F f, Rule rule) {
   };
 }
 
-/// `f`, whose arguments have the cotangents `backward(args..., y, cotangent)`, where y is the
-/// result. For several arguments that is a std::tuple, in which `Array()` stands for zeros. To keep
-/// more for the backward pass than y, return it from `f`.
+/// `f` with a custom backward pass: `backward(args..., y, cotangent)` returns the cotangent of the
+/// argument, given that of the result y. For several arguments it returns a std::tuple, in which
+/// `Array()` stands for zeros. If the backward pass needs residuals other than y, return them from
+/// `f`.
 template <class F, class Backward>
 auto custom_vjp(F f, Backward backward) {
   return [f = std::move(f), backward = std::move(backward)](const auto&... args) {
@@ -44,8 +46,8 @@ auto custom_vjp(F f, Backward backward) {
   };
 }
 
-/// `f`, of which reverse mode keeps only the arguments. It computes the rest again when it is
-/// needed.
+/// `f`, but reverse mode stores only its arguments, and recomputes its intermediate values in the
+/// backward pass.
 template <class F>
 auto checkpoint(F f) {
   return [f = std::move(f)](const auto&... args) {

@@ -1,10 +1,11 @@
 // Looking inside compiled programs.
 //
-// A program keeps a log of what it is to show. The call that ran it waits for the end, and then
-// shows all of it, in order, on its own thread. Under `vmap` each member is shown alone, and a
-// derivative shows nothing twice. One place in a program has room for 10,000 entries or 64 MiB.
-// Beyond that, `print` shows the first and the latest lines, and says how many it left out. For a
-// `callback` the program runs again with a longer log, so no call is lost.
+// A program writes what it is to show into a log on the device. The call that ran the program waits
+// for it to end, and then shows the log in order, on the calling thread. Under `vmap` each batch
+// element gets its own entry, and differentiation does not duplicate entries. Each `print` or
+// `callback` has room for 10,000 entries or 64 MiB. Beyond that, `print` shows the first and the
+// last lines, and says how many it left out. For a `callback` the program runs again with a longer
+// log, so no call is lost.
 #pragma once
 
 #include <functional>
@@ -31,8 +32,9 @@ auto printable(const T& value) {
 
 namespace debug {
 
-/// Calls `f(args...)` on the host with the values that these trees have when the program gets here.
-/// A jitted function keeps `f`, so what `f` captures must live as long.
+/// Calls `f(args...)` on the host, with the values that these trees have at this point of the
+/// program. A jitted function keeps a copy of `f`, so whatever `f` captures by reference must live
+/// as long as the jitted function.
 template <class F, class... Args>
 void callback(F f, const Args&... args) {
   const detail::Flat flat = detail::flatten(std::tie(args...));
@@ -45,14 +47,14 @@ void callback(F f, const Args&... args) {
       });
 }
 
-/// Writes a line to std::cerr, with the next of the trees or numbers in place of each `{}`.
+/// Writes a line to std::cerr. Each `{}` is replaced by the next argument, a tree or a number.
 template <class... Args>
 void print(std::string_view format, const Args&... args) {
   detail::print(format, detail::flatten(std::make_tuple(detail::printable(args)...)));
 }
 
-/// `f`, which throws if its result holds a NaN, and names the first operation that made that NaN.
-/// To search a gradient too, write `check_nans(grad(f))`. SYSTOLE_CHECK_NANS=1 does this for every
+/// `f`, but it throws if its result contains a NaN, and names the operation that first produced it.
+/// To check a gradient too, write `check_nans(grad(f))`. SYSTOLE_CHECK_NANS=1 applies this to every
 /// program.
 template <class F>
 auto check_nans(F f) {

@@ -10,25 +10,26 @@
 namespace systole {
 
 struct Device {
-  /// "cpu", "cuda" or "tpu"; or what a plugin that was given by path calls itself.
+  /// "cpu", "cuda" or "tpu". For a plugin that was given by path, the name that it reports.
   std::string platform;
   int id = 0;
-  /// The maker's name for the chip.
+  /// The vendor's name for the chip.
   std::string kind;
-  /// In bytes, as of the call, if the plugin tells. The CPU's are those of the whole machine.
+  /// In bytes, at the time of the call, if the plugin reports them. For the CPU, they are those of
+  /// the whole machine.
   std::optional<std::int64_t> memory = {}, memory_in_use = {};
   /// The index of the process that holds it.
   int process = 0;
 };
 
-/// The devices of the chosen platform. In a `ProcessGroup`, the TPUs and GPUs of all its processes.
-/// A program with no mesh runs on this process's first. Throws if the platform's plugin is missing
-/// or does not start.
+/// The devices of the chosen platform. In a `ProcessGroup`, these include the TPUs and GPUs of all
+/// its processes. A program with no mesh runs on this process's first device. Throws if the
+/// platform's plugin is missing or does not start.
 std::vector<Device> devices();
 
 struct PluginInfo {
   std::string path;
-  /// The version of the PJRT C API that it speaks.
+  /// The version of the PJRT C API that it implements.
   int major_version = 0, minor_version = 0;
   /// Whether it runs Systole's tuned CPU kernels. If not, layers run as plain StableHLO.
   bool tuned_kernels = false;
@@ -36,10 +37,10 @@ struct PluginInfo {
 
 PluginInfo plugin_info();
 
-// The functions below only read files: they load no plugin and take no device.
+// The functions below only read files: they load no plugin and open no device.
 
 struct InstalledPlugin {
-  /// As `systole plugins install` knows it.
+  /// The name that `systole plugins install` takes.
   std::string name;
   std::string version;
   std::string folder;
@@ -56,18 +57,19 @@ std::string recommended_plugin(std::string_view platform);
 struct Diagnosis {
   /// The chosen platform: "cpu", "cuda", "tpu", or "other" for a path in SYSTOLE_PLATFORM.
   std::string platform;
-  /// The path of its plugin, empty if none is installed. A path in a variable is given as it is.
+  /// The path of its plugin, or empty if none is installed. A path from an environment variable is
+  /// reported unchanged.
   std::string plugin;
   /// Each accelerator that was seen, such as "TPU v5e".
   std::vector<std::string> accelerators;
-  /// Why the platform cannot start, or why an accelerator is not in use: a cause and its remedy
-  /// each.
+  /// Why the platform cannot start, or why an accelerator is not in use. Each entry gives a cause
+  /// and its remedy.
   std::vector<std::string> problems;
 };
 
 /// Examines the hardware, drivers and processes of the system whose /sys, /dev, /proc and so on are
-/// under `root`. The variables and plugins are this process's. Throws if SYSTOLE_PLATFORM is
-/// invalid.
+/// under `root`. The environment variables and plugins are still those of this process. Throws if
+/// SYSTOLE_PLATFORM is invalid.
 Diagnosis diagnose(const std::filesystem::path& root = "/");
 
 }  // namespace systole

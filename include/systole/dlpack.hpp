@@ -14,9 +14,9 @@ struct DLPackOptions {
   bool copy = false;
 };
 
-/// Waits for `x`, and gives its elements in host memory: on the CPU its very own, marked read-only,
-/// and from other devices a copy. They stay as they are, even if `x` is destroyed or donated, until
-/// the consumer calls the deleter, once, from any thread.
+/// Waits for `x`, and exports its elements in host memory. On the CPU that is the array's own
+/// memory, marked read-only; from other devices it is a copy. It stays valid and unchanged, even if
+/// `x` is destroyed or donated, until the consumer calls the deleter, once, from any thread.
 [[nodiscard]] DLManagedTensorVersioned* to_dlpack(const Array& x,
                                                   const DLPackOptions& options = {});
 
@@ -24,8 +24,8 @@ struct DLPackOptions {
 [[nodiscard]] DLManagedTensor* to_dlpack_unversioned(const Array& x,
                                                      const DLPackOptions& options = {});
 
-/// Copies a tensor in host memory, since its producer could still change it. Takes the tensor over:
-/// its deleter has been called when this returns or throws.
+/// Imports a tensor in host memory. It is copied, since its producer could still change it. This
+/// takes ownership: the tensor's deleter has been called by the time this returns or throws.
 Array from_dlpack(DLManagedTensorVersioned* tensor);
 Array from_dlpack(DLManagedTensor* tensor);
 

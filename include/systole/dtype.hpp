@@ -29,7 +29,7 @@ enum class DType : std::uint8_t {
 };
 using enum DType;
 
-/// The extent of each axis. A scalar has the empty shape.
+/// The size of each axis. A scalar has the empty shape.
 using Shape = std::vector<std::int64_t>;
 
 /// "bool", "i32", "f32" and so on.
@@ -38,7 +38,7 @@ std::string_view to_string(DType dtype);
 /// The bytes that one element takes.
 std::size_t itemsize(DType dtype);
 
-/// The dtype of a mixed operation, by JAX's promotion table.
+/// The dtype of an operation on arrays of these two dtypes, by JAX's promotion table.
 DType result_type(DType a, DType b);
 
 /// The limits of a float dtype, or of each part of a complex one.
@@ -55,7 +55,7 @@ struct IntegerInfo {
 };
 IntegerInfo iinfo(DType dtype);
 
-/// Whether `to` is what the two promote to.
+/// Whether promoting the two dtypes gives `to`.
 inline bool can_cast(DType from, DType to) { return result_type(from, to) == to; }
 
 /// `kind` is "bool", "signed integer", "unsigned integer", "integral", "real floating",

@@ -5,10 +5,10 @@
 
 namespace systole {
 
-/// A float becomes an integer by dropping its fraction, and saturates; NaN becomes 0. A complex
-/// number becomes a real one by dropping its imaginary part.
+/// Converting a float to an integer truncates and saturates, and NaN becomes 0. Converting a
+/// complex number to a real one drops its imaginary part.
 Array astype(const Array& x, DType dtype);
-/// The same bits as another real dtype of the same width.
+/// Reinterprets the bits as another real dtype of the same width.
 Array bitcast(const Array& x, DType dtype);
 
 /// `x`, with a derivative of zero.
@@ -23,7 +23,7 @@ Array signbit(const Array& x);
 Array floor(const Array& x);
 Array ceil(const Array& x);
 Array trunc(const Array& x);
-/// To the nearest whole number, and at a tie to the even one.
+/// Rounds to the nearest integer, with ties to even.
 Array round(const Array& x);
 Array square(const Array& x);
 
@@ -34,7 +34,7 @@ Array imag(const Array& x);
 Array conj(const Array& x);
 Array angle(const Array& x);
 
-// Functions of floats. Integers of 64 bits are taken as f64, and the others as f32.
+// Functions of floats. 64-bit integers are converted to f64, and other integers to f32.
 Array reciprocal(const Array& x);
 Array sqrt(const Array& x);
 Array rsqrt(const Array& x);
@@ -61,7 +61,7 @@ Array atanh(const Array& x);
 Array erf(const Array& x);
 Array erfc(const Array& x);
 Array erfinv(const Array& x);
-/// log |gamma(x)|, its derivative, and that one's derivative of this order.
+/// log |gamma(x)|; its derivative; and the derivative of `digamma` of the given order.
 Array lgamma(const Array& x);
 Array digamma(const Array& x);
 Array polygamma(int order, const Array& x);
@@ -69,7 +69,7 @@ Array atan2(const Operand& y, const Operand& x);
 Array hypot(const Operand& x, const Operand& y);
 /// log(exp(x) + exp(y)), without overflow.
 Array logaddexp(const Operand& x, const Operand& y);
-/// x log(y), which is 0 where x is.
+/// x log(y), defined as 0 where x is 0.
 Array xlogy(const Operand& x, const Operand& y);
 Array copysign(const Operand& x, const Operand& y);
 Array nextafter(const Operand& x, const Operand& y);
@@ -80,7 +80,7 @@ Array subtract(const Operand& x, const Operand& y);
 Array multiply(const Operand& x, const Operand& y);
 Array divide(const Operand& x, const Operand& y);
 Array floor_divide(const Operand& x, const Operand& y);
-/// With the sign of `y`, as in Python; `fmod` has that of `x`, as in C++.
+/// `remainder` has the sign of `y`, as in Python. `fmod` has the sign of `x`, as in C++.
 Array remainder(const Operand& x, const Operand& y);
 Array fmod(const Operand& x, const Operand& y);
 /// An integer to a negative power rounds towards 0.
@@ -89,7 +89,7 @@ Array maximum(const Operand& x, const Operand& y);
 Array minimum(const Operand& x, const Operand& y);
 Array clip(const Array& x, const Operand& min, const Operand& max);
 
-// Tests. Complex numbers have no order.
+// Comparisons. Complex numbers have no order.
 Array equal(const Operand& x, const Operand& y);
 Array not_equal(const Operand& x, const Operand& y);
 Array less(const Operand& x, const Operand& y);
@@ -108,7 +108,7 @@ Array logical_or(const Operand& x, const Operand& y);
 Array logical_xor(const Operand& x, const Operand& y);
 
 Array bitwise_invert(const Array& x);
-/// The bits that are set in |x|, as u8.
+/// The number of bits that are set in |x|, as u8.
 Array bitwise_count(const Array& x);
 Array bitwise_and(const Operand& x, const Operand& y);
 Array bitwise_or(const Operand& x, const Operand& y);
@@ -116,7 +116,7 @@ Array bitwise_xor(const Operand& x, const Operand& y);
 Array bitwise_left_shift(const Operand& x, const Operand& y);
 Array bitwise_right_shift(const Operand& x, const Operand& y);
 
-/// A NaN or an infinite slope on the side that is not taken stays out of the gradient.
+/// A NaN or an infinite derivative on the side that is not selected does not reach the gradient.
 Array where(const Array& condition, const Operand& x, const Operand& y);
 /// `nan` in place of NaN, and the largest finite numbers in place of the infinities.
 Array nan_to_num(const Array& x, double nan = 0);
@@ -142,7 +142,7 @@ inline Array operator^(const Operand& x, const Operand& y) { return bitwise_xor(
 inline Array operator<<(const Operand& x, const Operand& y) { return bitwise_left_shift(x, y); }
 inline Array operator>>(const Operand& x, const Operand& y) { return bitwise_right_shift(x, y); }
 
-// These give the variable a new array. Copies of the old one do not change.
+// These assign a new array to the variable. Copies of the old array do not change.
 inline Array& operator+=(Array& x, const Operand& y) { return x = x + y; }
 inline Array& operator-=(Array& x, const Operand& y) { return x = x - y; }
 inline Array& operator*=(Array& x, const Operand& y) { return x = x * y; }

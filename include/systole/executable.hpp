@@ -1,5 +1,5 @@
-// Programs that are compiled ahead of time, also for hardware that is not here, and StableHLO from
-// elsewhere.
+// Ahead-of-time compilation, even for hardware that this machine lacks, and StableHLO from other
+// sources.
 #pragma once
 
 #include <filesystem>
@@ -23,11 +23,11 @@ struct ArrayType {
 std::string to_string(const ArrayType& type);
 
 struct CompileOptions {
-  /// Such as "cpu", "cuda:h100" or "tpu:v5e:2x2". Only the platform's plugin must be installed.
-  /// Empty is the device that programs run on.
+  /// Such as "cpu", "cuda:h100" or "tpu:v5e:2x2". The platform's plugin must be installed, but its
+  /// hardware need not be. If empty, it is the device that programs run on here.
   std::string target = {};
-  /// As for `jit`. For StableHLO these are positions of parameters, and only those that the module
-  /// itself marks as donors save memory.
+  /// The arguments to donate, as for `jit`. For a StableHLO module these are indices of parameters,
+  /// and donating one saves memory only if the module itself marks it as a donor.
   std::vector<int> donate = {};
 };
 
@@ -45,10 +45,10 @@ class Executable {
   const std::vector<ArrayType>& parameters() const;
   const std::vector<ArrayType>& results() const;
   MemoryUse memory() const;
-  /// Whether a call uses up any of its arguments.
+  /// Whether a call donates any of its arguments.
   bool donates() const;
 
-  /// For `load_executable`. The file appears whole or not at all.
+  /// Writes a file for `load_executable`, atomically.
   void save(const std::filesystem::path& path) const;
 
   /// Queues a run on the leaves of these trees, and returns without waiting for it. Throws if the
@@ -68,20 +68,21 @@ namespace detail {
 Executable compile_function(const Flat& arguments, FlatFunction f, const CompileOptions& options);
 }  // namespace detail
 
-/// `f`, for arguments of such shapes and dtypes. The executable takes their leaves, and returns
-/// those of the result. Arrays that `f` captures become part of it.
+/// Compiles `f` for the shapes and dtypes of these arguments. The executable takes their leaves,
+/// and returns the leaves of the result. Arrays that `f` captures become part of it.
 template <class F, class... Args>
 Executable compile(const F& f, const CompileOptions& options, const Args&... args) {
   const detail::FlatCall call(f, args...);
   return detail::compile_function(call.arguments(), call, options);
 }
 
-/// The function `main` of a module: text, portable bytecode, or what JAX's `Exported.serialize`
-/// returns.
+/// Compiles the function `main` of a module, given as text, as portable bytecode, or as the output
+/// of JAX's `Exported.serialize`.
 Executable compile_stablehlo(std::string_view module, const CompileOptions& options = {});
 
-/// Opens what `Executable::save` wrote, without compiling; or compiles a file of StableHLO, with
-/// these options. Like any program, a file must come from someone you trust.
+/// Opens a file that `Executable::save` wrote, without compiling, or compiles a file of StableHLO
+/// with these options. The file contains code that will run, so it must come from someone you
+/// trust.
 Executable load_executable(const std::filesystem::path& path, const CompileOptions& options = {});
 
 }  // namespace systole

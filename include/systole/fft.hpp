@@ -1,4 +1,5 @@
-// Fourier transforms, as in numpy.fft. Results are c128 or f64 for 64-bit parts, else c64 or f32.
+// Fourier transforms, as in numpy.fft. Results are c128 or f64 if the input has 64-bit precision,
+// and otherwise c64 or f32.
 #pragma once
 
 #include <optional>
@@ -8,11 +9,12 @@
 
 namespace systole::fft {
 
-/// Which direction is divided by the length. With `ortho` both are, by its root.
+/// Which direction of the transform is divided by the length. With `ortho`, both are divided by its
+/// square root.
 enum class Norm : std::uint8_t { backward, ortho, forward };
 
 struct Options {
-  /// The signal's length, to which the input is cut or padded with zeros.
+  /// The signal's length. The input is truncated or padded with zeros to match.
   std::optional<std::int64_t> n = std::nullopt;
   int axis = -1;
   Norm norm = Norm::backward;
@@ -20,7 +22,8 @@ struct Options {
 
 Array fft(const Array& x, const Options& options = {});
 Array ifft(const Array& x, const Options& options = {});
-/// Between a real signal and the first n / 2 + 1 frequencies. Going back, n is even by default.
+/// Between a real signal and its first n / 2 + 1 frequencies. `irfft` takes n to be even by
+/// default.
 Array rfft(const Array& x, const Options& options = {});
 Array irfft(const Array& x, const Options& options = {});
 /// Between the first n / 2 + 1 samples of a Hermitian signal and its real spectrum.
@@ -28,13 +31,13 @@ Array hfft(const Array& x, const Options& options = {});
 Array ihfft(const Array& x, const Options& options = {});
 
 struct OptionsN {
-  /// A length for each of the axes. If only this is given, they are the last ones.
+  /// A length for each of the axes. If `axes` is not given, these are the last axes.
   Shape shape = {};
   Axes axes = {};
   Norm norm = Norm::backward;
 };
 
-// Over several axes. The real transforms halve the last of them.
+// Transforms over several axes. The real ones keep half the spectrum along the last of those axes.
 Array fftn(const Array& x, const OptionsN& options = {});
 Array ifftn(const Array& x, const OptionsN& options = {});
 Array rfftn(const Array& x, const OptionsN& options = {});

@@ -1,7 +1,7 @@
-// A negative index counts from the end. A C++ index that is out of range throws. One that is an
-// array cannot be checked when the call is made. An update skips it. Reading gives NaN, or the
-// least value of a signed integer and the greatest of an unsigned one; from bools or bytes it
-// throws.
+// A negative index counts from the end. An out-of-range index that is a C++ integer throws. An
+// array of indices cannot be checked at the call, so an update skips an out-of-range index in it,
+// and a read gives NaN, the minimum of a signed integer or the maximum of an unsigned one. Such a
+// read from bools or 8-bit integers throws.
 #pragma once
 
 #include <concepts>
@@ -31,8 +31,9 @@ inline constexpr struct NewAxis {
 inline constexpr struct Ellipsis {
 } ellipsis;
 
-/// One entry between NumPy's brackets. An array holds integers, or is a mask. A mask decides the
-/// result's shape, so it cannot be traced, unless it is the only index of an update by a scalar.
+/// One entry between NumPy's brackets. An array holds integer indices or is a boolean mask. A mask
+/// determines the result's shape, so it cannot be a traced array, unless it is the only index of an
+/// update with a scalar.
 class Index {
  public:
   template <std::integral T>
@@ -49,7 +50,7 @@ class Index {
   std::variant<std::int64_t, Slice, NewAxis, Ellipsis, Array> entry_;
 };
 
-/// All that stands between the brackets: one index, or a list of them.
+/// Everything between the brackets: one index, or a list of them.
 class Indices {
  public:
   template <std::convertible_to<Index> T>
@@ -63,9 +64,10 @@ class Indices {
   std::vector<Index> list_;
 };
 
-/// Places in an array. Each update returns a changed copy, which under `jit` is made in place if
-/// it can be. The values are broadcast to the places, and converted to the array's dtype. A place
-/// that is named twice gets every update, and from `set` the last.
+/// A selection of an array's elements, like JAX's `x.at[...]`. Each update returns a modified copy,
+/// which under `jit` is made in place where possible. The values are broadcast to the selection,
+/// and converted to the array's dtype. If an index occurs twice, both updates apply, and with `set`
+/// the last one wins.
 class [[nodiscard]] At {
  public:
   [[nodiscard]] Array get() const { return x_[indices_]; }
@@ -88,20 +90,21 @@ class [[nodiscard]] At {
 /// Entries start to stop - 1 of an axis. As in NumPy, bounds beyond the ends are clipped.
 Array slice_in_dim(const Array& x, std::int64_t start, std::int64_t stop, int axis = 0);
 
-/// The block of shape `sizes` at `starts`, which are integer scalars, one for each axis. A block
-/// that would stick out is moved inside.
+/// The block of shape `sizes` at `starts`, which are integer scalars, one for each axis. The starts
+/// are clamped so that the block lies inside the array.
 Array dynamic_slice(const Array& x, const std::vector<Operand>& starts, const Shape& sizes);
-/// `x` with `block` in place of such a block.
+/// `x` with `block` written at `starts`, which are clamped in the same way.
 Array dynamic_update_slice(const Array& x, const Array& block, const std::vector<Operand>& starts);
 
-/// The entries of an axis at `indices`, whose shape takes that axis's place. With no axis, those
-/// of the flat array.
+/// The entries of an axis at `indices`. In the result, the shape of `indices` replaces that axis.
+/// With no axis, it indexes the flattened array.
 Array take(const Array& x, const Array& indices, std::optional<int> axis = std::nullopt);
 
-/// For each position along the other axes, the entries at its own `indices`.
+/// NumPy's take_along_axis: each slice along `axis` is indexed by the matching slice of `indices`.
 Array take_along_axis(const Array& x, const Array& indices, int axis = -1);
 
-/// Row s is the sum of the rows of `x` whose id is s. Other ids, negative ones too, are skipped.
+/// Row s is the sum of the rows of `x` whose id is s. Ids outside [0, segments), including negative
+/// ones, are ignored.
 Array segment_sum(const Array& x, const Array& ids, std::int64_t segments);
 
 }  // namespace systole

@@ -1,9 +1,9 @@
-// Whole matrices of derivatives. The block for one array of the result and one of the argument has
-// the result's shape followed by the argument's. The blocks come as
-//   the argument's type,                       if the result is an Array;
-//   the result's type,                         if the argument is an Array;
-//   a std::map from the result's paths to the argument's type, if both are other trees.
-// As with `grad`, `jacobian<1>` chooses another argument than the first.
+// Jacobians and Hessians. There is one block for each pair of an array in the result and an array
+// in the argument, whose shape is the result's followed by the argument's. The blocks are returned
+//   in the argument's type, if the result is an Array;
+//   in the result's type, if the argument is an Array;
+//   otherwise in a std::map from each path in the result to a value of the argument's type.
+// As with `grad`, `jacobian<1>` differentiates with respect to argument 1.
 #pragma once
 
 #include <map>
@@ -55,7 +55,8 @@ auto jacobian_by(Mode mode, F f) {
 
 }  // namespace detail
 
-/// By forward mode if the argument has no more elements than the result, else by reverse mode.
+/// Uses forward mode if the argument has no more elements than the result, and otherwise reverse
+/// mode.
 template <std::size_t I = 0, class F>
 auto jacobian(F f) {
   return detail::jacobian_by<I>(detail::Mode::cheaper, std::move(f));

@@ -9,11 +9,11 @@
 namespace systole {
 
 struct JitOptions {
-  /// The arguments, by position, whose memory the results may take over. This is how a model is
-  /// updated in place. A donated array, and every copy of it, throws if it is used again.
+  /// The positions of the arguments to donate. The results may reuse their memory, which is how a
+  /// model is updated in place. Using a donated array again, or any copy of it, throws.
   std::vector<int> donate = {};
-  /// Whether tuned CPU kernels may stand in for layers, and `vmap` may run loops a tile at a time.
-  /// They change results only by rounding.
+  /// Whether the CPU may run layers as tuned kernels, and run a `vmap` that contains loops in tiles
+  /// of the batch. These change results only by rounding.
   bool tuned_kernels = true;
   /// Lets a TPU round the operands of f32 matrix products and convolutions to bf16, and a GPU to
   /// tf32, which is several times as fast. It changes nothing on a CPU.
@@ -60,7 +60,7 @@ class Jitted {
     return detail::refill(*static_cast<const Result*>(prototype.get()), leaves);
   }
 
-  /// The very program that a call with these arguments runs, with its kernels and donations.
+  /// The exact program that a call with these arguments runs, including its kernels and donations.
   template <class... Args>
   std::string stablehlo(const Args&... args) const {
     const detail::FlatCall call(f_, args...);
@@ -73,14 +73,15 @@ class Jitted {
 };
 
 /// `f` as one compiled program. It is traced once for each combination of its arguments' shapes,
-/// dtypes, shardings and fixed values; what it captures keeps the value that it had then.
+/// dtypes, shardings and static values. Captured variables keep the values that they had when it
+/// was traced.
 template <class F>
 Jitted<F> jit(F f, JitOptions options = {}) {
   return {std::move(f), std::move(options)};
 }
 
-/// The StableHLO of `f` for such arguments, with nothing in it that is specific to a platform.
-/// Arrays that `f` captures become its first parameters, unless they are small constants.
+/// Portable StableHLO of `f`, for the shapes and dtypes of these arguments. Arrays that `f`
+/// captures become its first parameters, unless they are small constants.
 template <class F, class... Args>
 std::string to_stablehlo(const F& f, const Args&... args) {
   const detail::FlatCall call(f, args...);

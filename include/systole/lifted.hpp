@@ -1,4 +1,4 @@
-// Plain C and C++ functions as functions of arrays. docs/lift.md has the whole story.
+// Plain C and C++ functions as functions of arrays. docs/lift.md is the guide.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@
 
 namespace systole {
 
-/// A struct that comes out of a lifted function: its arrays by their dotted paths.
+/// A struct that a lifted function returns: a map from its fields' dotted paths to arrays.
 using Fields = std::map<std::string, Array>;
 
 namespace detail {
@@ -95,8 +95,8 @@ LiftedArgument lifted_argument(const Given& given) {
   }
 }
 
-/// What `lifted` returns. Its members are public, and its name is not. Many threads may call one at
-/// once.
+/// What `lifted` returns. Its members are part of the public API, but its name is not. Many threads
+/// may call one at once.
 template <bool is_flagged, class Returned, class... Parameters>
 class Lifted {
   template <std::size_t I>
@@ -107,11 +107,12 @@ class Lifted {
   explicit Lifted(std::shared_ptr<detail::LiftedFunction> function)
       : function_(std::move(function)) {}
 
-  /// Takes an `Array` for a number, an array of numbers or a pointer to them; a tree of arrays for
-  /// a struct; or, for any parameter, a C++ value of its own type.
+  /// Pass an `Array` for a parameter that is a number, an array of numbers or a pointer to numbers,
+  /// and a tree of arrays for a struct. Any parameter also accepts a C++ value of its own type.
   ///
-  /// The outputs are the return value, and then each parameter that is a reference or a pointer to
-  /// what is not const. Each is an `Array`, or `Fields` for a struct. Several come as a std::tuple.
+  /// The outputs are the return value, followed by the final value of each non-const reference or
+  /// pointer parameter. Each is an `Array`, or `Fields` for a struct. Several outputs are returned
+  /// as a std::tuple.
   template <class... Args>
   auto operator()(const Args&... args) const {
     static_assert(sizeof...(Args) == sizeof...(Parameters),
@@ -138,14 +139,15 @@ class Lifted {
     }
   }
 
-  /// The function that never throws for a failure. It returns a pair of the outputs and a bool
-  /// array that is set where the C++ code failed. There, floats and their derivatives are NaN.
+  /// A version that reports failures instead of throwing. It returns the pair of the outputs and a
+  /// bool array, which is true where the C++ code failed. There, floats and their derivatives are
+  /// NaN.
   Lifted<true, Returned, Parameters...> flagged() const {
     return Lifted<true, Returned, Parameters...>(function_);
   }
 
-  /// A C++ value for parameter `I` as an `Array` or as `Fields`, to differentiate by or to
-  /// minimise.
+  /// Converts a C++ value of parameter `I`'s type to an `Array` or to `Fields`, so that you can
+  /// differentiate or minimise with respect to it.
   template <std::size_t I>
   auto to_arrays(const Value<I>& value) const {
     const std::vector<Fields> one{detail::to_arrays(*function_, I, &value, sizeof value)};
@@ -167,8 +169,8 @@ class Lifted {
 
 }  // namespace detail
 
-/// A function that `systole_lift` named in the build, as a function of arrays for any transform.
-/// Where the C++ code throws or asserts, the call throws `Error`.
+/// The lifted form of a function that `systole_lift` named in the build. It works with every
+/// transform. Where the C++ code would throw or fail an assertion, the call throws `Error`.
 template <class Returned, class... Parameters>
 auto lifted(Returned (*function)(Parameters...)) {
   return detail::Lifted<false, Returned, Parameters...>(

@@ -1,7 +1,7 @@
-// Linear algebra. The matrices are the last two axes, and the axes before them are a stack.
+// Linear algebra. The last two axes are the matrix, and any axes before them are batch axes.
 //
-// Integers are taken as floats, and 16-bit floats are computed in f32. No function throws for the
-// values in a matrix: one that is singular or indefinite gives NaN or infinity.
+// Integers are converted to floats, and 16-bit floats are computed in f32. No function throws
+// because of a matrix's values: a singular or indefinite matrix gives NaN or infinity.
 #pragma once
 
 #include <optional>
@@ -14,7 +14,7 @@
 
 namespace systole {
 
-/// NumPy's matmul: vectors, matrices, and stacks of matrices that broadcast against each other.
+/// NumPy's matmul, for vectors, matrices, and batches of matrices whose batch axes broadcast.
 Array matmul(const Array& x, const Array& y);
 
 namespace linalg {
@@ -26,21 +26,23 @@ using systole::matrix_transpose;
 using systole::tensordot;
 using systole::vecdot;
 
-/// Of two vectors.
+/// The outer product of two vectors.
 Array outer(const Array& x, const Array& y);
-/// Of vectors with three entries along the axis. The other axes broadcast.
+/// The cross product of vectors with three entries along the axis. The other axes broadcast.
 Array cross(const Array& x, const Array& y, int axis = -1);
 /// The Kronecker product, along every axis.
 Array kron(const Array& x, const Array& y);
-/// A negative power is one of the inverse.
+/// A negative power is a power of the inverse.
 Array matrix_power(const Array& a, std::int64_t power);
 /// The diagonal that lies `offset` above the main one, and its sum.
 Array diagonal(const Array& a, std::int64_t offset = 0);
 Array trace(const Array& a, std::int64_t offset = 0);
 
-// Factorisations. Those of Hermitian matrices read only the lower triangle, or only the `upper`.
+// Factorisations. For a Hermitian matrix, only the lower triangle is read, or the upper one if
+// `upper` is set.
 
-/// The lower triangular l with a = l l^H, or its adjoint. It is NaN unless a is positive definite.
+/// The lower triangular l with a = l l^H, or with `upper` its conjugate transpose. It is NaN unless
+/// a is positive definite.
 Array cholesky(const Array& a, bool upper = false);
 
 /// Row i of `l u` is row `permutation[i]` of the matrix. The diagonal of l is ones.
@@ -58,7 +60,8 @@ struct Qr {
 enum class QrMode : std::uint8_t { reduced, complete };
 Qr qr(const Array& a, QrMode mode = QrMode::reduced);
 
-/// The values ascend. The vectors are columns, and the largest entry of each is real and positive.
+/// The eigenvalues are in ascending order. The eigenvectors are columns, and the largest entry of
+/// each is real and positive.
 struct Eigh {
   Array eigenvalues, eigenvectors;
   SYSTOLE_FIELDS(eigenvalues, eigenvectors)
@@ -66,17 +69,18 @@ struct Eigh {
 Eigh eigh(const Array& a, bool upper = false);
 Array eigvalsh(const Array& a, bool upper = false);
 
-/// a = u diag(s) vh, and s descends.
+/// a = u diag(s) vh, with s in descending order.
 struct Svd {
   Array u, s, vh;
   SYSTOLE_FIELDS(u, s, vh)
 };
-/// With `full_matrices`, u and vh are square. Without, they have a vector for each value.
+/// With `full_matrices`, u and vh are square. Otherwise they have one vector for each singular
+/// value.
 Svd svd(const Array& a, bool full_matrices = true);
 Array svdvals(const Array& a);
 
-// Solving a x = b. If b has one axis it is a vector, and otherwise matrices, whose stack broadcasts
-// against that of a.
+// Solving a x = b. If b has one axis it is a vector. Otherwise it is a batch of matrices, whose
+// batch axes broadcast against those of a.
 
 Array solve(const Array& a, const Array& b);
 
@@ -104,21 +108,22 @@ struct Slogdet {
 };
 Slogdet slogdet(const Array& a);
 
-// In the following, singular values up to `rtol` times the largest count as zero. By default that
-// is max(m, n) times the dtype's epsilon. An array gives one for each matrix.
+// In the following, singular values up to `rtol` times the largest count as zero. The default
+// `rtol` is max(m, n) times the dtype's epsilon. Pass an array to give each matrix its own.
 
-/// As i32. It is -1 for a matrix that is not finite.
+/// The rank, as i32. It is -1 for a matrix that is not finite.
 Array matrix_rank(const Array& a, const std::optional<Operand>& rtol = std::nullopt);
 Array pinv(const Array& a, const std::optional<Operand>& rtol = std::nullopt);
 
-/// The shortest x that minimises |a x - b|, and the square of that minimum for each column of b.
+/// The minimum-norm x that minimises |a x - b|, and the sum of squared residuals for each column of
+/// b.
 struct Lstsq {
   Array solution, residuals, rank, singular_values;
   SYSTOLE_FIELDS(solution, residuals, rank, singular_values)
 };
 Lstsq lstsq(const Array& a, const Array& b, const std::optional<Operand>& rtol = std::nullopt);
 
-// Norms. They do not overflow or underflow unless the result does, and their slope at zero is 0.
+// Norms. They overflow or underflow only if the result does, and their derivative at zero is 0.
 
 /// NumPy's `ord`: a number, which may be infinite, or "fro" or "nuc". `{}` is the default.
 class Order {
@@ -141,10 +146,10 @@ class Order {
 Array vector_norm(const Array& x, double order = 2, const Axes& axes = {}, bool keepdims = false);
 /// The orders are "fro", which is the default, "nuc", 1, 2, infinity, and their negatives.
 Array matrix_norm(const Array& a, const Order& order = {}, bool keepdims = false);
-/// A vector norm over one axis, and a matrix norm over two. With neither an order nor axes, it is
-/// the length of the flat array.
+/// A vector norm over one axis, or a matrix norm over two. With neither an order nor axes, it is
+/// the 2-norm of the flattened array.
 Array norm(const Array& x, const Order& order = {}, const Axes& axes = {}, bool keepdims = false);
-/// The norm of a matrix times that of its inverse.
+/// The condition number: the norm of a matrix times that of its inverse.
 Array cond(const Array& a, const Order& order = 2);
 
 }  // namespace linalg

@@ -8,7 +8,7 @@
 
 namespace systole {
 
-/// One extent may be -1, and is then worked out.
+/// One size may be -1, and is then inferred.
 Array reshape(const Array& x, const Shape& shape);
 /// All the elements, as a vector.
 Array ravel(const Array& x);
@@ -20,7 +20,7 @@ Array swapaxes(const Array& x, int first, int second);
 Array matrix_transpose(const Array& x);
 Array moveaxis(const Array& x, int source, int destination);
 Array expand_dims(const Array& x, int axis);
-/// Removes axes of extent one: those that are named, or all of them.
+/// Removes axes of size one: those that are named, or by default all of them.
 Array squeeze(const Array& x, const Axes& axes = {});
 Array broadcast_to(const Array& x, const Shape& shape);
 std::vector<Array> broadcast_arrays(const std::vector<Array>& arrays);
@@ -30,19 +30,20 @@ Array concat(const std::vector<Array>& arrays, int axis = 0);
 Array stack(const std::vector<Array>& arrays, int axis = 0);
 /// `sections` parts of equal size.
 std::vector<Array> split(const Array& x, std::int64_t sections, int axis = 0);
-/// The parts between these positions.
+/// Splits at these indices.
 std::vector<Array> split_at(const Array& x, const std::vector<std::int64_t>& positions,
                             int axis = 0);
 std::vector<Array> unstack(const Array& x, int axis = 0);
 
-/// The whole array several times over. The counts align with the last axes.
+/// Repeats the whole array along each axis. The counts are aligned with the last axes.
 Array tile(const Array& x, const Shape& counts);
 
-// With no axis, the following work on the flat array.
+// With no axis, the following work on the flattened array.
 
-/// Moves the entries up by `shift`, an integer scalar. Those that fall off come round to the front.
+/// Shifts the entries to higher indices by `shift`, an integer scalar, and wraps around at the end.
 Array roll(const Array& x, const Operand& shift, std::optional<int> axis = std::nullopt);
-/// Each entry `counts` times: one number, or a vector with one for each, which cannot be traced.
+/// Repeats each entry `counts` times. That is one number, or a vector with a count for each entry.
+/// It cannot be a traced array.
 Array repeat(const Array& x, const Operand& counts, std::optional<int> axis = std::nullopt);
 
 }  // namespace systole

@@ -1,6 +1,7 @@
 // Local minimisers for functions of any tree of float arrays. Each is one loop on the device, so it
-// runs under `jit` and `vmap`. The solution and the value have derivatives of every order by what
-// the function captures: those of the minimum itself, and not of the steps that found it.
+// runs under `jit` and `vmap`. The solution and the value can be differentiated to any order with
+// respect to the arrays that the function captures. That uses implicit differentiation at the
+// minimum, and does not differentiate the iterations.
 #pragma once
 
 #include <cstdint>
@@ -14,10 +15,12 @@
 namespace systole::optim {
 
 enum class Status : std::uint8_t {
-  /// The tolerance is met, or rounding allows no better; and no way down was found nearby.
+  /// The tolerance is met, or rounding error prevents further progress; and no lower point was
+  /// found nearby.
   converged,
   out_of_iterations,
-  /// No step lowers the value, yet nothing shows a minimum: a kink, a plateau or the edge of a NaN.
+  /// No step lowers the value, but the point could not be confirmed as a minimum. It may be on a
+  /// kink, on a plateau, or at the edge of a region where the function is NaN.
   stalled,
   /// The value or a derivative is NaN or infinite at the start.
   not_finite,
@@ -31,21 +34,23 @@ struct Minimum {
   /// The last point that was accepted, whatever the status.
   Tree x;
   Array value;
-  /// These are i32. An evaluation is one of the function together with its derivative.
+  /// These are i32. One evaluation computes the function together with its derivative.
   Array iterations, evaluations, status;
   SYSTOLE_FIELDS(x, value, iterations, evaluations, status)
 
-  /// A bool array, with an element for each member of a batch.
+  /// A bool array. Under `vmap` it has an entry for each batch element.
   Array is(Status wanted) const { return status == static_cast<int>(wanted); }
   Array converged() const { return is(Status::converged); }
 };
 
-// Below, eps is that of the coarsest dtype in the start and in the function's result.
+// Below, eps is the machine epsilon of the least precise dtype among the starting point and the
+// function's result.
 
 struct LbfgsOptions {
   int max_iterations = 10'000;
-  /// It ends when no element of the gradient is greater. By default it ends when a step would
-  /// change x by less than eps^(3/4) of it, whatever the units of x and of the function.
+  /// Stop when no element of the gradient exceeds this. By default, it stops when a step would
+  /// change x by a relative amount of less than eps^(3/4), which does not depend on the units of x
+  /// or of the function.
   std::optional<double> gradient_tolerance = std::nullopt;
   /// How many of the latest steps the curvature is estimated from.
   int history = 10;
@@ -53,7 +58,7 @@ struct LbfgsOptions {
 
 struct LevenbergMarquardtOptions {
   int max_iterations = 10'000;
-  /// It ends when a Gauss-Newton step changes no element of x by more than this share of it. The
+  /// Stop when a Gauss-Newton step changes no element of x by more than this fraction of it. The
   /// default is eps^(2/3).
   std::optional<double> step_tolerance = std::nullopt;
 };

@@ -17,7 +17,7 @@ Array softplus(const Array& x);
 Array silu(const Array& x);
 Array leaky_relu(const Array& x, double slope = 0.01);
 Array elu(const Array& x, double alpha = 1);
-/// With erf, or with the tanh that GPT-2 uses in its place.
+/// Exact by default. `approximate` uses the tanh formula, as GPT-2 does.
 Array gelu(const Array& x, bool approximate = false);
 Array softmax(const Array& x, int axis = -1);
 Array log_softmax(const Array& x, int axis = -1);
@@ -71,14 +71,14 @@ struct Dropout {
   double rate = 0.5;
   SYSTOLE_FIELDS(rate)
 
-  /// Zeroes each element with probability `rate`, and scales the others to keep the mean. With
-  /// `std::nullopt` for a key, as in evaluation, it returns `x`.
+  /// Zeroes each element with probability `rate`, and scales the others to preserve the mean. For
+  /// evaluation, pass `std::nullopt` as the key, and it returns `x` unchanged.
   Array operator()(const Array& x, const std::optional<Array>& key) const;
 };
 
-// The next three take [..., features], and work out their statistics in at least f32.
+// The next three layers take [..., features], and compute their statistics in at least f32.
 
-/// Gives each row a mean of 0 and a variance of 1, then scales and shifts each feature.
+/// Normalises each row to mean 0 and variance 1, then scales and shifts each feature.
 struct LayerNorm {
   Array weight;  // [features], like the bias
   std::optional<Array> bias;
@@ -89,7 +89,7 @@ struct LayerNorm {
   Array operator()(const Array& x) const;
 };
 
-/// Gives each row a mean square of 1, then scales each feature.
+/// Normalises each row to a mean square of 1, then scales each feature.
 struct RMSNorm {
   Array weight;  // [features]
   double epsilon = 1e-6;
@@ -99,16 +99,17 @@ struct RMSNorm {
   Array operator()(const Array& x) const;
 };
 
-/// Gives each feature a mean of 0 and a variance of 1 over all the other axes, also where the batch
-/// is sharded; then scales and shifts it.
+/// Normalises each feature to mean 0 and variance 1 over all the other axes, then scales and shifts
+/// it. If the batch is sharded, the statistics still cover all of it.
 struct BatchNorm {
   Array weight, bias;  // [features]
   double epsilon = 1e-5;
-  /// The share of one batch in the running averages.
+  /// The weight of the current batch in the running averages.
   double momentum = 0.1;
   SYSTOLE_FIELDS(weight, bias, epsilon, momentum)
 
-  /// Running averages. They are not trained, so they are kept beside the model.
+  /// The running averages. They are not trained by gradient descent, so keep them outside the
+  /// model.
   struct State {
     Array mean, variance;  // [features]
     SYSTOLE_FIELDS(mean, variance)
@@ -118,9 +119,10 @@ struct BatchNorm {
   /// Means of 0 and variances of 1.
   State initial_state() const;
 
-  /// For training: it uses the statistics of `x`, and blends them into the state.
+  /// For training: normalises by the statistics of `x`, and returns the updated running averages
+  /// too.
   std::pair<State, Array> operator()(const State& state, const Array& x) const;
-  /// For inference: it uses the state's.
+  /// For inference: normalises by the running averages.
   Array evaluate(const State& state, const Array& x) const;
 };
 
@@ -140,8 +142,8 @@ struct LSTM {
 
   State zero_state(std::int64_t batch) const;
 
-  /// As in `scan`: a state and xs [steps, batch, inputs] give the last state and the hidden values
-  /// [steps, batch, hidden].
+  /// Like `scan`: takes a state and xs [steps, batch, inputs], and returns the last state and the
+  /// hidden states of all steps, [steps, batch, hidden].
   std::pair<State, Array> operator()(const State& state, const Array& xs) const;
 };
 

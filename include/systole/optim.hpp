@@ -35,7 +35,7 @@ Schedule linear_schedule(double start, double end, std::int64_t steps);
 Schedule cosine_schedule(double start, double end, std::int64_t steps);
 /// start * factor^(step / steps)
 Schedule exponential_schedule(double start, double factor, std::int64_t steps);
-/// Rises in a line from 0 to where `then` starts, and from step `steps` on follows `then`.
+/// Rises linearly from 0 to the initial rate of `then`, and follows `then` from step `steps` on.
 Schedule warmup_schedule(std::int64_t steps, Schedule then);
 
 struct SGD;
@@ -126,14 +126,16 @@ struct RMSprop {
   }
 };
 
-/// Adam, after shrinking every parameter by learning_rate * weight_decay of itself.
+/// Adam with decoupled weight decay: each update first multiplies the parameters by 1 -
+/// learning_rate * weight_decay.
 struct AdamW {
   Schedule learning_rate = 1e-3;
   double beta1 = 0.9;
   double beta2 = 0.999;
   double epsilon = 1e-8;
   double weight_decay = 0.01;
-  /// Which parameters shrink, by their paths and shapes. By default, all.
+  /// Whether weight decay applies to a parameter, given its path and shape. By default it applies
+  /// to all.
   std::function<bool(const std::string&, const Shape&)> decays = {};
 
   template <class Tree>

@@ -7,18 +7,19 @@
 
 namespace systole {
 
-/// How many entries go before and after each axis: one number for all, or `{{1, 2}, {0, 3}}`.
+/// How many entries to add before and after each axis: one number for all, or a (before, after)
+/// pair for each axis, as in `{{1, 2}, {0, 3}}`.
 class Padding {
  public:
   using Widths = std::vector<std::pair<std::int64_t, std::int64_t>>;
 
   Padding(std::int64_t everywhere = 0) : widths_{{everywhere, everywhere}} {}
-  /// A single pair holds for all axes.
+  /// A single pair applies to all axes.
   Padding(std::initializer_list<Widths::value_type> widths) : widths_(widths) {}
   Padding(Widths widths) : widths_(std::move(widths)) {}
 
-  /// For convolution and pooling: as much as gives extent / stride results, rounded up. An odd
-  /// entry goes after.
+  /// SAME padding, for convolution and pooling: the output's size is the input's divided by the
+  /// stride, rounded up. If the total padding is odd, the extra entry goes at the end.
   static Padding same() {
     Padding padding;
     padding.is_same_ = true;
@@ -35,7 +36,8 @@ class Padding {
   bool is_same_ = false;
 };
 
-/// Where new entries come from. For `a b c`, the two before it are `a a`, `c b`, `b a` and `b c`.
+/// NumPy's modes. Padding `a b c` with two entries in front adds, in this order of modes, `a a`,
+/// `c b`, `b a` or `b c`.
 enum class PadMode : std::uint8_t { edge, reflect, symmetric, wrap };
 
 /// `value` is a scalar.

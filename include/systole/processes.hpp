@@ -15,27 +15,30 @@ class Peers;
 }  // namespace detail
 
 struct ProcessGroupOptions {
-  /// A process counts as lost when it gives no sign of life for this long. One that is only busy
-  /// still gives them. SYSTOLE_PROCESS_TIMEOUT, in seconds, overrides it.
+  /// A process counts as lost if it sends no heartbeat for this long. A process that is merely busy
+  /// still sends them. SYSTOLE_PROCESS_TIMEOUT, in seconds, overrides this.
   std::chrono::milliseconds timeout = std::chrono::seconds(60);
-  /// Called on another thread, with the cause, if the group still exists 5 seconds after a process
-  /// was lost. A device that waits for that process cannot be interrupted, so this should end the
-  /// program.
+  /// A device that is waiting for a lost process cannot be interrupted, so the program would hang.
+  /// If the group still exists 5 seconds after a loss, this is called on another thread, with the
+  /// cause. It should end the program.
   std::function<void(const std::string&)> on_loss = {};
 };
 
-/// The processes that a launcher started together; without one, this process alone. Make it once,
-/// before anything uses a device. `devices()` then has the TPUs or GPUs of all the processes, and a
-/// `Mesh` spans them. CPU devices are not shared: there, exchange arrays with the functions below.
+/// The processes that a launcher started together, or this process alone if there was no launcher.
+/// Create one group, before anything uses a device. `devices()` then includes the TPUs or GPUs of
+/// all the processes, and a `Mesh` spans them. CPU devices are not shared, so on CPUs exchange
+/// arrays with the functions below.
 ///
-/// All processes must call those in the same order, from one thread each, outside any transform,
-/// with trees of the same shapes. They throw if that is not so, or if a process is lost.
+/// All processes must call those functions in the same order, from one thread each, outside any
+/// transform, and with trees of the same shapes. They throw otherwise, and also if a process is
+/// lost.
 class ProcessGroup {
  public:
   explicit ProcessGroup(ProcessGroupOptions options = {});
   ProcessGroup(const ProcessGroup&) = delete;
   ProcessGroup& operator=(const ProcessGroup&) = delete;
-  /// Waits until the others end theirs. During an exception it tells them of a failure instead.
+  /// Waits until the other processes destroy their groups. While an exception is unwinding the
+  /// stack, it reports a failure to them instead.
   ~ProcessGroup();
 
   int index() const;
@@ -50,7 +53,7 @@ class ProcessGroup {
     return detail::refill(tree, add(detail::flatten(tree), true));
   }
 
-  /// The tree of the process `from`.
+  /// The tree that process `from` passed.
   template <class Tree>
   Tree broadcast(const Tree& tree, int from = 0) const {
     return detail::refill(tree, copy(detail::flatten(tree), from));

@@ -1,6 +1,6 @@
-// Where a program's time goes: tracing, compiling, transfers, waits and the device's runs, as a
-// file that Perfetto opens. SYSTOLE_PROFILE=trace.json profiles a whole process with no change to
-// it.
+// Records the time spent in tracing, compiling, transfers, waits and runs on the device, in a file
+// that Perfetto opens. SYSTOLE_PROFILE=trace.json profiles a whole process without changing its
+// code.
 #pragma once
 
 #include <cstdint>
@@ -17,20 +17,20 @@ class Span;
 /// Records all threads, from construction until `finish` or destruction. Profiles may overlap.
 class Profile {
  public:
-  /// In `path`, %p stands for the process's id and %% for a percent sign. Throws if the file cannot
-  /// be written. An old file stays as it is until the new one is whole.
+  /// In `path`, %p stands for the process ID and %% for a percent sign. Throws if the file cannot
+  /// be written. An existing file is replaced only when the new one is complete.
   explicit Profile(const std::filesystem::path& path);
   Profile(const Profile&) = delete;
   Profile& operator=(const Profile&) = delete;
-  /// Finishes. If that fails, it says so on the standard error stream.
+  /// Calls `finish`. If that fails, it prints the error to stderr.
   ~Profile();
 
-  /// Waits for the runs that were launched meanwhile, and writes the file or throws. A second call
-  /// does nothing.
+  /// Waits for the runs that were launched during the profile, and writes the file or throws. A
+  /// second call does nothing.
   void finish();
 
-  /// Where the file goes. While another profile is being written to the path that was asked for,
-  /// this one has the process's id before its extension.
+  /// The file's actual path. If another profile is being written to the requested path, this one
+  /// has the process ID inserted before the extension.
   const std::filesystem::path& path() const { return path_; }
 
  private:
@@ -38,8 +38,8 @@ class Profile {
   std::filesystem::path path_;
 };
 
-/// Gives a name, in any profile that is running, to this thread's time from construction to
-/// destruction. Inside a transform, that is the time spent tracing.
+/// Adds a named slice to every running profile, for this thread's time from construction to
+/// destruction. Inside a transform it measures tracing, not the run on the device.
 class ProfileSpan {
  public:
   [[nodiscard]] explicit ProfileSpan(std::string_view name);

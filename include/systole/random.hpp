@@ -1,9 +1,9 @@
-// Random numbers from explicit keys, the same as JAX's. A key is a u32[2] array. One key always
-// gives the same draw, so split it, or fold a counter into it, for each new one.
+// Random numbers from explicit keys, the same as JAX's. A key is a u32[2] array. The same key
+// always gives the same numbers, so make a new key for each draw, with `split` or `fold_in`.
 //
-// Parameters are broadcast against each other and against `shape`. Without a dtype, a draw has the
-// float dtype of its parameters, which is f32 for C++ numbers. A C++ number that is out of range
-// throws. An array cannot be checked at the call: where it is out of range, the draw is NaN.
+// Parameters are broadcast against each other and against `shape`. The default dtype is the float
+// dtype of the parameters, or f32 for C++ numbers. A parameter that is an out-of-range C++ number
+// throws. An array cannot be checked at the call, so where it is out of range the draw is NaN.
 #pragma once
 
 #include <array>
@@ -28,12 +28,13 @@ std::array<Array, Count> split(const Array& key) {
   return keys;
 }
 
-/// A new key for each value of `data`, an integer scalar of which the low 32 bits count.
+/// A different key for each value of `data`, an integer scalar of which only the low 32 bits are
+/// used.
 Array fold_in(const Array& key, const Operand& data);
 
 Array bits(const Array& key, const Shape& shape = {}, DType dtype = u32);
 
-// Real numbers. Each draw has a derivative by its parameters.
+// Real numbers. Each draw can be differentiated with respect to its parameters.
 
 /// In [low, high).
 Array uniform(const Array& key, const Shape& shape = {}, DType dtype = f32, const Operand& low = 0,
@@ -47,7 +48,7 @@ Array laplace(const Array& key, const Shape& shape = {}, DType dtype = f32);
 Array logistic(const Array& key, const Shape& shape = {}, DType dtype = f32);
 Array cauchy(const Array& key, const Shape& shape = {}, DType dtype = f32);
 
-/// A standard normal, given that it lies in (lower, upper). Either bound may be infinite.
+/// A standard normal restricted to (lower, upper). Either bound may be infinite.
 Array truncated_normal(const Array& key, const Operand& lower, const Operand& upper,
                        const Shape& shape = {}, std::optional<DType> dtype = std::nullopt);
 /// exp(sigma * normal)
@@ -57,7 +58,7 @@ Array lognormal(const Array& key, const Operand& sigma = 1, const Shape& shape =
 /// With shape parameter `a` and scale 1.
 Array gamma(const Array& key, const Operand& a, const Shape& shape = {},
             std::optional<DType> dtype = std::nullopt);
-/// The logarithm of `gamma`, which stays finite where a small `a` makes that 0.
+/// The logarithm of `gamma`. It stays finite where a small `a` makes `gamma` underflow to 0.
 Array loggamma(const Array& key, const Operand& a, const Shape& shape = {},
                std::optional<DType> dtype = std::nullopt);
 Array beta(const Array& key, const Operand& a, const Operand& b, const Shape& shape = {},
@@ -68,15 +69,16 @@ Array chisquare(const Array& key, const Operand& df, const Shape& shape = {},
 Array t(const Array& key, const Operand& df, const Shape& shape = {},
         std::optional<DType> dtype = std::nullopt);
 
-// Vectors, along a last axis that `shape` leaves out.
+// Vectors, along a last axis that `shape` does not include.
 
-/// `cov` is a positive definite matrix, or a stack of them.
+/// `cov` is a positive definite matrix, or a batch of them.
 Array multivariate_normal(const Array& key, const Array& mean, const Array& cov,
                           const Shape& shape = {}, std::optional<DType> dtype = std::nullopt);
 Array dirichlet(const Array& key, const Array& alpha, const Shape& shape = {},
                 std::optional<DType> dtype = std::nullopt);
 
-// Counts, in a float or a signed integer dtype. Integers saturate, and have -1 in place of NaN.
+// Counts, in a float or a signed integer dtype. Integer results saturate, and are -1 where a float
+// would be NaN.
 
 Array poisson(const Array& key, const Operand& rate, const Shape& shape = {}, DType dtype = i32);
 /// The successes in `n` trials.
@@ -85,7 +87,7 @@ Array binomial(const Array& key, const Operand& n, const Operand& p, const Shape
 /// The trials up to and including the first success.
 Array geometric(const Array& key, const Operand& p, const Shape& shape = {}, DType dtype = i32);
 
-// Choices. Positions are i32.
+// Choices. Indices are i32.
 
 /// In [low, high). Bounds that are arrays are clipped to the dtype, and an empty range gives `low`.
 Array randint(const Array& key, const Shape& shape, const Operand& low, const Operand& high,
@@ -112,7 +114,8 @@ struct ChoiceOptions {
   int axis = 0;
 };
 
-/// Draws from 0 to `count` - 1, or from the entries of an axis, whose place `shape` takes.
+/// Draws from 0 to `count` - 1, or from the entries of an axis of `x`. In the result, `shape`
+/// replaces that axis.
 Array choice(const Array& key, std::int64_t count, const Shape& shape = {},
              const ChoiceOptions& options = {});
 Array choice(const Array& key, const Array& x, const Shape& shape = {},

@@ -1,5 +1,5 @@
-// Arrays and programs over many devices. A function over sharded arrays is written as for one
-// device, and XLA's partitioner adds the communication. In `shard_map` that is done by hand.
+// Arrays and programs over many devices. Write a function as for one device, and pass it sharded
+// arrays: XLA's partitioner inserts the communication. Inside `shard_map` you write it yourself.
 #pragma once
 
 #include <functional>
@@ -13,12 +13,12 @@
 namespace systole {
 
 /// The first devices of `devices()`, as a grid with named axes: `Mesh{{"data", 4}, {"model", 2}}`.
-/// They need only be there when a program runs, so it can be compiled for absent hardware.
+/// The devices must exist only when a program runs, so you can compile for absent hardware.
 class Mesh {
  public:
   struct Axis {
     std::string name;
-    /// One axis may have -1, for as many as use up the devices.
+    /// One axis may have size -1, which stands for all the remaining devices.
     std::int64_t size = -1;
     bool operator==(const Axis&) const = default;
   };
@@ -37,7 +37,7 @@ class Mesh {
   std::vector<Axis> axes_;
 };
 
-/// No axis of a mesh, one, or several that act as one: `{}`, `"data"` or `{"data", "model"}`.
+/// Zero or more mesh axes, where several act as one: `{}`, `"data"` or `{"data", "model"}`.
 struct MeshAxes {
   MeshAxes() = default;
   MeshAxes(const char* name) : names{name} {}
@@ -48,15 +48,15 @@ struct MeshAxes {
   bool operator==(const MeshAxes&) const = default;
 };
 
-/// What each of an array's leading axes is cut along. Along a mesh's other axes there are copies.
-/// `{}` copies the array to every device, `{"data"}` cuts its rows, and `{{}, "model"}` its
-/// columns.
+/// For each of an array's leading axes, the mesh axes over which it is sharded. The array is
+/// replicated over the other mesh axes. `{}` replicates it on every device, `{"data"}` shards its
+/// rows, and `{{}, "model"}` shards its columns.
 using PartitionSpec = std::vector<MeshAxes>;
 
 /// A `PartitionSpec` for each array of a tree: the same for all, or by a rule.
 class Partition {
  public:
-  /// From an array's dotted path and its shape.
+  /// Chooses the spec from an array's dotted path and its shape.
   using Rule = std::function<PartitionSpec(const std::string&, const Shape&)>;
 
   Partition() = default;
@@ -64,14 +64,16 @@ class Partition {
   Partition(PartitionSpec spec) : spec_(std::move(spec)) {}
   static Partition by_rule(Rule rule);
 
-  /// The spec of the first pattern that matches the whole path, in which `*` is any text. An array
-  /// that matches none is copied. A pattern that matches no array is an error.
+  /// Each array gets the spec of the first pattern that matches its whole path, where `*` matches
+  /// any text. An array that matches no pattern is replicated. A pattern that matches no array is
+  /// an error.
   static Partition by_path(std::vector<std::pair<std::string, PartitionSpec>> patterns);
 
-  /// Cuts each array along the longest of its axes that divides. One that has none is copied.
+  /// Shards each array along its longest axis whose size is divisible by that of `axes`. An array
+  /// with no such axis is replicated.
   static Partition by_size(const Mesh& mesh, const MeshAxes& axes);
 
-  /// For the arrays of one tree.
+  /// The spec of each array of one tree.
   std::vector<PartitionSpec> operator()(const std::vector<std::string>& paths,
                                         const std::vector<Shape>& shapes) const;
 
@@ -83,25 +85,25 @@ class Partition {
 
 struct Sharding {
   Mesh mesh;
-  /// It has no empty entry at its end, and no axis of size 1.
+  /// In normal form: without trailing empty entries, and without mesh axes of size 1.
   PartitionSpec spec;
   bool operator==(const Sharding&) const = default;
 };
 
-/// Nothing for an array on one device.
+/// Returns `std::nullopt` for an array on one device.
 std::optional<Sharding> sharding_of(const Array& x);
 
-/// What one device holds of an array.
+/// The part of an array that one device holds.
 struct Shard {
-  /// Its place in `devices()`.
+  /// The device's index in `devices()`.
   std::int64_t device = 0;
-  /// The index of the block's first element.
+  /// The index, in the whole array, of the shard's first element.
   Shape start;
-  /// A copy, on one device.
+  /// A copy of the shard, on one device.
   Array block;
 };
 
-/// Those on this process's devices.
+/// The shards on this process's devices.
 std::vector<Shard> shards(const Array& x);
 
 namespace detail {
@@ -112,23 +114,25 @@ Arrays shard_map(const Flat& arguments, const Mesh& mesh, const std::vector<Part
 Arrays psum(const Flat& tree, const MeshAxes& axes, bool mean);
 }  // namespace detail
 
-/// The tree, laid out on the mesh. Outside a transform the arrays move there at once, and what is
-/// computed from them stays on the mesh. Inside, it fixes the layout of an argument, an
-/// intermediate value or a result, and of its gradient.
+/// The tree, sharded over the mesh. Outside a transform the arrays move there at once, and results
+/// computed from them stay on the mesh. Inside a transform it is a sharding constraint on an
+/// argument, an intermediate value or a result, and on its gradient.
 template <class Tree>
 Tree shard(const Tree& tree, const Mesh& mesh, const Partition& partition = {}) {
   return detail::refill(tree, detail::shard(detail::flatten(tree), mesh, partition));
 }
 
-/// The tree, whole, on this process's first device. If the mesh spans processes, all must call it.
+/// The tree, gathered onto this process's first device. If the mesh spans several processes, all of
+/// them must call this.
 template <class Tree>
 Tree unshard(const Tree& tree) {
   return detail::refill(tree, detail::unshard(detail::flatten(tree)));
 }
 
-/// Runs `f` on every device, with that device's blocks of the arguments, and puts its results
-/// together. `in` has an entry for each argument, and `out` for each part of a pair or tuple; or
-/// either has one for all. Along an axis that `out` leaves out, the results must be the same.
+/// Runs `f` on every device, with that device's shards of the arguments, and assembles the results.
+/// `in` holds a partition for each argument, and `out` one for each element of the pair or tuple
+/// that `f` returns. Either may instead hold a single partition for all. Along a mesh axis that
+/// `out` does not name, all devices must compute the same result.
 template <class F>
 auto shard_map(F f, Mesh mesh, std::vector<Partition> in, std::vector<Partition> out) {
   return [f = std::move(f), mesh = std::move(mesh), in = std::move(in),
@@ -138,11 +142,11 @@ auto shard_map(F f, Mesh mesh, std::vector<Partition> in, std::vector<Partition>
   };
 }
 
-// The rest is for use inside `shard_map`. Each works among the devices that differ only along
-// `axes`. A gradient that is taken in there is that of the sum of all the devices' results, by this
-// device's own value.
+// The collectives, for use inside `shard_map`. Each acts among the devices whose mesh coordinates
+// differ only along `axes`. Inside `shard_map`, `grad` differentiates the sum of all the devices'
+// results, with respect to this device's own copy of the argument.
 
-/// This device's place along the axes, an i32 scalar; and their size.
+/// This device's index along the mesh axes, as an i32 scalar; and the number of devices along them.
 Array axis_index(const MeshAxes& axes);
 std::int64_t axis_size(const MeshAxes& axes);
 
@@ -159,11 +163,11 @@ Tree pmean(const Tree& tree, const MeshAxes& axes) {
 /// The devices' arrays, concatenated along `axis`.
 Array all_gather(const Array& x, const MeshAxes& axes, int axis = 0);
 
-/// This device's part, along `axis`, of the sum of their arrays.
+/// This device's shard, along `axis`, of the sum of the devices' arrays.
 Array reduce_scatter(const Array& x, const MeshAxes& axes, int axis = 0);
 
-/// For each pair, the device at the first place sends its array to the one at the second. A device
-/// to which nothing is sent gets zeros.
+/// Each pair is (source, destination), as indices along `axes`: the source sends its array to the
+/// destination. A device to which nothing is sent gets zeros.
 Array ppermute(const Array& x, const MeshAxes& axes,
                const std::vector<std::pair<std::int64_t, std::int64_t>>& pairs);
 

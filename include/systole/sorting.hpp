@@ -1,4 +1,4 @@
-// Sorting, searching and sets. Positions are i32, and NaN counts as the greatest number.
+// Sorting, searching and sets. Indices are i32, and NaN counts as the greatest number.
 #pragma once
 
 #include <vector>
@@ -19,10 +19,12 @@ struct TopK {
 TopK top_k(const Array& x, std::int64_t k, int axis = -1);
 
 enum class Side : std::uint8_t { left, right };
-/// Where each of the values would go in an ascending vector: before its equals, or after them.
+/// The index at which each value would be inserted into an ascending vector: before any equal
+/// elements with `left`, and after them with `right`.
 Array searchsorted(const Array& sorted, const Operand& values, Side side = Side::left);
 
-/// The line through the points (xs, ys) at `x`, and the nearest y outside them. The xs ascend.
+/// Linear interpolation at `x` between the points (xs, ys), where the xs are in ascending order.
+/// Outside their range it gives the nearest y.
 Array interp(const Operand& x, const Array& xs, const Array& ys);
 
 /// For each element of `x`, whether it is among `members`.
@@ -31,16 +33,17 @@ Array isin(const Array& x, const Array& members);
 /// How often each of 0 to `length` - 1 occurs in a vector of integers.
 Array bincount(const Array& x, std::int64_t length);
 
-/// The positions of the first `size` elements that are not zero, as one vector for each axis. If
-/// there are fewer, position 0 fills the rest.
+/// The indices of the first `size` nonzero elements, as one vector for each axis. If there are
+/// fewer, the rest are filled with index 0.
 std::vector<Array> nonzero(const Array& x, std::int64_t size);
 
 // The shapes of the following depend on values, so they do not work on traced arrays.
 
 std::vector<Array> nonzero(const Array& x);
 
-/// The distinct elements, ascending; where each first occurs in the flat array; for each element,
-/// its place among them; and how often each occurs. Every NaN is distinct.
+/// The distinct values in ascending order; the index of each one's first occurrence in the
+/// flattened array; for each element, its index in `values`; and how often each value occurs. Every
+/// NaN counts as distinct.
 struct Unique {
   Array values, indices, inverse_indices, counts;
   SYSTOLE_FIELDS(values, indices, inverse_indices, counts)

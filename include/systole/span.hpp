@@ -1,4 +1,5 @@
-// Into memory that the caller owns. The way in is `array(span)` or `array(span, shape)`.
+// Copying an array into memory that the caller owns. For the other direction, use `array(span)` or
+// `array(span, shape)`.
 #pragma once
 
 #include <span>
@@ -11,7 +12,7 @@ namespace detail {
 void copy_to(const Array& x, DType dtype, void* elements, std::size_t count);
 }  // namespace detail
 
-/// Waits for `x`, and copies it in row-major order. `out` must have its size and its dtype.
+/// Waits for `x`, and copies it in row-major order. `out` must match its size and dtype.
 template <Element T, std::size_t Extent>
   requires(!std::is_const_v<T>)
 void copy_to(const Array& x, std::span<T, Extent> out) {

@@ -19,8 +19,9 @@ Arrays means_of_sums(const Arrays& sums, std::int64_t count, const Arrays& like)
 Array mean_of_parts(const Array& losses);
 }  // namespace detail
 
-/// `f`, with the floats among its arguments rounded to `dtype`, and its results of that dtype made
-/// f32. The weights and their gradients stay as they are. With bf16 a loss needs no scaling.
+/// Computes `f` in lower precision: its float arguments are rounded to `dtype`, and its results of
+/// that dtype are converted to f32. The weights and their gradients keep their own dtype. bf16
+/// needs no loss scaling.
 template <class F>
 auto mixed_precision(F f, DType dtype = bf16) {
   return [f = std::move(f), dtype](const auto&... args) {
@@ -30,10 +31,10 @@ auto mixed_precision(F f, DType dtype = bf16) {
   };
 }
 
-/// As `value_and_grad(loss)` for a `loss(model, batch, more...)` that is a mean over the first axis
-/// of the batch's arrays, in the memory that one of `parts` equal parts needs. Row i is in part
-/// i % parts, so a sharded batch stays where it is. A tree that `loss` returns beside its value
-/// gains a first axis, with a row for each part.
+/// Like `value_and_grad(loss)`, but it processes the batch as `parts` equal microbatches, and so
+/// needs only the memory of one. `loss(model, batch, more...)` must be a mean over the first axis
+/// of the batch's arrays. Row i goes to microbatch i % parts, so a sharded batch does not move
+/// between devices. Auxiliary results of `loss` gain a first axis, with a row for each microbatch.
 template <class F>
 auto accumulate_gradients(F loss, std::int64_t parts) {
   return [both = systole::value_and_grad(std::move(loss)), parts]<class Model, class Batch>(

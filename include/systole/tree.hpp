@@ -1,6 +1,7 @@
-// A tree is an Array, or a std::vector, array, tuple, pair, map, optional or variant of trees, or
-// a struct of trees with SYSTOLE_FIELDS. Numbers, enums and strings may stand in a tree too. They
-// are fixed: transforms pass them through, and `jit` compiles once for each of their values.
+// A tree, like JAX's pytree, is an Array; or a std::vector, array, tuple, pair, map, optional or
+// variant of trees; or a struct of trees with SYSTOLE_FIELDS. It may also contain numbers, enums
+// and strings. These are static values: transforms pass them through untraced, and `jit` compiles
+// again for each new value.
 #pragma once
 
 #include <string>
@@ -41,7 +42,7 @@ std::vector<std::string> paths(const Tree& tree) {
   return detail::paths(detail::flatten(tree));
 }
 
-/// A tree like the first, whose leaves are `f` of the leaves that have the same place in each.
+/// Applies `f` to the corresponding leaves of the trees, and returns a tree like the first.
 template <class F, class Tree, class... Others>
 Tree map(const F& f, const Tree& tree, const Others&... others) {
   detail::Flat flat = detail::flatten(tree);

@@ -12,9 +12,9 @@ Arrays vmap(const Flat& arguments, const std::vector<std::optional<int>>& axes, 
             FlatFunction f);
 }  // namespace detail
 
-/// `f` for a whole batch at once. The arguments have the batch as their first axis, unless
-/// `in_axes` gives each its own: `std::nullopt` is an argument that all share. The results have it
-/// at `out_axis`.
+/// `f` mapped over a batch axis. That is the first axis of every argument, unless `in_axes` gives
+/// an axis for each, where `std::nullopt` means that the argument is not mapped. The results have
+/// their batch axis at `out_axis`.
 template <class F>
 auto vmap(F f, std::vector<std::optional<int>> in_axes = {}, int out_axis = 0) {
   return [f = std::move(f), in_axes = std::move(in_axes), out_axis](const auto&... args) {

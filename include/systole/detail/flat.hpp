@@ -24,14 +24,14 @@ enum class Token : char { leaf, fixed, none, record, sequence, map, key, end, ch
 
 struct Flat {
   Arrays leaves;
-  /// Equal for two trees of one type just if they differ in nothing but their arrays.
+  /// Two trees of one type have the same structure exactly if they differ only in their arrays.
   std::string structure;
 
   void leaf(const Array& array);
   void token(Token token, std::string_view text = {});
 };
 
-/// Puts new arrays in the places of a tree's leaves.
+/// Replaces a tree's leaves with new arrays.
 struct Refill {
   Arrays::const_iterator next;
 
@@ -55,7 +55,7 @@ struct Anything {
   operator T() const;
 };
 
-/// Whether an aggregate has more members than the indices that are given, less one.
+/// Whether an aggregate has at least as many fields as there are indices.
 template <class T, std::size_t... I>
 constexpr bool has_unlisted_field(std::index_sequence<I...> /*indices*/) {
   return std::is_aggregate_v<T> && requires { T{Anything<I>{}...}; };
@@ -173,7 +173,7 @@ Flat flatten(const Tree& tree) {
   return flat;
 }
 
-/// The tree with other leaves. There must be enough of them.
+/// The tree with its leaves replaced by the first of `leaves`, which must hold enough.
 template <class Tree>
 Tree refill(Tree tree, const Arrays& leaves) {
   Refill visitor{leaves.begin()};
