@@ -78,9 +78,8 @@ Carry while_loop(const Test& keep_going, const Body& body, const Carry& init) {
   return detail::refill(init, detail::while_loop(detail::flatten(init), test, step));
 }
 
-/// `for (i = lower; i < upper; ++i) carry = body(i,
-/// carry)`, where i is an integer scalar. It is a `scan` if both bounds are C++ numbers, and
-/// otherwise a `while_loop`.
+/// `for (i = lower; i < upper; ++i) carry = body(i, carry)`, where i is an integer scalar. It is a
+/// `scan` if both bounds are C++ numbers, and otherwise a `while_loop`.
 template <class Body, class Carry>
 Carry fori_loop(const Operand& lower, const Operand& upper, const Body& body, const Carry& init) {
   const Array counter;
