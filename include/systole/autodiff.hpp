@@ -51,7 +51,7 @@ auto of_chosen(const F& f, const All& all, std::index_sequence<J...> /*positions
 /// each position `I`. If not, there is one error that says why.
 template <class Returned, std::size_t count, std::size_t... I>
 constexpr bool can_differentiate() {
-  constexpr bool kReported = std::is_same_v<Returned, Unknown>;
+  constexpr bool kReported = std::is_same_v<Returned, BadCall>;
   constexpr bool kInRange = ((I < count) && ...);
   static_assert(
       kReported || kInRange,
@@ -85,7 +85,7 @@ auto gradient_function(F f) {
     return [f = std::move(f)](const auto&... args) {
       using Returned = decltype(detail::checked_call(f, args...));
       if constexpr (!can_differentiate<Returned, sizeof...(args), I...>()) {
-        return std::conditional_t<with_value, std::pair<Unknown, Unknown>, Unknown>();
+        return std::conditional_t<with_value, std::pair<BadCall, BadCall>, BadCall>();
       } else if constexpr (with_value) {
         return detail::differentiate<I...>(f, args...);
       } else if constexpr (has_auxiliary<std::decay_t<Returned>>) {

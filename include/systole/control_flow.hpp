@@ -58,10 +58,10 @@ auto scan(const Step& step, const Carry& init, const Xs& xs, const ScanOptions& 
   if constexpr (detail::is_carry_and_y<Result, Carry>) {
     return call.result(detail::scan(call.arguments(), options, call));
   } else {
-    static_assert(std::is_same_v<Result, detail::Unknown>,
+    static_assert(std::is_same_v<Result, detail::BadCall>,
                   "scan: the step must return a std::pair of the next carry, with the type of "
                   "`init`, and a y");
-    return std::pair(init, detail::Unknown{});
+    return std::pair(init, detail::BadCall{});
   }
 }
 

@@ -48,7 +48,7 @@ auto jacobian_by(Mode mode, F f) {
     if constexpr (can_differentiate<Returned, sizeof...(args), I>()) {
       return detail::jacobian_at<I>(f, mode, args...);
     } else {
-      return Unknown{};
+      return BadCall{};
     }
   };
 }

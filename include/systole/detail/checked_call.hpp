@@ -1,7 +1,7 @@
 // Calls a user's function, or says in one compile error why it cannot be called.
 //
 // Left to itself, the compiler reports a bad call from deep inside <tuple>, and again for each
-// transform around it. Here a bad call fails one static_assert and returns `Unknown`, which every
+// transform around it. Here a bad call fails one static_assert and returns `BadCall`, which every
 // transform accepts, so the transforms around it have nothing to add.
 #pragma once
 
@@ -15,7 +15,7 @@
 namespace systole::detail {
 
 /// The result of a call that has been reported. It passes for an Array, or for any other tree.
-struct Unknown : Array {
+struct BadCall : Array {
   using Array::operator=;
   template <class T>
     requires(std::is_class_v<T> && !std::is_same_v<T, Operand>)
@@ -24,8 +24,8 @@ struct Unknown : Array {
 
 /// Whether a function's result is a `Wanted`, or there is already an error about it.
 template <class Result, class Wanted>
-inline constexpr bool returns = std::is_same_v<Result, Wanted> || std::is_same_v<Result, Unknown> ||
-                                std::is_same_v<Wanted, Unknown>;
+inline constexpr bool returns = std::is_same_v<Result, Wanted> || std::is_same_v<Result, BadCall> ||
+                                std::is_same_v<Wanted, BadCall>;
 
 /// Who chooses a function's arguments: the user, or a transform with a convention to explain.
 enum class Caller : std::uint8_t {
@@ -62,8 +62,8 @@ constexpr std::size_t arity(std::size_t otherwise) {
 /// three lines for each template between the user's code and the one that fails.
 template <Caller caller = Caller::user, class F, class... Args>
 decltype(auto) checked_call(const F& f, Args&&... args) {
-  if constexpr ((std::is_same_v<std::remove_cvref_t<Args>, Unknown> || ...)) {
-    return Unknown{};
+  if constexpr ((std::is_same_v<std::remove_cvref_t<Args>, BadCall> || ...)) {
+    return BadCall{};
   } else if constexpr (requires { f(std::forward<Args>(args)...); }) {
     return f(std::forward<Args>(args)...);
   } else if constexpr (std::is_member_pointer_v<F> && std::is_invocable_v<const F&, Args...>) {
@@ -78,7 +78,7 @@ decltype(auto) checked_call(const F& f, Args&&... args) {
         !kChangesArgument,
         "the function takes a non-const reference, but a transform's arguments are read-only: "
         "write `const Model&` for `Model&`, and make the model's operator() const");
-    return Unknown{};
+    return BadCall{};
   } else if constexpr (caller == Caller::user) {
     constexpr bool kTooFew = sizeof...(Args) < arity<F>(sizeof...(Args));
     constexpr bool kTooMany = sizeof...(Args) > arity<F>(sizeof...(Args));
@@ -91,7 +91,7 @@ decltype(auto) checked_call(const F& f, Args&&... args) {
     static_assert(kTooFew || kTooMany,
                   "the function cannot be called with these arguments: check their number, order "
                   "and types, and that the members it calls on them are const");
-    return Unknown{};
+    return BadCall{};
   } else {
     static_assert(caller != Caller::scan,
                   "scan: the step must take (carry, x), with the types of `init` and `xs`");
@@ -116,7 +116,7 @@ decltype(auto) checked_call(const F& f, Args&&... args) {
     static_assert(caller != Caller::one_tree,
                   "jvp, lbfgs, levenberg_marquardt: the function must take one argument, with the "
                   "type of the point that you pass: capture any others in a lambda");
-    return Unknown{};
+    return BadCall{};
   }
 }
 

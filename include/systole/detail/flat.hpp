@@ -107,7 +107,7 @@ void check_fields() {
 template <class T>
 void check_holds_nothing() {
   static_assert(
-      std::is_empty_v<T> || std::is_same_v<T, Unknown>,
+      std::is_empty_v<T> || std::is_same_v<T, BadCall>,
       "an argument or a result is not a tree of arrays: add SYSTOLE_FIELDS(...) to the struct, or "
       "capture the value in a lambda");
 }
