@@ -44,4 +44,6 @@ def declared_in(text: str) -> set[str]:
 
 def declared() -> set[str]:
     headers = [path for path in FOLDER.glob("*.hpp") if path.stem not in OTHER_HEADERS]
-    return {name for path in headers for name in declared_in(path.read_text())} - OTHER_FUNCTIONS
+    names = {name for path in headers for name in declared_in(path.read_text())}
+    listed = re.findall(r"\bX\((\w+)\)", (FOLDER / "math_functions.h").read_text())
+    return names.union(listed) - OTHER_FUNCTIONS

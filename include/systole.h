@@ -14,6 +14,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "systole/math_functions.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -278,31 +280,14 @@ systole_status systole_trunc(systole_array** out, const systole_array* x);
 systole_status systole_round(systole_array** out, const systole_array* x);
 systole_status systole_square(systole_array** out, const systole_array* x);
 systole_status systole_reciprocal(systole_array** out, const systole_array* x);
-systole_status systole_sqrt(systole_array** out, const systole_array* x);
-systole_status systole_rsqrt(systole_array** out, const systole_array* x);
-systole_status systole_cbrt(systole_array** out, const systole_array* x);
-systole_status systole_exp(systole_array** out, const systole_array* x);
+// systole_sqrt, systole_exp, systole_sin and the others that systole/math_functions.h lists.
+#define SYSTOLE_DECLARE(name) \
+  systole_status systole_##name(systole_array** out, const systole_array* x);
+SYSTOLE_MATH_FUNCTIONS(SYSTOLE_DECLARE)
+#undef SYSTOLE_DECLARE
 systole_status systole_exp2(systole_array** out, const systole_array* x);
-systole_status systole_expm1(systole_array** out, const systole_array* x);
-systole_status systole_log(systole_array** out, const systole_array* x);
 systole_status systole_log2(systole_array** out, const systole_array* x);
 systole_status systole_log10(systole_array** out, const systole_array* x);
-systole_status systole_log1p(systole_array** out, const systole_array* x);
-systole_status systole_sin(systole_array** out, const systole_array* x);
-systole_status systole_cos(systole_array** out, const systole_array* x);
-systole_status systole_tan(systole_array** out, const systole_array* x);
-systole_status systole_asin(systole_array** out, const systole_array* x);
-systole_status systole_acos(systole_array** out, const systole_array* x);
-systole_status systole_atan(systole_array** out, const systole_array* x);
-systole_status systole_sinh(systole_array** out, const systole_array* x);
-systole_status systole_cosh(systole_array** out, const systole_array* x);
-systole_status systole_tanh(systole_array** out, const systole_array* x);
-systole_status systole_asinh(systole_array** out, const systole_array* x);
-systole_status systole_acosh(systole_array** out, const systole_array* x);
-systole_status systole_atanh(systole_array** out, const systole_array* x);
-systole_status systole_erf(systole_array** out, const systole_array* x);
-systole_status systole_erfc(systole_array** out, const systole_array* x);
-systole_status systole_lgamma(systole_array** out, const systole_array* x);
 systole_status systole_real(systole_array** out, const systole_array* x);
 systole_status systole_imag(systole_array** out, const systole_array* x);
 systole_status systole_conj(systole_array** out, const systole_array* x);

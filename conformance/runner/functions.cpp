@@ -97,6 +97,7 @@ Builtins overloaded() {
 }  // namespace
 
 #define FUNCTION(name) {#name, builtin(systole::name)}
+#define LISTED(name) FUNCTION(name),
 
 Builtins array_functions() {
   // clang-format off
@@ -105,12 +106,8 @@ Builtins array_functions() {
       FUNCTION(negative), FUNCTION(abs), FUNCTION(sign), FUNCTION(signbit), FUNCTION(floor),
       FUNCTION(ceil), FUNCTION(trunc), FUNCTION(round), FUNCTION(square), FUNCTION(complex),
       FUNCTION(real), FUNCTION(imag), FUNCTION(conj), FUNCTION(angle), FUNCTION(reciprocal),
-      FUNCTION(sqrt), FUNCTION(rsqrt), FUNCTION(cbrt), FUNCTION(exp), FUNCTION(exp2),
-      FUNCTION(expm1), FUNCTION(log), FUNCTION(log2), FUNCTION(log10), FUNCTION(log1p),
-      FUNCTION(sin), FUNCTION(cos), FUNCTION(tan), FUNCTION(asin), FUNCTION(acos), FUNCTION(atan),
-      FUNCTION(sinh), FUNCTION(cosh), FUNCTION(tanh), FUNCTION(asinh), FUNCTION(acosh),
-      FUNCTION(atanh), FUNCTION(erf), FUNCTION(erfc), FUNCTION(erfinv), FUNCTION(lgamma),
-      FUNCTION(digamma), FUNCTION(polygamma), FUNCTION(atan2), FUNCTION(hypot), FUNCTION(logaddexp),
+      FUNCTION(exp2), FUNCTION(log2), FUNCTION(log10), SYSTOLE_MATH_FUNCTIONS(LISTED)
+      FUNCTION(polygamma), FUNCTION(atan2), FUNCTION(hypot), FUNCTION(logaddexp),
       FUNCTION(xlogy), FUNCTION(copysign), FUNCTION(nextafter), FUNCTION(add), FUNCTION(subtract),
       FUNCTION(multiply), FUNCTION(divide), FUNCTION(floor_divide), FUNCTION(remainder),
       FUNCTION(fmod), FUNCTION(pow), FUNCTION(maximum), FUNCTION(minimum), FUNCTION(clip),

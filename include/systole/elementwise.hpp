@@ -2,6 +2,7 @@
 #pragma once
 
 #include "systole/array.hpp"
+#include "systole/math_functions.h"
 
 namespace systole {
 
@@ -35,35 +36,15 @@ Array conj(const Array& x);
 Array angle(const Array& x);
 
 // Functions of floats. 64-bit integers are converted to f64, and other integers to f32.
+/// sqrt, exp, log, sin, tanh, erf and the others that math_functions.h lists.
+#define SYSTOLE_DECLARE(name) Array name(const Array& x);
+SYSTOLE_MATH_FUNCTIONS(SYSTOLE_DECLARE)
+#undef SYSTOLE_DECLARE
 Array reciprocal(const Array& x);
-Array sqrt(const Array& x);
-Array rsqrt(const Array& x);
-Array cbrt(const Array& x);
-Array exp(const Array& x);
 Array exp2(const Array& x);
-Array expm1(const Array& x);
-Array log(const Array& x);
 Array log2(const Array& x);
 Array log10(const Array& x);
-Array log1p(const Array& x);
-Array sin(const Array& x);
-Array cos(const Array& x);
-Array tan(const Array& x);
-Array asin(const Array& x);
-Array acos(const Array& x);
-Array atan(const Array& x);
-Array sinh(const Array& x);
-Array cosh(const Array& x);
-Array tanh(const Array& x);
-Array asinh(const Array& x);
-Array acosh(const Array& x);
-Array atanh(const Array& x);
-Array erf(const Array& x);
-Array erfc(const Array& x);
-Array erfinv(const Array& x);
-/// log |gamma(x)|; its derivative; and the derivative of `digamma` of the given order.
-Array lgamma(const Array& x);
-Array digamma(const Array& x);
+/// The derivative of `digamma` of this order.
 Array polygamma(int order, const Array& x);
 Array atan2(const Operand& y, const Operand& x);
 Array hypot(const Operand& x, const Operand& y);

@@ -53,30 +53,15 @@ Value times_real(double factor, Value x) {
 Array reciprocal(const Array& x) {
   return of_one("reciprocal", x, [](Value a) { return 1 / a; });
 }
-Array sqrt(const Array& x) { return holomorphic("sqrt", Op::sqrt, x); }
-Array rsqrt(const Array& x) { return holomorphic("rsqrt", Op::rsqrt, x); }
-Array cbrt(const Array& x) { return of_reals("cbrt", Op::cbrt, x); }
-Array exp(const Array& x) { return holomorphic("exp", Op::exp, x); }
-Array expm1(const Array& x) { return holomorphic("expm1", Op::expm1, x); }
-Array log(const Array& x) { return holomorphic("log", Op::log, x); }
-Array log1p(const Array& x) { return holomorphic("log1p", Op::log1p, x); }
-Array sin(const Array& x) { return holomorphic("sin", Op::sin, x); }
-Array cos(const Array& x) { return holomorphic("cos", Op::cos, x); }
-Array tan(const Array& x) { return holomorphic("tan", Op::tan, x); }
-Array asin(const Array& x) { return holomorphic("asin", Op::asin, x); }
-Array acos(const Array& x) { return holomorphic("acos", Op::acos, x); }
-Array atan(const Array& x) { return holomorphic("atan", Op::atan, x); }
-Array sinh(const Array& x) { return holomorphic("sinh", Op::sinh, x); }
-Array cosh(const Array& x) { return holomorphic("cosh", Op::cosh, x); }
-Array tanh(const Array& x) { return holomorphic("tanh", Op::tanh, x); }
-Array asinh(const Array& x) { return holomorphic("asinh", Op::asinh, x); }
-Array acosh(const Array& x) { return holomorphic("acosh", Op::acosh, x); }
-Array atanh(const Array& x) { return holomorphic("atanh", Op::atanh, x); }
-Array erf(const Array& x) { return of_reals("erf", Op::erf, x); }
-Array erfc(const Array& x) { return of_reals("erfc", Op::erfc, x); }
-Array erfinv(const Array& x) { return of_reals("erfinv", Op::erf_inv, x); }
-Array lgamma(const Array& x) { return of_reals("lgamma", Op::lgamma, x); }
-Array digamma(const Array& x) { return of_reals("digamma", Op::digamma, x); }
+
+#define SYSTOLE_DEFINE(name) \
+  Array name(const Array& x) { return holomorphic(#name, Op::name, x); }
+SYSTOLE_COMPLEX_MATH(SYSTOLE_DEFINE)
+#undef SYSTOLE_DEFINE
+#define SYSTOLE_DEFINE(name) \
+  Array name(const Array& x) { return of_reals(#name, Op::name, x); }
+SYSTOLE_REAL_MATH(SYSTOLE_DEFINE)
+#undef SYSTOLE_DEFINE
 
 Array polygamma(int order, const Array& x) {
   if (order < 0) fail("polygamma: the order cannot be negative, got {}", order);

@@ -42,13 +42,11 @@ systole::Axes axes_of(const int32_t* axes, size_t count) {
 #define ALONG_AXIS(NAME) ALONG_AXIS_AS(NAME, NAME)
 
 // clang-format off
+SYSTOLE_MATH_FUNCTIONS(UNARY)
 UNARY(negative) UNARY(abs) UNARY(sign) UNARY(floor) UNARY(ceil) UNARY(trunc) UNARY(round)
-UNARY(square) UNARY(reciprocal) UNARY(sqrt) UNARY(rsqrt) UNARY(cbrt) UNARY(exp) UNARY(exp2)
-UNARY(expm1) UNARY(log) UNARY(log2) UNARY(log10) UNARY(log1p) UNARY(sin) UNARY(cos) UNARY(tan)
-UNARY(asin) UNARY(acos) UNARY(atan) UNARY(sinh) UNARY(cosh) UNARY(tanh) UNARY(asinh) UNARY(acosh)
-UNARY(atanh) UNARY(erf) UNARY(erfc) UNARY(lgamma) UNARY(real) UNARY(imag) UNARY(conj) UNARY(isnan)
-UNARY(isinf) UNARY(isfinite) UNARY(logical_not) UNARY(bitwise_invert) UNARY(stop_gradient)
-UNARY(transpose)
+UNARY(square) UNARY(reciprocal) UNARY(exp2) UNARY(log2) UNARY(log10) UNARY(real) UNARY(imag)
+UNARY(conj) UNARY(isnan) UNARY(isinf) UNARY(isfinite) UNARY(logical_not) UNARY(bitwise_invert)
+UNARY(stop_gradient) UNARY(transpose)
 UNARY_AS(nn_relu, nn::relu)
 UNARY_AS(nn_sigmoid, nn::sigmoid)
 UNARY_AS(nn_softplus, nn::softplus)

@@ -3,15 +3,15 @@
 #include <cstdint>
 #include <string_view>
 
+#include "systole/math_functions.h"
+
 // Every primitive. An entry `name` needs a record, `name_primitive()`, in src/primitives.
 // clang-format off
 #define SYSTOLE_PRIMITIVES(X)                                                                      \
   X(constant) X(iota)                                                                              \
   X(negate) X(abs) X(sign) X(kink) X(floor) X(ceil) X(round) X(bit_not) X(bit_count)               \
   X(convert) X(bitcast) X(stop_gradient) X(real) X(imag) X(complex)                                \
-  X(exp) X(expm1) X(log) X(log1p) X(sqrt) X(rsqrt) X(cbrt) X(logistic)                             \
-  X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh)  \
-  X(erf) X(erfc) X(erf_inv) X(lgamma) X(digamma)                                                   \
+  SYSTOLE_MATH_FUNCTIONS(X) X(logistic)                                                            \
   X(add) X(subtract) X(multiply) X(scale) X(divide) X(remainder) X(power) X(maximum) X(minimum)    \
   X(atan2) X(hypot) X(next_after) X(polygamma)                                                     \
   X(bit_and) X(bit_or) X(bit_xor) X(shift_left) X(shift_right) X(compare) X(select)                \

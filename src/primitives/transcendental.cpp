@@ -160,7 +160,7 @@ Primitive erfc_primitive() {
                      [](Value x, Value, Value dx) { return dx * (-kErfSlope * exp(-x * x)); });
 }
 
-Primitive erf_inv_primitive() {
+Primitive erfinv_primitive() {
   return elementwise("chlo.erf_inv", is_float,
                      [](Value, Value y, Value dx) { return dx * (1 / kErfSlope * exp(y * y)); });
 }

@@ -21,30 +21,27 @@ Arrays spread(V v) {
 std::vector<Input> one(DType dtype = f64) { return {{{2, 3}, dtype}}; }
 std::vector<Input> two(DType dtype = f64) { return {{{2, 1, 3}, dtype}, {{4, 1}, dtype}}; }
 
-constexpr auto kAcosh = [](const Array& x) { return acosh(x + 1); };
 constexpr auto kSmallPowers = [](const Array& x) { return pow(x, 3) + pow(x, -2) + pow(2, x); };
 
-auto exponentials() { return each_of_one(exp, exp2, expm1, log, log2, log10, log1p); }
-auto roots() { return each_of_one(reciprocal, square, sqrt, rsqrt, kSmallPowers); }
-auto circular() { return each_of_one(sin, cos, tan, asin, acos, atan); }
-auto hyperbolic() { return each_of_one(sinh, cosh, tanh, asinh, kAcosh, atanh); }
+/// Every listed function, so that a new one is tested unasked. The inputs lie between 0 and 1.
+#define OF_FIRST(name) name(std::string_view(#name) == "acosh" ? v[0] + 1 : v[0]),
+Arrays complex_math(V v) { return {SYSTOLE_COMPLEX_MATH(OF_FIRST)}; }
+Arrays real_math(V v) { return {SYSTOLE_REAL_MATH(OF_FIRST)}; }
+#undef OF_FIRST
+
+auto powers() { return each_of_one(exp2, log2, log10, reciprocal, square, kSmallPowers); }
 auto arithmetic() { return each_of_two(add, subtract, multiply, divide, pow); }
 auto parts() { return each_of_one(real, imag, conj, angle, abs, sign, round, positive, negative); }
 
 // clang-format off
 SYSTOLE_FUNCTION_TABLE(Elementwise, {
-  {"exponentials", exponentials(), one()},
-  {"complex_exponentials", exponentials(), one(c128)},
-  {"roots", roots(), one()},
-  {"complex_roots", roots(), one(c128)},
-  {"circular", circular(), one()},
-  {"complex_circular", circular(), one(c128)},
-  {"hyperbolic", hyperbolic(), one()},
-  {"complex_hyperbolic", hyperbolic(), one(c128)},
+  {"math", complex_math, one()},
+  {"complex_math", complex_math, one(c128)},
+  {"real_math", real_math, one()},
+  {"powers", powers(), one()},
+  {"complex_powers", powers(), one(c128)},
   {"parts", [](V v) { return parts()(spread(v)); }, one()},
   {"complex_parts", parts(), one(c128)},
-  {"special", each_of_one(cbrt, erf, erfc, erfinv), one()},
-  {"gamma", each_of_one(lgamma, digamma), one()},
   {"polygamma", [](V v) { return polygamma(2, v[0]); }, one()},
   {"rounding", [](V v) { return each_of_one(floor, ceil, trunc, signbit)(spread(v)); }, one()},
   {"kinds", each_of_one(isnan, isinf, isfinite, logical_not), one()},
