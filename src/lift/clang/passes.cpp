@@ -1,10 +1,10 @@
-#include <llvm/Passes/PassBuilder.h>
+#include <llvm/LlvmPasses/PassBuilder.h>
 
 #include "lift/clang/prepare.hpp"
 
 namespace systole::detail::lift::tool {
 
-struct Passes::State {
+struct LlvmPasses::State {
   llvm::PassBuilder builder;
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
@@ -13,7 +13,7 @@ struct Passes::State {
   std::map<std::string, llvm::FunctionPassManager> pipelines;
 };
 
-Passes::Passes() : state_(std::make_unique<State>()) {
+LlvmPasses::LlvmPasses() : state_(std::make_unique<State>()) {
   auto& [builder, loops, functions, components, modules, pipelines] = *state_;
   builder.registerLoopAnalyses(loops);
   builder.registerFunctionAnalyses(functions);
@@ -22,9 +22,9 @@ Passes::Passes() : state_(std::make_unique<State>()) {
   builder.crossRegisterProxies(loops, functions, components, modules);
 }
 
-Passes::~Passes() = default;
+LlvmPasses::~LlvmPasses() = default;
 
-void Passes::run(llvm::Function& function, const std::string& pipeline) {
+void LlvmPasses::run(llvm::Function& function, const std::string& pipeline) {
   const auto [entry, is_new] = state_->pipelines.try_emplace(pipeline);
   if (is_new) {
     if (llvm::Error error = state_->builder.parsePassPipeline(entry->second, pipeline))

@@ -55,7 +55,7 @@ void merge_back_edges(llvm::Function& function) {
   }
 }
 
-void normalize(llvm::Function& function, Passes& passes) {
+void normalize(llvm::Function& function, LlvmPasses& passes) {
   split_wide_integers(function);
   merge_back_edges(function);
   passes.run(function, "loop(loop-rotate),instsimplify,simplifycfg,adce,lower-switch");
@@ -111,7 +111,7 @@ std::vector<llvm::Function*> referred_to(llvm::Function& function, const GlobalU
 }  // namespace
 
 GlobalUses prepare(llvm::Module& module, const std::vector<llvm::Function*>& entries) {
-  Passes passes;
+  LlvmPasses passes;
   tidy(module);
   for (llvm::Function& function : module) {
     if (function.isDeclaration()) continue;

@@ -41,12 +41,12 @@ void retype_accesses(llvm::Function& function);
 void split_wide_integers(llvm::Function& function);
 
 /// LLVM's own passes, on one function at a time.
-class Passes {
+class LlvmPasses {
  public:
-  Passes();
-  Passes(const Passes&) = delete;
-  Passes& operator=(const Passes&) = delete;
-  ~Passes();
+  LlvmPasses();
+  LlvmPasses(const LlvmPasses&) = delete;
+  LlvmPasses& operator=(const LlvmPasses&) = delete;
+  ~LlvmPasses();
 
   /// `pipeline` is as `opt -passes` takes it.
   void run(llvm::Function& function, const std::string& pipeline);
@@ -60,13 +60,13 @@ class Passes {
 /// Tail recursion becomes a loop, also where it goes through several functions.
 class Inliner {
  public:
-  explicit Inliner(Passes& passes) : passes_(passes) {}
+  explicit Inliner(LlvmPasses& passes) : passes_(passes) {}
   void flatten(llvm::Function& function);
 
  private:
   bool inline_calls(llvm::Function& function);
 
-  Passes& passes_;
+  LlvmPasses& passes_;
   std::set<llvm::Function*> begun_;
   /// In instructions, of the functions that are done.
   std::map<llvm::Function*, std::size_t> sizes_;
