@@ -36,7 +36,8 @@ def print_contestants(contestants: list[Contestant]) -> None:
 def print_summary(table: list[Figures], peak: float) -> None:
     """In Markdown."""
     print(f"\nThe peak rate, that of the fastest large product, is {peak / 1e9:.0f} GFLOP/s.\n")
-    print("| Row | Systole | JAX | PyTorch | Speed | Target | Of the peak | MiB | Smaller peer's |")
+    print("| Benchmark | Systole | JAX | PyTorch | Speed | Target | Of peak FLOP/s |", end=" ")
+    print("Systole's MiB | The others' MiB |")
     print("|---" * 9 + "|")
     for row in table:
         ratio = speedup(row)

@@ -63,7 +63,7 @@ endif()
 
 # The notebook compiles its cells with no sanitizer.
 if(NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "sanitize")
-  foreach(test notebook/test_parts notebook/test_session docs/test_code)
+  foreach(test notebook/test_parts notebook/test_session docs/test_code docs/test_errors)
     add_test(NAME Python.${test} COMMAND Python3::Interpreter -B -m unittest "${test}.py"
              WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
     set_tests_properties(Python.${test} PROPERTIES TIMEOUT 600 COST 100 ENVIRONMENT

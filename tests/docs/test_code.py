@@ -1,4 +1,4 @@
-"""Compiles the code in the manual, as cells of a notebook, and runs the tutorial's."""
+"""Compiles the code in the manual, as cells of a notebook, and runs what has a listing."""
 
 import itertools
 import os
@@ -7,6 +7,7 @@ import tempfile
 import textwrap
 import unittest
 from pathlib import Path
+from unittest import mock
 
 from systole_cells.host import Outputs
 from systole_cells.parts import parts_of
@@ -17,6 +18,7 @@ from systole_cells.toolchain import Toolchain
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TUTORIAL = ROOT / "docs/tutorial.md"
+ARCHITECTURE = ROOT / "docs/architecture.md"
 PARTS = re.split(r"^== (.*)$", (ROOT / "tests/docs/context.txt").read_text(), flags=re.MULTILINE)
 CONTEXT = dict(zip(PARTS[1::2], PARTS[2::2], strict=True))
 
@@ -33,6 +35,11 @@ def blocks(page, language):
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+def abridged(module):
+    """StableHLO without the attributes and the types of its operations."""
+    return re.sub(r'^( +(?:%\d+ = )?"[^)]*\)).*', r"\1", module, flags=re.MULTILINE)
 
 
 class Manual(unittest.TestCase):
@@ -84,6 +91,24 @@ class Manual(unittest.TestCase):
         self.assertEqual(
             "".join(printed), "".join(block.lstrip("\n") for block in blocks(TUTORIAL, "text"))
         )
+
+    def test_the_architecture_lists_what_is_dumped(self):
+        dump = self.tools.folder / "dump"
+        with mock.patch.dict(os.environ, SYSTOLE_DUMP_DIR=str(dump), SYSTOLE_PLATFORM="cpu"):
+            session = Session(Outputs(print, print, print))
+            self.addCleanup(session.close)
+            session.run("namespace sy = systole;" + blocks(ARCHITECTURE, "cpp")[0], "main.cpp")
+        names = re.findall(r"`(program-\d+/[^`]*)`", ARCHITECTURE.read_text())
+        self.assertTrue(names)
+        for name, listing in zip(names, blocks(ARCHITECTURE, "text"), strict=True):
+            self.assertEqual(listing.lstrip("\n"), abridged((dump / name).read_text()))
+
+    def test_the_architecture_names_every_pass(self):
+        source = (ROOT / "src/compile/pipeline.cpp").read_text()
+        passes = set(re.findall(r'^ +\{"(\w+)", run', source, re.MULTILINE))
+        section = re.search(r"^## Passes$.*?^## ", ARCHITECTURE.read_text(), re.M | re.S)[0]
+        cells = "".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE))
+        self.assertEqual(set(re.findall(r"`(\w+)`", cells)), passes)
 
     def test_the_links_lead_somewhere(self):
         for page in PAGES:
