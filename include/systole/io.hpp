@@ -84,6 +84,17 @@ inline std::map<std::string, Array> load_safetensors(const std::filesystem::path
 void save_npy(const std::filesystem::path& path, const Array& x);
 Array load_npy(const std::filesystem::path& path);
 
+struct TextOptions {
+  /// A name that `iconv -l` lists. By default, the one that a byte-order mark names, else UTF-8.
+  std::string encoding = {};
+  /// The most that the file may hold, before it is converted.
+  std::optional<std::uint64_t> max_bytes = std::nullopt;
+};
+
+/// A file or a pipe as UTF-8, without a byte-order mark and with its line ends unchanged. No
+/// encoding is guessed: a byte that is not valid, or a NUL, is an error that says where it is.
+std::string read_text(const std::filesystem::path& path, const TextOptions& options = {});
+
 struct CsvOptions {
   /// A float or an integer dtype.
   DType dtype = f32;

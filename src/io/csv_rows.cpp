@@ -22,7 +22,7 @@ std::string from_utf16(std::string_view bytes, bool is_big_endian) try {
   fail("it is damaged UTF-16, or not text; save it as CSV in UTF-8");
 }
 
-std::string as_utf8(std::string_view bytes) {
+std::string guessed_utf8(std::string_view bytes) {
   if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
     return from_utf16(bytes, bytes[0] == '\xfe');
   // Digits and separators have a zero in each unit.
@@ -79,7 +79,7 @@ bool begins_with_blank_line(std::string_view text) {
 }  // namespace
 
 std::string as_plain_text(std::string_view bytes) {
-  std::string text = as_utf8(bytes);
+  std::string text = guessed_utf8(bytes);
   if (text.find('\0') != std::string::npos) fail("it is not text; save it as CSV in UTF-8");
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   if (text.ends_with('\x1a')) text.pop_back();
