@@ -62,7 +62,12 @@ class SafetensorsFile : public ArrayFile {
  public:
   explicit SafetensorsFile(const std::filesystem::path& path);
 
+  /// What was given to `save_safetensors`, or what another tool stored.
   const Metadata& metadata() const;
+
+  /// True for a file as `save_safetensors` wrote it. Its header was checked when it was opened, and
+  /// each array is checked as it is loaded. False for one that another tool wrote or rewrote.
+  bool has_checksums() const;
 };
 
 template <class Tree>

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -72,13 +73,16 @@ AtomicFile::~AtomicFile() {
   if (!temporary_name_.empty()) unlinkat(folder_.get(), temporary_name_.c_str(), 0);
 }
 
-void AtomicFile::write(std::span<const std::byte> bytes) {
+void AtomicFile::write_at(std::uint64_t offset, std::span<const std::byte> bytes) {
   Descriptor file = take_file();
+  const std::uint64_t end = offset + bytes.size();
   while (!bytes.empty()) {
-    const ssize_t count = ::write(file.get(), bytes.data(), bytes.size());
+    const ssize_t count =
+        pwrite(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(end - bytes.size()));
     check(count >= 0 || errno == EINTR);
     if (count > 0) bytes = bytes.subspan(static_cast<std::size_t>(count));
   }
+  size_ = std::max(size_, end);
   file_ = std::move(file);
 }
 

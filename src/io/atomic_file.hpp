@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <span>
 #include <string>
@@ -36,7 +37,10 @@ class AtomicFile {
   ~AtomicFile();
 
   /// Appends. After a failure the file can no longer be committed.
-  void write(std::span<const std::byte> bytes);
+  void write(std::span<const std::byte> bytes) { write_at(size_, bytes); }
+  /// Likewise, but it may overwrite what was written before.
+  void write_at(std::uint64_t offset, std::span<const std::byte> bytes);
+  std::uint64_t size() const { return size_; }
 
   /// Returns once the content and the name are on the disk.
   void commit();
@@ -47,6 +51,7 @@ class AtomicFile {
 
   std::filesystem::path path_;
   Descriptor folder_, file_;
+  std::uint64_t size_ = 0;
   std::string name_;            // In `folder_`, with links followed.
   std::string temporary_name_;  // Empty while the new file has no name.
 };

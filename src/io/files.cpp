@@ -72,6 +72,10 @@ const Metadata& SafetensorsFile::metadata() const {
   return dynamic_cast<const detail::io::SafetensorsReader&>(reader()).metadata();
 }
 
+bool SafetensorsFile::has_checksums() const {
+  return dynamic_cast<const detail::io::SafetensorsReader&>(reader()).has_checksums();
+}
+
 std::vector<std::string> ArrayFile::names() const { return reader_->names(); }
 
 std::map<std::string, Array> ArrayFile::load() const {

@@ -50,8 +50,9 @@ void InputFile::reject_other_formats() const {
         "it is a zip file; use load_npz, or if it is from torch.save, convert it to safetensors; "
         "save a spreadsheet as CSV");
   if (start.starts_with("\x1f\x8b\x08")) fail("it is compressed with gzip; unpack it first");
-  // A safetensors header's length may begin with a pickle's two bytes, but then its third is 0.
-  if (start[0] == '\x80' && start[1] >= 2 && start[1] <= 5 && start[2] != 0)
+  // A safetensors header's length may begin with a pickle's two bytes, but then its third is 0,
+  // or if that is damaged, a brace still follows.
+  if (start[0] == '\x80' && start[1] >= 2 && start[1] <= 5 && start[2] != 0 && start[8] != '{')
     fail("it is a pickle, which only Python can read; convert it to safetensors or npz");
   std::uint64_t length = 0;
   std::memcpy(&length, start.data(), sizeof length);

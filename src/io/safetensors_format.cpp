@@ -10,6 +10,8 @@
 #include <numeric>
 #include <set>
 
+#include "io/safetensors_checksums.hpp"
+
 namespace systole::detail::io {
 namespace {
 
@@ -43,10 +45,14 @@ std::string format_header(const std::vector<Entry>& entries, const std::vector<s
                     offset, offset + type.bytes());
     offset += type.bytes();
   }
-  if (!metadata.empty()) {
-    members.insert(members.begin(), fmt::format("{:?}:{}", kMetadataKey, Json(metadata).dump()));
+  std::string header = blank_checksums(entries.size());
+  for (const auto& [key, value] : metadata) {
+    if (key == kChecksumsKey) fail("the metadata key {} is reserved", shown(key));
+    header += fmt::format(",{}:{}", Json(key).dump(), Json(value).dump());
   }
-  std::string header = fmt::format("{{{}}}", fmt::join(members, ","));
+  header += '}';
+  for (const std::string& member : members) header += ',' + member;
+  header += '}';
   header.resize((header.size() + 7) / 8 * 8, ' ');
   if (header.size() > kMaxHeaderBytes) fail("the header is over {} bytes", kMaxHeaderBytes);
   return header;
@@ -135,7 +141,7 @@ void check_coverage(std::vector<Span> spans, std::uint64_t data_bytes) {
     covered = end;
   }
   if (covered == data_bytes) return;
-  fail("the file {}: its tensors take {} bytes, but {} follow the header",
+  fail("it {}: its tensors take {} bytes, but {} follow the header",
        covered > data_bytes ? "is cut short" : "has trailing bytes", covered, data_bytes);
 }
 
@@ -155,11 +161,15 @@ void write_safetensors(const std::filesystem::path& path, const std::vector<Entr
   AtomicFile file(path);
   file.write(std::as_bytes(std::span(&length, 1)));
   file.write(std::as_bytes(std::span(header)));
+  std::vector<std::string> checksums(entries.size());
   for (const std::size_t index : order) {
     std::vector<std::byte> bytes(entries[index].type.bytes());
     fill(index, bytes);
+    checksums[index] = checksum_of(bytes);
     file.write(bytes);
   }
+  fill_checksums(header, checksums);
+  file.write_at(sizeof length, std::as_bytes(std::span(header)));
   file.commit();
 }
 
@@ -174,14 +184,24 @@ void SafetensorsReader::read_header() {
   std::memcpy(&length, file_.read(0, sizeof length).data(), sizeof length);
   if (length > std::min(kMaxHeaderBytes, size - sizeof length)) file_.reject_other_formats();
   if (length > kMaxHeaderBytes) {
-    fail("it is not a safetensors file: its header would be over {} bytes", kMaxHeaderBytes);
+    fail("it is damaged, or not a safetensors file: its header would be over {} bytes",
+         kMaxHeaderBytes);
   }
-  const std::uint64_t data_start = sizeof length + length;
-  if (data_start > size) fail("the file is cut short: {} bytes, with a header of {}", size, length);
+  if (length > size - sizeof length)
+    fail("it is damaged or cut short: {} bytes, with a header of {}", size, length);
   const Bytes header = file_.read(sizeof length, length);
+  try {
+    parse_header(as_text(header));
+  } catch (const Error& error) {
+    fail("it is damaged: {}", error.what());
+  }
+}
 
+void SafetensorsReader::parse_header(std::string_view header) {
+  const bool is_checked = verify_header(header);
+  const std::uint64_t data_start = sizeof(std::uint64_t) + header.size();
   std::vector<Span> spans;
-  parse_members(as_text(header), [&](const std::string& name, const Json& value) {
+  parse_members(header, [&](const std::string& name, const Json& value) {
     if (name == kMetadataKey) {
       metadata_ = parse_metadata(value);
       return;
@@ -191,7 +211,10 @@ void SafetensorsReader::read_header() {
     offsets_.push_back(data_start + span.first);
     spans.push_back(span);
   });
-  check_coverage(std::move(spans), size - data_start);
+  check_coverage(std::move(spans), file_.size() - data_start);
+  const std::string key(kChecksumsKey);
+  if (is_checked) checksums_ = metadata_[key];
+  metadata_.erase(key);
 }
 
 std::vector<std::string> SafetensorsReader::names() const {
@@ -202,6 +225,8 @@ HostArray SafetensorsReader::read(std::size_t index) const {
   const Entry& entry = entries_.at(index);
   return naming("read", path(), [&] {
     Bytes bytes = file_.read(offsets_[index], entry.type.bytes());
+    if (checksums_ && !matches_checksum(*checksums_, index, bytes))
+      fail("it is damaged: tensor {} does not match its checksum", shown(entry.name));
     if (entry.type.dtype == boolean &&
         std::ranges::any_of(bytes, [](std::byte byte) { return byte > std::byte{1}; })) {
       fail("tensor {} is BOOL, but holds a byte other than 0 or 1", shown(entry.name));

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -38,6 +39,7 @@ class SafetensorsReader final : public ArrayReader {
   /// In the order of the header, which is the order given to `write_safetensors`.
   const std::vector<Entry>& entries() const { return entries_; }
   const Metadata& metadata() const { return metadata_; }
+  bool has_checksums() const { return checksums_.has_value(); }
 
   const std::filesystem::path& path() const override { return file_.path(); }
   std::vector<std::string> names() const override;
@@ -46,11 +48,13 @@ class SafetensorsReader final : public ArrayReader {
 
  private:
   void read_header();
+  void parse_header(std::string_view header);
 
   InputFile file_;
   std::vector<Entry> entries_;
   std::vector<std::uint64_t> offsets_;  // From the start of the file.
   Metadata metadata_;
+  std::optional<std::string> checksums_;
 };
 
 }  // namespace systole::detail::io

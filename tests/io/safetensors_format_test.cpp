@@ -50,8 +50,11 @@ struct Safetensors : ::testing::Test {
 
 TEST_F(Safetensors, WritesAPaddedHeaderAndTheWidestDTypeFirst) {
   save({{"a", {u8, {3}}}, {"b", {f32, {}}}}, {{"k", "v"}});
-  std::string header = R"({"__metadata__":{"k":"v"},)" + tensor("a", "U8", "3", "4,7") + "," +
-                       tensor("b", "F32", "", "0,4") + "}";
+  // The checksums are from Python's xxhash.xxh3_128_hexdigest.
+  std::string header =
+      R"({"__metadata__"  :{"systole.checksums":"327f5c46bb7aff4801ad2e5a87777231 )"
+      R"(f21da334f2869f1beb5d658bb22f286b 36c1c489e531d74963be1b784a82604f","k":"v"},)" +
+      tensor("a", "U8", "3", "4,7") + "," + tensor("b", "F32", "", "0,4") + "}";
   while (header.size() % 8 != 0) header += ' ';
   EXPECT_EQ(testing::read_file(path), file_of(header, "\1\1\1\1\0\0\0"s));
 }
@@ -76,6 +79,7 @@ TEST_F(Safetensors, ReadsBackEveryDTypeAndOddShape) {
 TEST_F(Safetensors, RefusesToWriteBadNames) {
   EXPECT_ERROR("two tensors are named \"a\"", save({{"a", {}}, {"a", {}}}));
   EXPECT_ERROR("\"__metadata__\" is reserved", save({{"__metadata__", {}}}));
+  EXPECT_ERROR("\"systole.checksums\" is reserved", save({}, {{"systole.checksums", ""}}));
   EXPECT_ERROR("valid UTF-8", save({{"\xff", {}}}));
   EXPECT_ERROR("valid UTF-8", save({}, {{"key", "\xff"}}));
   EXPECT_FALSE(exists(path));
@@ -99,7 +103,7 @@ TEST_F(Safetensors, AcceptsAHeaderThatWasIndentedAndReordered) {
 }
 
 TEST_F(Safetensors, RefusesAShapeThatDisagreesWithItsBytes) {
-  EXPECT_ERROR("model.safetensors\": tensor \"a\" is f32[1000,1000], which takes 4000000 bytes",
+  EXPECT_ERROR("it is damaged: tensor \"a\" is f32[1000,1000], which takes 4000000 bytes",
                open(tensor("a", "F32", "1000,1000", "0,4"), 4));
   EXPECT_ERROR("at most 2^48", open(tensor("a", "U8", "4294967296,4294967296", "0,0"), 0));
   EXPECT_ERROR("data_offsets are [4]", open(tensor("a", "F32", "", "4"), 4));
@@ -166,8 +170,11 @@ TEST_F(Safetensors, RefusesWhatIsNotAFile) {
 }
 
 TEST_F(Safetensors, ReadsOrCleanlyRefusesAnyMutation) {
-  save({{"a", {boolean, {3}}}, {"b", {f32, {2, 2}}}, {"c", {i16, {0}}}}, {{"k", "v"}});
-  const std::string original = testing::read_file(path);
+  // Without checksums, which would stop every mutation before the parser.
+  const std::string original =
+      file_of(R"({"__metadata__":{"k":"v"},)" + tensor("a", "BOOL", "3", "16,19") + "," +
+                  tensor("b", "F32", "2,2", "0,16") + "," + tensor("c", "I16", "0", "16,16") + "}",
+              std::string(19, '\1'));
   const std::string alphabet = "{}[]\",:-.e0129 \n\\\xff\0"s;
   std::mt19937 random(1);
   for (int trial = 0; trial < 2000; ++trial) {

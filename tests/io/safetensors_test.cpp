@@ -34,6 +34,37 @@ TEST_F(SavedTrees, AFileThatDoesNotFitTheTreeIsRefused) {
   EXPECT_ERROR("has no tensor \"input_weight\"", io::load_safetensors(path_, nn::LSTM{}));
 }
 
+TEST_F(SavedTrees, EveryFlippedBitIsReportedAsDamage) {
+  io::save_safetensors(path_, nn::Linear{array({1.5f, 2.5f}, {1, 2}), array({true, false})},
+                       {{"rate", "0.1"}});
+  ASSERT_TRUE(io::SafetensorsFile(path_).has_checksums());
+  const std::string whole = read_file(path_);
+  for (std::size_t bit = 0; bit < 8 * whole.size(); ++bit) {
+    SCOPED_TRACE(bit);
+    std::string bytes = whole;
+    bytes[bit / 8] = static_cast<char>(bytes[bit / 8] ^ 1 << bit % 8);
+    remove(path_);
+    EXPECT_ERROR("it is damaged", io::load_safetensors(folder_.write(path_, bytes)));
+  }
+}
+
+TEST_F(SavedTrees, OnlyTheTensorThatIsLoadedIsChecked) {
+  io::save_safetensors(path_, nn::Linear{array({1, 2}), array({3})}, {{"note", "hello"}});
+  std::string bytes = read_file(path_);
+  bytes.back() = 1;
+  const io::SafetensorsFile file(folder_.write(path_, bytes));
+  EXPECT_EQ(file.metadata(), (io::Metadata{{"note", "hello"}}));
+  EXPECT_TRUE(is(file.load(Array(), "weight"), "i32[2]", {1, 2}));
+  EXPECT_ERROR("tensor \"bias\" does not match its checksum", file.load(Array(), "bias"));
+}
+
+TEST_F(SavedTrees, ChecksumsThatAnotherToolCopiedAreIgnored) {
+  const io::SafetensorsFile file(from_numpy("rewritten.safetensors"));
+  EXPECT_FALSE(file.has_checksums());
+  EXPECT_EQ(file.metadata(), (io::Metadata{{"note", "text"}}));
+  EXPECT_TRUE(is(file.load(Array(), "x"), "i32[2]", {5, 6}));
+}
+
 TEST_F(SavedTrees, ATreeWithADonatedFieldIsNotSaved) {
   const nn::Embedding model{zeros({2, 3})};
   jit([](const nn::Embedding& same) { return same; }, {.donate = {0}})(model);

@@ -52,3 +52,7 @@ np.savez_compressed(pipe, x=COUNTING.astype("i4"), labels=np.array(["one", "two"
 
 small = {"x": COUNTING.astype("i2"), "mask": COUNTING[0] > 5}
 save_file(small, HERE / "small.safetensors", {"note": "text"})
+
+# As if Systole had saved another x, and a script had replaced it and copied the metadata.
+stale = {"systole.checksums": f"{'1' * 32} {'2' * 32}", "note": "text"}
+save_file({"x": np.array([5, 6], "i4")}, HERE / "rewritten.safetensors", stale)
