@@ -19,6 +19,11 @@ inline std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+inline Bytes bytes_of_text(std::string_view text) {
+  const auto bytes = std::as_bytes(std::span(text));
+  return {bytes.begin(), bytes.end()};
+}
+
 /// Runs `action`, and puts the file's name in front of its errors.
 template <class F>
 auto naming(std::string_view verb, const std::filesystem::path& path, const F& action) try {
@@ -38,6 +43,7 @@ class InputFile {
 
   const std::filesystem::path& path() const { return path_; }
   std::uint64_t size() const { return size_; }
+  int descriptor() const { return file_.get(); }
 
   /// Throws, before it allocates, if the file ends too soon.
   Bytes read(std::uint64_t offset, std::uint64_t count) const;

@@ -25,9 +25,9 @@ void check_name(const std::string& name) {
     fail("the name {} must be valid UTF-8, without NUL", shown(name));
 }
 
-void check_total_size(const std::vector<zip::Member>& members, std::uint64_t limit) {
+void check_total_size(const std::vector<ZipMember>& members, std::uint64_t limit) {
   std::uint64_t room = limit;
-  for (const zip::Member& member : members) {
+  for (const ZipMember& member : members) {
     if (member.bytes > room) {
       fail(
           "it claims to unpack to over {} bytes, as a zip bomb would; if you trust it, raise "
@@ -39,20 +39,9 @@ void check_total_size(const std::vector<zip::Member>& members, std::uint64_t lim
 }
 
 /// Folders, and the notes that macOS adds when it zips one.
-bool is_clutter(const zip::Member& member) {
+bool is_clutter(const ZipMember& member) {
   return member.name.ends_with('/') || member.name.starts_with("__MACOSX/") ||
          std::filesystem::path(member.name).filename() == ".DS_Store";
-}
-
-template <class Result>
-Result read_member(const InputFile& file, const zip::Member& member, Result (*read)(Stream&)) {
-  return naming("read", file.path(), [&] {
-    try {
-      return read(*zip::open_member(file, member));
-    } catch (const Error& error) {
-      fail("member {}: {}", shown(member.name), error.what());
-    }
-  });
 }
 
 }  // namespace
@@ -63,21 +52,23 @@ void write_npz(const std::filesystem::path& path, const std::vector<std::string>
     check_distinct(names);
     std::ranges::for_each(names, check_name);
   });
-  zip::Writer writer(path);
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    const HostArray array = fetch(i);
-    writer.add(names[i] + std::string(kSuffix),
-               naming("write", path, [&] { return npy_header(array.type); }), array.bytes);
-  }
-  writer.commit();
+  const auto members =
+      ir::map(names, [](const std::string& name) { return name + std::string(kSuffix); });
+  write_zip(path, members, [&](std::size_t index) {
+    HostArray array = fetch(index);
+    std::vector<Bytes> parts{
+        bytes_of_text(naming("write", path, [&] { return npy_header(array.type); }))};
+    parts.push_back(std::move(array.bytes));
+    return parts;
+  });
 }
 
 NpzReader::NpzReader(const std::filesystem::path& path, std::optional<std::uint64_t> max_bytes)
-    : file_(path) {
+    : file_(path), zip_(naming("read", path, [&] { return ZipReader(file_); })) {
   naming("read", path, [&] {
-    members_ = zip::read_directory(file_);
+    members_ = zip_.members();
     std::erase_if(members_, is_clutter);
-    for (const zip::Member& member : members_) {
+    for (const ZipMember& member : members_) {
       if (member.name.ends_with("/data.pkl"))
         fail("it is a pickle from torch.save; convert it to safetensors");
     }
@@ -88,18 +79,29 @@ NpzReader::NpzReader(const std::filesystem::path& path, std::optional<std::uint6
 }
 
 std::vector<std::string> NpzReader::names() const {
-  return ir::map(members_, [](const zip::Member& member) {
+  return ir::map(members_, [](const ZipMember& member) {
     const std::string& name = member.name;
     return name.ends_with(kSuffix) ? name.substr(0, name.size() - kSuffix.size()) : name;
   });
 }
 
+template <class Result>
+Result NpzReader::read_member(const ZipMember& member, Result (*parse)(Stream&)) const {
+  return naming("read", path(), [&] {
+    try {
+      return parse(*zip_.open(member));
+    } catch (const Error& error) {
+      fail("member {}: {}", shown(member.name), error.what());
+    }
+  });
+}
+
 ir::Type NpzReader::type(std::size_t index) const {
-  return read_member(file_, members_.at(index), read_npy_type);
+  return read_member(members_.at(index), read_npy_type);
 }
 
 HostArray NpzReader::read(std::size_t index) const {
-  return read_member<HostArray>(file_, members_.at(index), read_npy);
+  return read_member<HostArray>(members_.at(index), read_npy);
 }
 
 }  // namespace systole::detail::io

@@ -25,8 +25,12 @@ class NpzReader final : public ArrayReader {
   HostArray read(std::size_t index) const override;
 
  private:
+  template <class Result>
+  Result read_member(const ZipMember& member, Result (*parse)(Stream&)) const;
+
   InputFile file_;
-  std::vector<zip::Member> members_;
+  ZipReader zip_;
+  std::vector<ZipMember> members_;
 };
 
 }  // namespace systole::detail::io

@@ -1,52 +1,45 @@
-// The part of the zip format that npz files use: stored and deflated members, with zip64.
-//
-// A file is its members, each a local header and data; a directory with an entry for each; and end
-// records, which locate the directory. zlib does the inflating and the checksums. The records are
-// read here so that every size and offset is checked before it is used.
+// Zip files, by libzip. Its errors become ours, and it writes through an AtomicFile.
 #pragma once
 
 #include <memory>
+#include <mutex>
 
 #include "io/input_file.hpp"
+#include "systole/detail/function_ref.hpp"
 
-namespace systole::detail::io::zip {
+struct zip;
 
-constexpr std::string_view kLocalHeader = "PK\3\4", kDirectoryEntry = "PK\1\2", kEnd = "PK\5\6",
-                           kEnd64 = "PK\6\6", kEnd64Locator = "PK\6\7";
-constexpr std::uint16_t kStored = 0, kDeflated = 8;
-/// A 32-bit field with this value has its real one in the extra field `kZip64Field`.
-constexpr std::uint32_t kInZip64 = 0xffffffff;
-constexpr std::uint16_t kZip64Field = 1;
+namespace systole::detail::io {
 
-struct Member {
+using ZipHandle = std::unique_ptr<::zip, void (*)(::zip*)>;
+
+struct ZipMember {
   std::string name;
-  std::uint16_t flags = 0, method = kStored;
-  std::uint32_t crc = 0;
-  std::uint64_t packed_bytes = 0, bytes = 0;
-  std::uint64_t header_offset = 0, data_offset = 0;
+  /// What it claims to hold once it is unpacked.
+  std::uint64_t bytes = 0;
+  std::uint64_t index = 0;
 };
 
-/// The members, whose data is then known to lie in the file and not to overlap.
-std::vector<Member> read_directory(const InputFile& file);
-
-/// A member's content. Reading its last byte checks its length and its checksum.
-std::unique_ptr<Stream> open_member(const InputFile& file, const Member& member);
-
-/// Writes stored members, atomically. The same members always give the same bytes.
-class Writer {
+/// Threads may share it, and take turns.
+class ZipReader {
  public:
-  explicit Writer(std::filesystem::path path) : file_(std::move(path)) {}
+  /// The file must outlive this.
+  explicit ZipReader(const InputFile& file);
 
-  /// The content is `head` and then `body`. The name is UTF-8, of at most 65,535 bytes.
-  void add(std::string_view name, std::string_view head, std::span<const std::byte> body);
-  void commit();
+  std::vector<ZipMember> members() const;
+
+  /// Reading the stream's last byte checks the member's length and its CRC.
+  std::unique_ptr<Stream> open(const ZipMember& member) const;
 
  private:
-  void write(std::string_view bytes);
-
-  AtomicFile file_;
-  std::string directory_;
-  std::uint64_t offset_ = 0, count_ = 0;
+  const InputFile& file_;
+  ZipHandle archive_;
+  mutable std::mutex mutex_;
 };
 
-}  // namespace systole::detail::io::zip
+/// Writes the file atomically and uncompressed, with one member in memory at a time. `content`
+/// gives the parts of member `index`, end to end. The same members always give the same bytes.
+void write_zip(const std::filesystem::path& path, const std::vector<std::string>& names,
+               FunctionRef<std::vector<Bytes>(std::size_t index)> content);
+
+}  // namespace systole::detail::io

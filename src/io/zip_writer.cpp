@@ -1,74 +1,126 @@
-// Every size and offset goes in a zip64 field, so a file of terabytes takes the same path as any.
-#include <zlib.h>
+// libzip reads each member from a "source", which is a function that answers its commands, and
+// writes the archive to another. Its own source for a path neither syncs nor survives a kill.
+#include <zip.h>
+
+#include <deque>
+#include <exception>
+#include <functional>
 
 #include "io/zip.hpp"
 
-namespace systole::detail::io::zip {
+namespace systole::detail::io {
 namespace {
 
-constexpr std::uint16_t kZip64Version = 45, kMadeOnUnix = 3 << 8, kUtf8Names = 1 << 11;
-/// Midnight on 1 January 1980, the earliest that the format can say.
-constexpr std::uint32_t kTime = 0x0021'0000;
-/// A regular file, rw-r--r--.
-constexpr std::uint32_t kAttributes = 0100644U << 16;
+using Answer = std::function<zip_int64_t(zip_source_cmd_t command, std::span<std::byte> data)>;
 
-std::string field(std::uint64_t value, std::size_t bytes) {
-  return {reinterpret_cast<const char*>(&value), bytes};
+/// Makes sources. An exception cannot pass through libzip, so it is kept until `check`.
+class Sources {
+ public:
+  explicit Sources(std::filesystem::path path) : path_(std::move(path)) {}
+
+  zip_source_t* make(zip_int64_t commands, Answer answer) {
+    sources_.push_back(Source{commands, std::move(answer), &thrown_});
+    zip_source_t* source = zip_source_function_create(call, &sources_.back(), nullptr);
+    if (source == nullptr) throw std::bad_alloc();
+    return source;
+  }
+
+  void check(bool succeeded, zip_t* archive) const {
+    if (thrown_) std::rethrow_exception(thrown_);
+    if (!succeeded) fail("cannot write {:?}: {}", path_.native(), zip_strerror(archive));
+  }
+
+ private:
+  struct Source {
+    zip_int64_t commands;
+    Answer answer;
+    std::exception_ptr* thrown;
+  };
+
+  static zip_int64_t call(void* state, void* data, zip_uint64_t size, zip_source_cmd_t command) {
+    const Source& source = *static_cast<const Source*>(state);
+    try {
+      if (command == ZIP_SOURCE_SUPPORTS) return source.commands;
+      return source.answer(command, {static_cast<std::byte*>(data), size});
+    } catch (...) {
+      if (!*source.thrown) *source.thrown = std::current_exception();
+      return -1;
+    }
+  }
+
+  std::filesystem::path path_;
+  std::deque<Source> sources_;
+  std::exception_ptr thrown_;
+};
+
+Answer writing_to(AtomicFile& file) {
+  return [&file, offset = zip_int64_t{0}](zip_source_cmd_t command,
+                                          std::span<std::byte> data) mutable -> zip_int64_t {
+    switch (command) {
+      case ZIP_SOURCE_WRITE:
+        file.write_at(std::exchange(offset, offset + std::ssize(data)), data);
+        return std::ssize(data);
+      case ZIP_SOURCE_SEEK_WRITE:
+        offset =
+            zip_source_seek_compute_offset(offset, file.size(), data.data(), data.size(), nullptr);
+        return offset < 0 ? -1 : 0;
+      case ZIP_SOURCE_TELL_WRITE:
+        return offset;
+      default:
+        return 0;
+    }
+  };
 }
 
-std::string zip64_field(std::initializer_list<std::uint64_t> values) {
-  std::string extra = field(kZip64Field, 2) + field(8 * values.size(), 2);
-  for (const std::uint64_t value : values) extra += field(value, 8);
-  return extra;
+/// Holds the content only from the command to open until the one to close.
+Answer reading_from(std::function<std::vector<Bytes>()> content) {
+  return [content = std::move(content), parts = std::vector<Bytes>(), done = std::size_t{0}](
+             zip_source_cmd_t command, std::span<std::byte> data) mutable -> zip_int64_t {
+    if (command == ZIP_SOURCE_OPEN) parts = content();
+    if (command == ZIP_SOURCE_CLOSE) parts.clear();
+    if (command != ZIP_SOURCE_READ) return 0;
+    for (; !parts.empty() && done == parts[0].size(); done = 0) parts.erase(parts.begin());
+    if (parts.empty()) return 0;
+    const std::size_t count = std::min(data.size(), parts[0].size() - done);
+    std::copy_n(&parts[0][std::exchange(done, done + count)], count, data.data());
+    return static_cast<zip_int64_t>(count);
+  };
 }
 
 }  // namespace
 
-void Writer::add(std::string_view name, std::string_view head, std::span<const std::byte> body) {
-  uLong crc = 0;
-  for (const std::string_view part : {head, as_text(body)}) {
-    // Given a null pointer, zlib starts afresh.
-    if (!part.empty()) crc = crc32_z(crc, reinterpret_cast<const Bytef*>(part.data()), part.size());
+void write_zip(const std::filesystem::path& path, const std::vector<std::string>& names,
+               FunctionRef<std::vector<Bytes>(std::size_t index)> content) {
+  // 1 January 1980, the earliest that the format can say, and a regular file with rw-r--r--.
+  constexpr zip_uint16_t kDate = 0x21;
+  constexpr zip_uint32_t kAttributes = 0100644U << 16;
+  AtomicFile file(path);
+  Sources sources(path);
+  ZipHandle archive(
+      zip_open_from_source(sources.make(ZIP_SOURCE_SUPPORTS_WRITABLE, writing_to(file)),
+                           ZIP_TRUNCATE, nullptr),
+      zip_discard);
+  if (!archive) throw std::bad_alloc();
+  zip_t* const handle = archive.get();
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    zip_source_t* member =
+        sources.make(ZIP_SOURCE_SUPPORTS_READABLE, reading_from([&, i] { return content(i); }));
+    const bool is_added = zip_file_add(handle, names[i].c_str(), member, ZIP_FL_ENC_UTF_8) >= 0;
+    if (!is_added) zip_source_free(member);
+    sources.check(
+        is_added && zip_set_file_compression(handle, i, ZIP_CM_STORE, 0) == 0 &&
+            zip_file_set_dostime(handle, i, 0, kDate, 0) == 0 &&
+            zip_file_set_external_attributes(handle, i, 0, ZIP_OPSYS_UNIX, kAttributes) == 0,
+        handle);
   }
-  const std::uint64_t bytes = head.size() + body.size();
-  const std::string shared = field(kZip64Version, 2) + field(kUtf8Names, 2) + field(kStored, 2) +
-                             field(kTime, 4) + field(crc, 4) + field(kInZip64, 4) +
-                             field(kInZip64, 4) + field(name.size(), 2);
-
-  const std::string place = zip64_field({bytes, bytes, offset_});
-  directory_ += std::string(kDirectoryEntry) + field(kMadeOnUnix | kZip64Version, 2) + shared +
-                field(place.size(), 2) + field(/*comment, disk and text flag*/ 0, 6) +
-                field(kAttributes, 4) + field(kInZip64, 4) + std::string(name) + place;
-  ++count_;
-
-  const std::string sizes = zip64_field({bytes, bytes});
-  write(std::string(kLocalHeader) + shared + field(sizes.size(), 2) + std::string(name) + sizes +
-        std::string(head));
-  write(as_text(body));
+  // It writes everything now, and frees the archive if it succeeds.
+  const bool is_written = zip_close(handle) == 0;
+  if (is_written) std::ignore = archive.release();
+  sources.check(is_written, handle);
+  // libzip writes nothing for an archive without members, which is an end record of zeros.
+  constexpr std::array<char, 22> kEmptyArchive{'P', 'K', 5, 6};
+  if (names.empty()) file.write(std::as_bytes(std::span(kEmptyArchive)));
+  file.commit();
 }
 
-void Writer::commit() {
-  const std::uint64_t start = offset_, bytes = directory_.size();
-  write(directory_);
-  // NumPy knows an empty archive by the plain end record at its very start.
-  if (count_ > 0) {
-    write(std::string(kEnd64) + field(/*bytes that follow*/ 44, 8) + field(kZip64Version, 2) +
-          field(kZip64Version, 2) + field(/*disks*/ 0, 8) + field(count_, 8) + field(count_, 8) +
-          field(bytes, 8) + field(start, 8));
-    write(std::string(kEnd64Locator) + field(/*disk*/ 0, 4) + field(start + bytes, 8) +
-          field(/*count of disks*/ 1, 4));
-  }
-  const auto clipped = [](std::uint64_t value, std::size_t width) {
-    return field(std::min(value, (std::uint64_t{1} << 8 * width) - 1), width);
-  };
-  write(std::string(kEnd) + field(/*disks*/ 0, 4) + clipped(count_, 2) + clipped(count_, 2) +
-        clipped(bytes, 4) + clipped(start, 4) + field(/*comment*/ 0, 2));
-  file_.commit();
-}
-
-void Writer::write(std::string_view bytes) {
-  file_.write(std::as_bytes(std::span(bytes)));
-  offset_ += bytes.size();
-}
-
-}  // namespace systole::detail::io::zip
+}  // namespace systole::detail::io

@@ -1,4 +1,7 @@
-#include <zlib.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <future>
 
 #include "io/npy_format.hpp"
 #include "support/arrays.hpp"
@@ -10,7 +13,6 @@ namespace {
 using namespace std::string_literals;
 using Named = std::map<std::string, Array>;
 
-/// Made by tests/data/numpy/make.py.
 std::string field(std::uint64_t value, std::size_t bytes) {
   return {reinterpret_cast<const char*>(&value), bytes};
 }
@@ -19,21 +21,25 @@ std::string npy_of(std::int64_t claimed, std::size_t bytes) {
   return detail::io::npy_header({u8, {claimed}}) + std::string(bytes, '\7');
 }
 
+std::uint32_t crc_of(std::string_view bytes) {
+  std::uint32_t crc = ~0U;
+  for (const unsigned char byte : bytes) {
+    crc ^= byte;
+    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ (crc & 1) * 0xedb88320;
+  }
+  return ~crc;
+}
+
 /// A member of a zip file. It starts out honest.
 struct Member {
   Member(std::string called, const std::string& content, bool deflate = false)
       : name(std::move(called)),
         data(content),
         method(deflate ? 8 : 0),
-        crc(crc32_z(0, reinterpret_cast<const Bytef*>(content.data()), content.size())),
+        crc(crc_of(content)),
         bytes(content.size()) {
-    if (deflate) {
-      uLongf size = compressBound(content.size());
-      data.resize(size);
-      compress(reinterpret_cast<Bytef*>(data.data()), &size,
-               reinterpret_cast<const Bytef*>(content.data()), content.size());
-      data = data.substr(2, size - 6);  // Without zlib's header and checksum.
-    }
+    // One last block of deflate, of the kind that holds its bytes as they are.
+    if (deflate) data = '\1' + field(bytes, 2) + field(~bytes, 2) + content;
     packed_bytes = data.size();
   }
   std::string name, data;
@@ -141,6 +147,31 @@ TEST_F(Npz, AFailedSaveLeavesTheOldFile) {
   EXPECT_EQ(read_file(path_), "old");
 }
 
+TEST_F(Npz, AFullDiskLeavesTheOldFile) {
+  folder_.write(path_, "old");
+  const Array x = array(std::vector<float>(50'000), {50'000});
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit small{100'000, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &small);
+  EXPECT_ERROR("tree.npz\": File too large", io::save_npz(path_, x));
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+  EXPECT_EQ(read_file(path_), "old");
+}
+
+TEST_F(Npz, AnOpenFileOutlastsASaveAndServesManyThreads) {
+  const Array x = arange(100'000);
+  io::save_npz(path_, x);
+  const io::NpzFile file(path_);
+  io::save_npz(path_, array(1));
+  std::vector<std::future<Array>> loads(8);
+  for (auto& each : loads)
+    each = std::async(std::launch::async, [&] { return file.load(Array()); });
+  for (auto& each : loads) EXPECT_EQ(each.get().to_vector<int>(), x.to_vector<int>());
+}
+
 TEST_F(Npz, SkipsFoldersAndAComment) {
   std::string bytes = zip_of(
       {{"d/", ""}, {"d/.DS_Store", "?"}, {"__MACOSX/d/._x.npy", "?"}, {"d/x.npy", npy_of(1, 1)}});
@@ -153,15 +184,15 @@ TEST_F(Npz, RefusesSizesThatLieWithoutAllocatingThem) {
   const std::string content = npy_of(kHuge, 100);
   const auto as_header_says = [](Member& m) { m.bytes += kHuge - 100; };
   for (const bool deflate : {false, true}) {
-    EXPECT_ERROR("it claims 140737488355456 bytes, but holds 228",
+    EXPECT_ERROR(deflate ? "it claims 140737488355456 bytes, but holds 228" : "it is damaged",
                  load_lie(content, deflate, as_header_says));
     EXPECT_ERROR("it is cut short", load_lie(content, deflate, [](Member&) {}));
-    EXPECT_ERROR("\"x.npy\" runs into what follows it", load_lie(content, deflate, [](Member& m) {
+    EXPECT_ERROR("\"x.npy\": it is damaged", load_lie(content, deflate, [](Member& m) {
                    m.bytes = m.packed_bytes = UINT64_MAX;
                  }));
   }
   EXPECT_ERROR("it claims 129 bytes, but holds more",
-               load_lie(npy_of(1, 1'000'000), true, [](Member& m) { m.bytes = 129; }));
+               load_lie(npy_of(1, 60'000), true, [](Member& m) { m.bytes = 129; }));
 }
 
 TEST_F(Npz, RefusesAZipBomb) {
@@ -176,7 +207,7 @@ TEST_F(Npz, RefusesAZipBomb) {
 
   Member outer("a.npy", npy_of(1, 1));
   ++outer.packed_bytes;
-  EXPECT_ERROR("\"a.npy\" runs into what follows it",
+  EXPECT_ERROR("\"a.npy\": it claims 129 bytes, but holds more",
                load(zip_of({outer, {"b.npy", npy_of(1, 1)}})));
 }
 
@@ -184,10 +215,10 @@ TEST_F(Npz, RefusesADamagedMember) {
   const std::string content = npy_of(9, 9);
   EXPECT_ERROR("checksum", load_lie(content, false, [](Member& m) { m.data.back() = 0; }));
   EXPECT_ERROR("checksum", load_lie(npy_of(0, 0), true, [](Member& m) { ++m.crc; }));
-  EXPECT_ERROR("it ends too soon", load_lie(content, true, [](Member& m) { m.packed_bytes /= 2; }));
-  EXPECT_ERROR("invalid block type", load_lie(content, true, [](Member& m) { m.data[0] = 7; }));
+  EXPECT_ERROR("it is damaged", load_lie(content, true, [](Member& m) { m.packed_bytes /= 2; }));
+  EXPECT_ERROR("it is damaged", load_lie(content, true, [](Member& m) { m.data[0] = 7; }));
   EXPECT_ERROR("it is encrypted", load_lie(content, false, [](Member& m) { m.flags = 1; }));
-  EXPECT_ERROR("zip method 14", load_lie(content, false, [](Member& m) { m.method = 14; }));
+  EXPECT_ERROR("compressed by a method", load_lie(content, false, [](Member& m) { m.method = 6; }));
 }
 
 TEST_F(Npz, RefusesADamagedDirectory) {
@@ -199,11 +230,10 @@ TEST_F(Npz, RefusesADamagedDirectory) {
   const std::size_t end = good.size() - 22;
   EXPECT_ERROR("it is empty", load(""));
   EXPECT_ERROR("it is not a zip file", load("1,2,3\n"));
-  EXPECT_ERROR("the file is cut short", load(good.substr(0, good.size() - 1)));
+  EXPECT_ERROR("cut short", load(good.substr(0, good.size() - 1)));
   EXPECT_ERROR("split zip file", load(with(end + 4, 1)));
-  EXPECT_ERROR("it claims 100 members, but lists 1", load(with(end + 10, 100)));
-  EXPECT_ERROR("not where its end record says", load(with(end + 15, 100)));
-  EXPECT_ERROR("has another name in its own header", load(with(30, 'y')));
+  EXPECT_ERROR("it is damaged", load(with(end + 10, 100)));
+  EXPECT_ERROR("it is damaged", load(with(end + 15, 100)));
   EXPECT_ERROR("two arrays are named \"x\"", load(zip_of({x, x})));
   EXPECT_ERROR("torch.save", load(zip_of({{"model/data.pkl", "\x80\x02"}})));
 }
