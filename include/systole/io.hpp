@@ -101,15 +101,19 @@ struct TextOptions {
 std::string read_text(const std::filesystem::path& path, const TextOptions& options = {});
 
 struct CsvOptions {
-  /// A float or an integer dtype.
+  /// A float or an integer dtype. An integer that it cannot hold exactly is an error.
   DType dtype = f32;
   /// By their names in the header. By default, all.
   std::vector<std::string> columns = {};
-  /// Whether the first row holds names. By default it does if `columns` are given, or if it has no
-  /// number.
+  /// Whether the first row holds names. By default it does if `columns` are given, or if it has
+  /// words and no number.
   std::optional<bool> header = std::nullopt;
   /// The lines before the table, such as a title.
   std::int64_t skip_lines = 0;
+  /// '.' or ','. The other then separates thousands. It is needed only if the cells leave it open.
+  std::optional<char> decimal = std::nullopt;
+  /// As in `TextOptions`. A code page matters only if a name in `columns` is not ASCII.
+  std::string encoding = {};
 };
 
 /// A table of numbers, as [rows, columns]. An empty cell is NaN. docs/files.md lists the dialects.

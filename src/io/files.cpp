@@ -4,9 +4,11 @@
 #include "array/evaluate.hpp"
 #include "array/partition.hpp"
 #include "array/structure.hpp"
+#include "io/csv_format.hpp"
 #include "io/npy_format.hpp"
 #include "io/npz_format.hpp"
 #include "io/safetensors_format.hpp"
+#include "systole/elementwise.hpp"
 #include "systole/io.hpp"
 
 namespace systole {
@@ -61,6 +63,10 @@ void save_npy(const std::filesystem::path& path, const Array& x) {
 }
 
 Array load_npy(const std::filesystem::path& path) { return to_device(detail::io::read_npy(path)); }
+
+Array load_csv(const std::filesystem::path& path, const CsvOptions& options) {
+  return astype(to_device(detail::io::read_csv(path, options)), options.dtype);
+}
 
 NpzFile::NpzFile(const std::filesystem::path& path, const NpzOptions& options)
     : ArrayFile(std::make_shared<const detail::io::NpzReader>(path, options.max_bytes)) {}

@@ -1,7 +1,7 @@
 # The readers are compiled again, with coverage and sanitizers, and without the rest of the library.
-set(readers ir/dtype ir/type io/atomic_file io/elements io/input_file io/npy_format io/npz_format
-            io/safetensors_checksums io/safetensors_format pjrt/digest
-            io/zip_reader io/zip_writer)
+set(readers ir/dtype ir/type pjrt/digest io/atomic_file io/csv_format io/csv_numbers io/csv_rows
+            io/elements io/input_file io/npy_format io/npz_format io/safetensors_checksums
+            io/safetensors_format io/text io/zip_reader io/zip_writer)
 list(TRANSFORM readers REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1.cpp")
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 
@@ -11,10 +11,10 @@ target_include_directories(systole_fuzzed_readers SYSTEM PUBLIC "${SYSTOLE_UTFCP
 target_compile_options(systole_fuzzed_readers PUBLIC -O1 -g1 -D_GLIBCXX_ASSERTIONS ${sanitizers})
 target_link_options(systole_fuzzed_readers PUBLIC ${sanitizers})
 target_link_libraries(systole_fuzzed_readers PUBLIC fmt::fmt nlohmann_json::nlohmann_json
-  PkgConfig::SYSTOLE_ZIP)
+  PkgConfig::SYSTOLE_ZIP "${SYSTOLE_CSV_LIBRARY}")
 
 add_custom_target(systole_fuzzers)
-foreach(format npy npz safetensors)
+foreach(format csv npy npz safetensors)
   add_executable(fuzz_${format} ${format}.cpp)
   target_link_libraries(fuzz_${format} PRIVATE systole_fuzzed_readers)
   add_dependencies(systole_fuzzers fuzz_${format})

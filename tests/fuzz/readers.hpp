@@ -6,6 +6,7 @@
 
 #include <stdexcept>
 
+#include "io/csv_format.hpp"
 #include "io/npy_format.hpp"
 #include "io/npz_format.hpp"
 #include "io/safetensors_format.hpp"
@@ -62,6 +63,23 @@ bool accepts_archive(std::string_view bytes) {
 
 inline bool accepts_npy(std::string_view bytes) {
   return accepts(bytes, [](const std::string& path) { check(read_npy(path)); });
+}
+/// Whether the table loads with the default options. It is read with some others too.
+inline bool accepts_csv(std::string_view bytes) {
+  const auto accepts_with = [&](const systole::io::CsvOptions& options) {
+    return accepts(bytes, [&](const std::string& path) {
+      const HostArray table = read_csv(path, options);
+      check(table);
+      require(table.type.rank() == 2 && table.type.shape[1] > 0, "a table has columns");
+      const auto ends = std::ranges::count(bytes, '\n') + std::ranges::count(bytes, '\r');
+      require(table.type.shape[0] <= ends + 1, "a table has no more rows than lines");
+    });
+  };
+  accepts_with({.dtype = i64, .header = true});
+  accepts_with({.dtype = f64, .columns = {"x", "é"}});
+  accepts_with(
+      {.dtype = u8, .header = false, .skip_lines = 1, .decimal = ',', .encoding = "latin1"});
+  return accepts_with({});
 }
 inline bool accepts_npz(std::string_view bytes) { return accepts_archive<NpzReader>(bytes); }
 inline bool accepts_safetensors(std::string_view bytes) {

@@ -24,6 +24,8 @@ constexpr std::array kSamples{Sample{"big_endian_fortran.npy", accepts_npy},
                               Sample{"version_3.npy", accepts_npy}, Sample{"long.npz", accepts_npz},
                               Sample{"stored.npz", accepts_npz},
                               Sample{"small.safetensors", accepts_safetensors}};
+/// Unlike the others, a table that is cut short may still be a table.
+constexpr std::array kTables{Sample{"savetxt.csv", accepts_csv}, Sample{"quoted.csv", accepts_csv}};
 
 TEST(Mutation, EveryTruncationIsRefused) {
   for (const Sample& sample : kSamples) {
@@ -41,12 +43,17 @@ TEST(Mutation, DamageIsReadOrCleanlyRefused) {
                                 "-"sv,
                                 "\n"sv,
                                 "'"sv,
+                                "\""sv,
+                                "#"sv,
                                 "("sv,
                                 ","sv,
                                 "\xf0"sv};
   std::mt19937 random(1);
-  for (const Sample& sample : kSamples) {
+  std::vector<Sample> samples(kSamples.begin(), kSamples.end());
+  samples.insert(samples.end(), kTables.begin(), kTables.end());
+  for (const Sample& sample : samples) {
     const std::string original = sample.bytes();
+    ASSERT_TRUE(sample.accepts(original)) << sample.name;
     int refused = 0;
     for (int trial = 0; trial < 300; ++trial) {
       std::string bytes = original;

@@ -3,6 +3,7 @@
 Run it with the Python of `make bench`: build/peers/bin/python tests/data/numpy/make.py
 """
 
+import csv
 import io
 from pathlib import Path
 
@@ -56,3 +57,9 @@ save_file(small, HERE / "small.safetensors", {"note": "text"})
 # As if Systole had saved another x, and a script had replaced it and copied the metadata.
 stale = {"systole.checksums": f"{'1' * 32} {'2' * 32}", "note": "text"}
 save_file({"x": np.array([5, 6], "i4")}, HERE / "rewritten.safetensors", stale)
+
+TABLE = [[1, 2.5], [-3, 1234.5], [20240132, 0.125]]
+np.savetxt(HERE / "savetxt.csv", TABLE, "%.10g", ",", header="x,é", encoding="utf-8")
+with open(HERE / "quoted.csv", "w", newline="", encoding="utf-8-sig") as file:
+    rows = [[f"{number:,}" for number in row] for row in TABLE]
+    csv.writer(file, quoting=csv.QUOTE_ALL).writerows([["x", "é"], *rows])
