@@ -1,6 +1,7 @@
-// Arrays and trees in safetensors, npy and npz files. An array's name is its leaf's path, such as
-// "layers.0.bias". Only arrays are stored: a tree's fixed values belong in the metadata, or in the
-// code. A saved file appears whole or not at all; if writing fails, an older one is untouched.
+// Arrays and trees in safetensors, npy and npz files, tables in CSV files, and text. An array's
+// name is its leaf's path, such as "layers.0.bias". A tree's fixed values, such as `int epoch`, are
+// stored too. A saved file appears whole or not at all; if writing fails, an older one is
+// untouched.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "systole/detail/fixed_values.hpp"
 #include "systole/tree.hpp"
 
 namespace systole {
@@ -24,8 +26,8 @@ namespace io {
 class ArrayReader;
 }  // namespace io
 void save_safetensors(const std::filesystem::path& path, const Flat& tree,
-                      const systole::io::Metadata& metadata);
-void save_npz(const std::filesystem::path& path, const Flat& tree);
+                      const FixedValues& values, const systole::io::Metadata& metadata);
+void save_npz(const std::filesystem::path& path, const Flat& tree, const FixedValues& values);
 }  // namespace detail
 
 namespace io {
@@ -36,15 +38,23 @@ class ArrayFile {
   /// In the file's order.
   std::vector<std::string> names() const;
 
-  /// Every array, by name.
+  /// Every array, by name. One that Systole cannot take, such as F8 or strings, is an error only
+  /// when it is loaded.
   std::map<std::string, Array> load() const;
 
   /// A tree like `like`, read from the arrays under `prefix`. The names must be the same on both
   /// sides, and so must shapes and dtypes, except where `like` has a default-constructed Array.
-  /// Each array is sharded as the one in `like` is.
+  /// Each array is sharded as the one in `like` is. Fixed values are the file's, and their names
+  /// must be the same too, unless one side has none.
   template <class Tree>
   Tree load(const Tree& like, const std::string& prefix = "") const {
-    return detail::refill(like, load_leaves(detail::flatten(like), prefix));
+    const detail::Arrays leaves = load_leaves(detail::flatten(like), prefix);
+    const std::vector<detail::ValueTexts> values = load_values(detail::fixed_values(like), prefix);
+    Tree tree = detail::refill(like, leaves);
+    detail::Restore restore{values.begin()};
+    detail::walk(tree, restore);
+    require_restored(detail::fixed_values(tree), values, prefix);
+    return tree;
   }
 
  protected:
@@ -54,6 +64,11 @@ class ArrayFile {
 
  private:
   detail::Arrays load_leaves(const detail::Flat& like, const std::string& prefix) const;
+  std::vector<detail::ValueTexts> load_values(const detail::FixedValues& like,
+                                              const std::string& prefix) const;
+  void require_restored(const detail::FixedValues& tree,
+                        const std::vector<detail::ValueTexts>& stored,
+                        const std::string& prefix) const;
 
   std::shared_ptr<const detail::io::ArrayReader> reader_;
 };
@@ -73,7 +88,7 @@ class SafetensorsFile : public ArrayFile {
 template <class Tree>
 void save_safetensors(const std::filesystem::path& path, const Tree& tree,
                       const Metadata& metadata = {}) {
-  detail::save_safetensors(path, detail::flatten(tree), metadata);
+  detail::save_safetensors(path, detail::flatten(tree), detail::fixed_values(tree), metadata);
 }
 
 template <class Tree>
@@ -125,8 +140,7 @@ struct NpzOptions {
   std::optional<std::uint64_t> max_bytes;
 };
 
-/// A file from `numpy.savez` or `savez_compressed`. A member that Systole cannot take, such as
-/// strings, is an error only if it is loaded.
+/// A file from `numpy.savez` or `savez_compressed`.
 class NpzFile : public ArrayFile {
  public:
   explicit NpzFile(const std::filesystem::path& path, const NpzOptions& options = {});
@@ -135,7 +149,7 @@ class NpzFile : public ArrayFile {
 /// Like `numpy.savez`, it does not compress.
 template <class Tree>
 void save_npz(const std::filesystem::path& path, const Tree& tree) {
-  detail::save_npz(path, detail::flatten(tree));
+  detail::save_npz(path, detail::flatten(tree), detail::fixed_values(tree));
 }
 
 template <class Tree>

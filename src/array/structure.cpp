@@ -44,13 +44,15 @@ struct Tip {
   std::string path;
   Token token;
   std::string_view text;
+  bool is_choice;
 };
 
 /// Takes one whole tree off a structure.
 void read_tips(std::string_view& rest, const std::string& path, std::vector<Tip>& tips) {
   auto [token, text] = next(rest);
   if (!has_children(token)) {
-    tips.push_back({path, token == Token::choice ? Token::fixed : token, text});
+    tips.push_back(
+        {path, token == Token::choice ? Token::fixed : token, text, token == Token::choice});
     if (token == Token::choice) read_tips(rest, path, tips);
     return;
   }
@@ -90,6 +92,17 @@ void Flat::token(Token token, std::string_view text) {
 
 std::vector<std::string> paths(const Flat& flat) {
   return ir::map(tips_of(flat, Compare::paths), [](const Tip& tip) { return tip.path; });
+}
+
+std::vector<std::string> fixed_paths(const Flat& flat) {
+  std::vector<std::string> found;
+  for (const Tip& tip : tips_of(flat, Compare::everything)) {
+    if (tip.token != Token::fixed) continue;
+    found.push_back(!tip.is_choice     ? tip.path
+                    : tip.path.empty() ? "index()"
+                                       : tip.path + ".index()");
+  }
+  return found;
 }
 
 std::vector<Flat> children(const Flat& flat) {

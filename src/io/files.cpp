@@ -17,12 +17,29 @@ namespace {
 using namespace detail;
 using detail::io::HostArray;
 
+std::string under(const std::string& prefix, const std::string& path) {
+  return prefix.empty() || path.empty() ? prefix + path : prefix + '.' + path;
+}
+
+bool is_under(const std::string& prefix, const std::string& name) {
+  return prefix.empty() || name == prefix || name.starts_with(prefix + '.');
+}
+
 /// A stored array needs a name, and an array that is the whole tree has no path.
 std::vector<std::string> stored_names(const Flat& tree, const std::string& prefix) {
-  return ir::map(paths(tree), [&](const std::string& path) -> std::string {
-    if (prefix.empty()) return path.empty() && tree.leaves.size() == 1 ? "array" : path;
-    return path.empty() ? prefix : prefix + '.' + path;
+  return ir::map(paths(tree), [&](const std::string& path) {
+    return prefix.empty() && path.empty() && tree.leaves.size() == 1 ? "array"
+                                                                     : under(prefix, path);
   });
+}
+
+detail::io::StoredValues by_name(const FixedValues& tree) {
+  detail::io::StoredValues values;
+  for (const std::string& name : fixed_paths(tree.places)) {
+    if (!values.emplace(name, tree.values[values.size()]).second)
+      fail("cannot save the tree: two of its fixed values are named {:?}", name);
+  }
+  return values;
 }
 
 Array to_device(const HostArray& array) { return from_bytes(array.type, array.bytes.data()); }
@@ -36,22 +53,23 @@ HostArray to_host(const Array& x) {
 }  // namespace
 
 void detail::save_safetensors(const std::filesystem::path& path, const Flat& tree,
-                              const systole::io::Metadata& metadata) {
+                              const FixedValues& values, const systole::io::Metadata& metadata) {
   require_concrete("save_safetensors", tree);
   evaluate(tree.leaves);
   std::vector<io::Entry> entries;
   for (std::string& name : stored_names(tree, ""))
     entries.push_back({std::move(name), type_of(tree.leaves[entries.size()])});
-  io::write_safetensors(path, entries, metadata,
+  io::write_safetensors(path, entries, metadata, by_name(values),
                         [&](std::size_t index, std::span<std::byte> bytes) {
                           copy_to_host(tree.leaves[index], bytes.data());
                         });
 }
 
-void detail::save_npz(const std::filesystem::path& path, const Flat& tree) {
+void detail::save_npz(const std::filesystem::path& path, const Flat& tree,
+                      const FixedValues& values) {
   require_concrete("save_npz", tree);
   evaluate(tree.leaves);
-  io::write_npz(path, stored_names(tree, ""),
+  io::write_npz(path, stored_names(tree, ""), by_name(values),
                 [&](std::size_t index) { return to_host(tree.leaves[index]); });
 }
 
@@ -98,8 +116,7 @@ Arrays ArrayFile::load_leaves(const Flat& like, const std::string& prefix) const
   const bool lone = wanted == std::vector{prefix};
   std::map<std::string, std::size_t> unclaimed;
   for (std::size_t i = 0; i < stored.size(); ++i) {
-    if (prefix.empty() || stored[i] == prefix || (!lone && stored[i].starts_with(prefix + '.')))
-      unclaimed.emplace(stored[i], i);
+    if (lone ? stored[i] == prefix : is_under(prefix, stored[i])) unclaimed.emplace(stored[i], i);
   }
 
   std::vector<std::size_t> indices;
@@ -120,6 +137,40 @@ Arrays ArrayFile::load_leaves(const Flat& like, const std::string& prefix) const
   return ir::map(ir::sequence(0, indices.size()), [&](std::int64_t i) {
     return placed_like(to_device(reader_->read(indices[i])), like.leaves[i]);
   });
+}
+
+std::vector<ValueTexts> ArrayFile::load_values(const FixedValues& like,
+                                               const std::string& prefix) const {
+  if (like.values.empty()) return {};
+  const std::string& file = reader_->path().native();
+  detail::io::StoredValues unclaimed = reader_->values();
+  const bool has_any = !unclaimed.empty();
+  std::erase_if(unclaimed, [&](const auto& value) { return !is_under(prefix, value.first); });
+  // Here the file has just arrays, so the tree keeps its own. A mistyped prefix has neither.
+  const auto is_wanted = [&](const std::string& name) { return is_under(prefix, name); };
+  if (unclaimed.empty() && (!has_any || std::ranges::any_of(names(), is_wanted)))
+    return like.values;
+
+  std::vector<ValueTexts> values;
+  for (const std::string& path : fixed_paths(like.places)) {
+    const auto found = unclaimed.extract(under(prefix, path));
+    if (!found) fail("{} has no fixed value {:?}, which the tree needs", file, under(prefix, path));
+    values.push_back(std::move(found.mapped()));
+  }
+  if (!unclaimed.empty()) {
+    fail("{} has a fixed value {} for which the tree has no field", file,
+         detail::io::shown(unclaimed.begin()->first));
+  }
+  return values;
+}
+
+void ArrayFile::require_restored(const FixedValues& tree, const std::vector<ValueTexts>& stored,
+                                 const std::string& prefix) const {
+  const auto [ours, theirs] = std::ranges::mismatch(tree.values, stored);
+  if (theirs == stored.end()) return;
+  fail("{} has {:?} as {}, which the tree's field cannot take", reader_->path().native(),
+       under(prefix, fixed_paths(tree.places)[theirs - stored.begin()]),
+       detail::io::shown(fmt::to_string(fmt::join(*theirs, ", "))));
 }
 
 }  // namespace io

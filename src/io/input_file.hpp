@@ -9,6 +9,7 @@
 
 #include "io/atomic_file.hpp"
 #include "io/elements.hpp"
+#include "io/stored_values.hpp"
 
 namespace systole::detail::io {
 
@@ -80,6 +81,8 @@ class ArrayReader {
   virtual std::vector<std::string> names() const = 0;
   virtual ir::Type type(std::size_t index) const = 0;
   virtual HostArray read(std::size_t index) const = 0;
+  /// Of the tree that was saved. Another tool's file has none.
+  virtual StoredValues values() const = 0;
 };
 
 }  // namespace systole::detail::io

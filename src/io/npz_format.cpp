@@ -9,7 +9,7 @@
 namespace systole::detail::io {
 namespace {
 
-constexpr std::string_view kSuffix = ".npy";
+constexpr std::string_view kSuffix = ".npy", kValuesMember = "__fixed__.npy";
 
 void check_distinct(const std::vector<std::string>& names) {
   std::set<std::string_view> seen;
@@ -20,6 +20,7 @@ void check_distinct(const std::vector<std::string>& names) {
 
 void check_name(const std::string& name) {
   constexpr std::size_t kMaxNameBytes = 0xffff - kSuffix.size();
+  if (name + std::string(kSuffix) == kValuesMember) fail("the name {} is reserved", shown(name));
   if (name.size() > kMaxNameBytes) fail("the name {} is over {} bytes", shown(name), kMaxNameBytes);
   if (!utf8::is_valid(name.begin(), name.end()) || name.find('\0') != std::string::npos)
     fail("the name {} must be valid UTF-8, without NUL", shown(name));
@@ -47,15 +48,18 @@ bool is_clutter(const ZipMember& member) {
 }  // namespace
 
 void write_npz(const std::filesystem::path& path, const std::vector<std::string>& names,
-               FunctionRef<HostArray(std::size_t index)> fetch) {
+               const StoredValues& values, FunctionRef<HostArray(std::size_t index)> fetch) {
   naming("write", path, [&] {
     check_distinct(names);
     std::ranges::for_each(names, check_name);
   });
-  const auto members =
+  const Bytes json = bytes_of_text(naming("write", path, [&] { return format_values(values); }));
+  auto members =
       ir::map(names, [](const std::string& name) { return name + std::string(kSuffix); });
+  if (!values.empty()) members.emplace_back(kValuesMember);
   write_zip(path, members, [&](std::size_t index) {
-    HostArray array = fetch(index);
+    HostArray array =
+        index < names.size() ? fetch(index) : HostArray{ir::Type{u8, {std::ssize(json)}}, json};
     std::vector<Bytes> parts{
         bytes_of_text(naming("write", path, [&] { return npy_header(array.type); }))};
     parts.push_back(std::move(array.bytes));
@@ -75,6 +79,11 @@ NpzReader::NpzReader(const std::filesystem::path& path, std::optional<std::uint6
     check_distinct(names());
     check_total_size(members_,
                      max_bytes.value_or(std::max(std::uint64_t{1} << 30, 100 * file_.size())));
+    if (const auto found = std::ranges::find(members_, kValuesMember, &ZipMember::name);
+        found != members_.end()) {
+      values_ = *found;
+      members_.erase(found);
+    }
   });
 }
 
@@ -102,6 +111,12 @@ ir::Type NpzReader::type(std::size_t index) const {
 
 HostArray NpzReader::read(std::size_t index) const {
   return read_member<HostArray>(members_.at(index), read_npy);
+}
+
+StoredValues NpzReader::values() const {
+  if (!values_) return {};
+  return read_member<StoredValues>(
+      *values_, [](Stream& stream) { return parse_values(as_text(read_npy(stream).bytes)); });
 }
 
 }  // namespace systole::detail::io

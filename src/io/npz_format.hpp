@@ -1,4 +1,5 @@
-// The npz format: a zip file with a member "NAME.npy" for each array.
+// The npz format: a zip file with a member "NAME.npy" for each array. The fixed values of a
+// tree, if it has any, are one more array: their JSON as bytes, under the name `__fixed__`.
 #pragma once
 
 #include <optional>
@@ -10,7 +11,7 @@ namespace systole::detail::io {
 
 /// Writes the file atomically, with one array in memory at a time.
 void write_npz(const std::filesystem::path& path, const std::vector<std::string>& names,
-               FunctionRef<HostArray(std::size_t index)> fetch);
+               const StoredValues& values, FunctionRef<HostArray(std::size_t index)> fetch);
 
 /// Checks the zip directory at once, and a member when it is asked for.
 class NpzReader final : public ArrayReader {
@@ -23,6 +24,7 @@ class NpzReader final : public ArrayReader {
   std::vector<std::string> names() const override;
   ir::Type type(std::size_t index) const override;
   HostArray read(std::size_t index) const override;
+  StoredValues values() const override;
 
  private:
   template <class Result>
@@ -31,6 +33,7 @@ class NpzReader final : public ArrayReader {
   InputFile file_;
   ZipReader zip_;
   std::vector<ZipMember> members_;
+  std::optional<ZipMember> values_;
 };
 
 }  // namespace systole::detail::io

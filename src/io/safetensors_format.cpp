@@ -21,23 +21,30 @@ using Span = std::pair<std::uint64_t, std::uint64_t>;
 constexpr std::uint64_t kMaxHeaderBytes = 100'000'000;
 constexpr std::size_t kMaxListSize = 64;
 constexpr std::string_view kMetadataKey = "__metadata__";
+constexpr std::string_view kValuesKey = "systole.fixed", kComplexKey = "systole.c128";
 
-/// In the order of DType.
+/// In the order of DType. "C128" is only read: it is no part of the format, but Systole 0.1.0 wrote
+/// it.
 constexpr std::array<std::string_view, 15> kDTypeNames{"BOOL", "I8",  "I16", "I32", "I64",
                                                        "U8",   "U16", "U32", "U64", "F16",
                                                        "BF16", "F32", "F64", "C64", "C128"};
 
 /// Built as text, because a JSON object would not keep the entries in order.
 std::string format_header(const std::vector<Entry>& entries, const std::vector<std::size_t>& order,
-                          const Metadata& metadata) try {
-  std::set<std::string_view> names;
-  std::vector<std::string> members(entries.size());
+                          Metadata metadata, const StoredValues& values) try {
+  std::set<std::string> names;
+  std::vector<std::string> members(entries.size()), complex_names;
   std::uint64_t offset = 0;
   for (const std::size_t index : order) {
-    const auto& [name, type] = entries[index];
+    auto [name, type] = entries[index];
     if (name == kMetadataKey) fail("the name {} is reserved", shown(name));
     if (!names.insert(name).second) fail("two tensors are named {}", shown(name));
     ir::check_shape("tensor " + shown(name), type.shape);
+    if (type.dtype == c128) {
+      complex_names.push_back(name);
+      type.dtype = f64;
+      type.shape.push_back(2);
+    }
     if (type.rank() > kMaxListSize) fail("tensor {} has over {} axes", shown(name), kMaxListSize);
     members[index] =
         fmt::format(R"({}:{{"dtype":"{}","shape":{},"data_offsets":[{},{}]}})", Json(name).dump(),
@@ -45,11 +52,14 @@ std::string format_header(const std::vector<Entry>& entries, const std::vector<s
                     offset, offset + type.bytes());
     offset += type.bytes();
   }
-  std::string header = blank_checksums(entries.size());
-  for (const auto& [key, value] : metadata) {
-    if (key == kChecksumsKey) fail("the metadata key {} is reserved", shown(key));
-    header += fmt::format(",{}:{}", Json(key).dump(), Json(value).dump());
+  for (const std::string_view key : {kChecksumsKey, kValuesKey, kComplexKey}) {
+    if (metadata.contains(std::string(key))) fail("the metadata key {} is reserved", shown(key));
   }
+  if (!values.empty()) metadata.emplace(kValuesKey, format_values(values));
+  if (!complex_names.empty()) metadata.emplace(kComplexKey, Json(complex_names).dump());
+  std::string header = blank_checksums(entries.size());
+  for (const auto& [key, value] : metadata)
+    header += fmt::format(",{}:{}", Json(key).dump(), Json(value).dump());
   header += '}';
   for (const std::string& member : members) header += ',' + member;
   header += '}';
@@ -113,23 +123,24 @@ ir::Dims parse_counts(const std::string& tensor, const Json& value, const char* 
   return list.get<ir::Dims>();
 }
 
-std::pair<ir::Type, Span> parse_tensor(const std::string& tensor, const Json& value) {
+std::pair<std::optional<ir::Type>, Span> parse_tensor(const std::string& tensor,
+                                                      const Json& value) {
   if (!value.contains("dtype") || !value["dtype"].is_string()) fail("{} has no dtype", tensor);
-  const auto name = value["dtype"].get<std::string>();
-  const auto* found = std::ranges::find(kDTypeNames, name);
-  if (found == kDTypeNames.end()) {
-    fail("{} has the unsupported dtype {}; convert it to one of {}", tensor, shown(name),
-         fmt::join(kDTypeNames, ", "));
-  }
-  const ir::Type type{static_cast<DType>(found - kDTypeNames.begin()),
-                      parse_counts(tensor, value, "shape")};
-  ir::check_shape(tensor, type.shape);
+  const ir::Dims shape = parse_counts(tensor, value, "shape");
+  ir::check_shape(tensor, shape);
   const ir::Dims offsets = parse_counts(tensor, value, "data_offsets");
-  if (offsets.size() != 2 || offsets[1] - offsets[0] != static_cast<std::int64_t>(type.bytes())) {
+  if (offsets.size() != 2 || offsets[1] < offsets[0])
+    fail("{} needs a start and an end, but its data_offsets are {}", tensor,
+         ir::to_string(offsets));
+  const Span span(offsets[0], offsets[1]);
+  const auto* found = std::ranges::find(kDTypeNames, value["dtype"].get<std::string>());
+  if (found == kDTypeNames.end()) return {std::nullopt, span};
+  const ir::Type type{static_cast<DType>(found - kDTypeNames.begin()), shape};
+  if (span.second - span.first != type.bytes()) {
     fail("{} is {}, which takes {} bytes, but its data_offsets are {}", tensor, type, type.bytes(),
          ir::to_string(offsets));
   }
-  return {type, {offsets[0], offsets[1]}};
+  return {type, span};
 }
 
 void check_coverage(std::vector<Span> spans, std::uint64_t data_bytes) {
@@ -148,7 +159,7 @@ void check_coverage(std::vector<Span> spans, std::uint64_t data_bytes) {
 }  // namespace
 
 void write_safetensors(const std::filesystem::path& path, const std::vector<Entry>& entries,
-                       const Metadata& metadata,
+                       const Metadata& metadata, const StoredValues& values,
                        FunctionRef<void(std::size_t index, std::span<std::byte>)> fill) {
   std::vector<std::size_t> order(entries.size());
   std::iota(order.begin(), order.end(), std::size_t{0});
@@ -156,7 +167,7 @@ void write_safetensors(const std::filesystem::path& path, const std::vector<Entr
     return std::pair(-ir::bit_width(entries[index].type.dtype), index);
   });
   std::string header;
-  naming("write", path, [&] { header = format_header(entries, order, metadata); });
+  naming("write", path, [&] { header = format_header(entries, order, metadata, values); });
   const std::uint64_t length = header.size();
   AtomicFile file(path);
   file.write(std::as_bytes(std::span(&length, 1)));
@@ -207,31 +218,62 @@ void SafetensorsReader::parse_header(std::string_view header) {
       return;
     }
     const auto [type, span] = parse_tensor("tensor " + shown(name), value);
-    entries_.push_back({name, type});
-    offsets_.push_back(data_start + span.first);
+    tensors_.push_back({name, type, value["dtype"].get<std::string>(), data_start + span.first});
     spans.push_back(span);
   });
   check_coverage(std::move(spans), file_.size() - data_start);
-  const std::string key(kChecksumsKey);
-  if (is_checked) checksums_ = metadata_[key];
-  metadata_.erase(key);
+  take_own_metadata(is_checked);
+}
+
+void SafetensorsReader::take_own_metadata(bool is_checked) try {
+  const auto take = [&](std::string_view key, const char* otherwise) {
+    const auto entry = metadata_.extract(std::string(key));
+    return entry ? std::move(entry.mapped()) : otherwise;
+  };
+  if (std::string checksums = take(kChecksumsKey, ""); is_checked)
+    checksums_ = std::move(checksums);
+  values_ = parse_values(take(kValuesKey, "{}"));
+  const auto complex_names = Json::parse(take(kComplexKey, "[]")).get<std::set<std::string>>();
+  for (auto& [name, type, dtype, offset] : tensors_) {
+    // Another tool may have kept the metadata and changed the tensor.
+    if (complex_names.contains(name) && type && type->dtype == f64 && type->rank() > 0 &&
+        type->shape.back() == 2) {
+      type->dtype = c128;
+      type->shape.pop_back();
+    }
+  }
+} catch (const Json::exception&) {
+  fail("{} must be a list of names", kComplexKey);
 }
 
 std::vector<std::string> SafetensorsReader::names() const {
-  return ir::map(entries_, [](const Entry& entry) { return entry.name; });
+  return ir::map(tensors_, [](const Tensor& tensor) { return tensor.name; });
+}
+
+ir::Type SafetensorsReader::type(std::size_t index) const {
+  const Tensor& tensor = tensors_.at(index);
+  return naming("read", path(), [&] {
+    if (tensor.type) return *tensor.type;
+    fail(
+        "tensor {} has the unsupported dtype {}; load the others by name with SafetensorsFile, or "
+        "convert it to one of {}",
+        shown(tensor.name), shown(tensor.dtype),
+        fmt::join(kDTypeNames.begin(), kDTypeNames.end() - 1, ", "));
+  });
 }
 
 HostArray SafetensorsReader::read(std::size_t index) const {
-  const Entry& entry = entries_.at(index);
+  const Tensor& tensor = tensors_.at(index);
+  const ir::Type stored = type(index);
   return naming("read", path(), [&] {
-    Bytes bytes = file_.read(offsets_[index], entry.type.bytes());
+    Bytes bytes = file_.read(tensor.offset, stored.bytes());
     if (checksums_ && !matches_checksum(*checksums_, index, bytes))
-      fail("it is damaged: tensor {} does not match its checksum", shown(entry.name));
-    if (entry.type.dtype == boolean &&
+      fail("it is damaged: tensor {} does not match its checksum", shown(tensor.name));
+    if (stored.dtype == boolean &&
         std::ranges::any_of(bytes, [](std::byte byte) { return byte > std::byte{1}; })) {
-      fail("tensor {} is BOOL, but holds a byte other than 0 or 1", shown(entry.name));
+      fail("tensor {} is BOOL, but holds a byte other than 0 or 1", shown(tensor.name));
     }
-    return HostArray{entry.type, std::move(bytes)};
+    return HostArray{stored, std::move(bytes)};
   });
 }
 

@@ -49,6 +49,7 @@ bool accepts_archive(std::string_view bytes) {
   bool all = true;
   const bool opens = accepts(bytes, [&](const std::string& path) {
     const Reader reader(path);
+    all = succeeds([&] { reader.values(); });
     const std::size_t count = reader.names().size();
     for (std::size_t i = 0; i < count; ++i) {
       all &= succeeds([&] {

@@ -139,6 +139,7 @@ TEST_F(Npz, AFailedSaveLeavesTheOldFile) {
   folder_.write(path_, "old");
   const Array x = array(1);
   EXPECT_ERROR("must be valid UTF-8", io::save_npz(path_, Named{{"\xff", x}}));
+  EXPECT_ERROR("is reserved", io::save_npz(path_, Named{{"__fixed__", x}}));
   EXPECT_ERROR("without NUL", io::save_npz(path_, Named{{"a\0b"s, x}}));
   EXPECT_ERROR("over 65531 bytes", io::save_npz(path_, Named{{std::string(65532, 'a'), x}}));
   const std::map<std::string, Named> clash{{"a", {{"b.c", x}}}, {"a.b", {{"c", x}}}};

@@ -30,13 +30,20 @@ void fill_with_index(std::size_t index, std::span<std::byte> bytes) {
   std::ranges::fill(bytes, static_cast<std::byte>(index));
 }
 
+std::vector<Entry> entries_of(const SafetensorsReader& reader) {
+  std::vector<Entry> entries;
+  for (const std::string& name : reader.names())
+    entries.push_back({name, reader.type(entries.size())});
+  return entries;
+}
+
 std::string content(const SafetensorsReader& reader, std::size_t index) {
   return std::string(as_text(reader.read(index).bytes));
 }
 
 struct Safetensors : ::testing::Test {
   void save(const std::vector<Entry>& entries, const Metadata& metadata = {}) const {
-    write_safetensors(path, entries, metadata, &fill_with_index);
+    write_safetensors(path, entries, metadata, {}, &fill_with_index);
   }
   SafetensorsReader open(const std::string& bytes) const {
     return SafetensorsReader(folder.write(path, bytes));
@@ -61,7 +68,8 @@ TEST_F(Safetensors, WritesAPaddedHeaderAndTheWidestDTypeFirst) {
 
 TEST_F(Safetensors, ReadsBackEveryDTypeAndOddShape) {
   std::vector<Entry> entries;
-  for (const DType dtype : {boolean, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64}) {
+  for (const DType dtype :
+       {boolean, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64, c64, c128}) {
     for (const Shape& shape : {Shape{2, 3}, Shape{}, Shape{0}, Shape{0, 3}, Shape{2, 0, 4}}) {
       entries.push_back({fmt::format("\"é\n{}", entries.size()), {dtype, shape}});
     }
@@ -69,7 +77,7 @@ TEST_F(Safetensors, ReadsBackEveryDTypeAndOddShape) {
   const Metadata metadata{{"text", "猫\n\0"s}, {"", ""}};
   save(entries, metadata);
   const SafetensorsReader reader(path);
-  ASSERT_EQ(reader.entries(), entries);
+  ASSERT_EQ(entries_of(reader), entries);
   EXPECT_EQ(reader.metadata(), metadata);
   for (std::size_t i = 0; i < entries.size(); ++i) {
     EXPECT_EQ(content(reader, i), std::string(entries[i].type.bytes(), static_cast<char>(i)));
@@ -92,14 +100,14 @@ TEST_F(Safetensors, KeepsReadingAFileThatIsReplaced) {
 }
 
 TEST_F(Safetensors, AcceptsLeadingSpacesAndNullMetadata) {
-  EXPECT_TRUE(open(file_of(R"(  {"__metadata__":null} )")).entries().empty());
+  EXPECT_TRUE(open(file_of(R"(  {"__metadata__":null} )")).names().empty());
 }
 
 TEST_F(Safetensors, AcceptsAHeaderThatWasIndentedAndReordered) {
   const std::string header =
       "{\r\n\t\"\\u0061\": {\"shape\": [ 1 ], \"data_offsets\": [0, 1], \"dtype\": "
       "\"U8\"}\r\n}\r\n";
-  EXPECT_EQ(open(file_of(header, "x")).entries(), (std::vector<Entry>{{"a", {u8, {1}}}}));
+  EXPECT_EQ(entries_of(open(file_of(header, "x"))), (std::vector<Entry>{{"a", {u8, {1}}}}));
 }
 
 TEST_F(Safetensors, RefusesAShapeThatDisagreesWithItsBytes) {
@@ -138,6 +146,8 @@ TEST_F(Safetensors, RefusesAMalformedHeader) {
   EXPECT_ERROR("not valid JSON", open(file_of("")));
   EXPECT_ERROR("NUL", open(file_of("{}\0x"s)));
   EXPECT_ERROR("has no dtype", open(R"("a":1)", 0));
+  EXPECT_ERROR("a list of names", open(R"("__metadata__":{"systole.c128":"[1]"})", 0));
+  EXPECT_ERROR("fixed values is malformed", open(R"("__metadata__":{"systole.fixed":"["})", 0));
   EXPECT_ERROR("strings to strings", open(R"("__metadata__":{"k":1})", 0));
 }
 
@@ -147,8 +157,23 @@ TEST_F(Safetensors, RefusesAnImpossibleHeaderLength) {
   EXPECT_ERROR("over 100000000 bytes", open(std::string(16, '\xff')));
 }
 
-TEST_F(Safetensors, NamesAnUnsupportedDType) {
-  EXPECT_ERROR("unsupported dtype \"F8_E4M3\"", open(tensor("a", "F8_E4M3", "1", "0,1"), 1));
+TEST_F(Safetensors, AnUnsupportedDTypeSpoilsOnlyItsTensor) {
+  const SafetensorsReader reader =
+      open(tensor("a", "F8_E4M3", "3", "0,3") + "," + tensor("b", "U8", "2", "4,6") + "," +
+               tensor("c", "F4", "2", "3,4"),
+           6);
+  EXPECT_EQ(content(reader, 1), "\2\2");
+  EXPECT_ERROR("tensor \"a\" has the unsupported dtype \"F8_E4M3\"; load the others by name",
+               reader.read(0));
+  EXPECT_ERROR("needs a start and an end", open(tensor("a", "F4", "2", "1,0"), 0));
+}
+
+TEST_F(Safetensors, StoresC128AsPairsOfF64) {
+  save({{"z", {c128, {3}}}});
+  EXPECT_NE(testing::read_file(path).find(tensor("z", "F64", "3,2", "0,48")), std::string::npos);
+  const std::string note = R"("__metadata__":{"systole.c128":"[\"z\"]"},)";
+  EXPECT_EQ(open(note + tensor("z", "F64", "1,2", "0,16"), 16).type(0), (ir::Type{c128, {1}}));
+  EXPECT_EQ(open(note + tensor("z", "F32", "1,2", "0,8"), 8).type(0), (ir::Type{f32, {1, 2}}));
 }
 
 TEST_F(Safetensors, RefusesABoolThatIsNeitherTrueNorFalse) {
@@ -187,7 +212,7 @@ TEST_F(Safetensors, ReadsOrCleanlyRefusesAnyMutation) {
     remove(path);
     try {
       const SafetensorsReader reader = open(bytes);
-      for (std::size_t i = 0; i < reader.entries().size(); ++i) {
+      for (std::size_t i = 0; i < reader.names().size(); ++i) {
         ASSERT_LE(content(reader, i).size(), bytes.size());
       }
     } catch (const Error& error) {

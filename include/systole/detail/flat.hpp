@@ -126,6 +126,8 @@ void walk(Tree& tree, Visitor& visitor) {
   using T = std::remove_const_t<Tree>;
   if constexpr (std::is_same_v<T, Array>) {
     visitor.leaf(tree);
+  } else if constexpr (requires { visitor.value(tree); }) {
+    visitor.value(tree);
   } else if constexpr (requires { tree.systole_fields(); }) {
     detail::check_fields<T>();
     const auto fields = tree.systole_fields();
