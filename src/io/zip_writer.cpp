@@ -53,19 +53,25 @@ class Sources {
   std::exception_ptr thrown_;
 };
 
+/// libzip writes 8 KiB at a time, so that is gathered into fewer system calls.
 Answer writing_to(AtomicFile& file) {
-  return [&file, offset = zip_int64_t{0}](zip_source_cmd_t command,
-                                          std::span<std::byte> data) mutable -> zip_int64_t {
+  return [&file, start = zip_int64_t{0}, pending = Bytes()](
+             zip_source_cmd_t command, std::span<std::byte> data) mutable -> zip_int64_t {
+    if (command != ZIP_SOURCE_WRITE || pending.size() >= 1 << 19) {
+      file.write_at(start, pending);
+      start += std::ssize(pending);
+      pending.clear();
+    }
     switch (command) {
       case ZIP_SOURCE_WRITE:
-        file.write_at(std::exchange(offset, offset + std::ssize(data)), data);
+        pending.insert(pending.end(), data.begin(), data.end());
         return std::ssize(data);
       case ZIP_SOURCE_SEEK_WRITE:
-        offset =
-            zip_source_seek_compute_offset(offset, file.size(), data.data(), data.size(), nullptr);
-        return offset < 0 ? -1 : 0;
+        start =
+            zip_source_seek_compute_offset(start, file.size(), data.data(), data.size(), nullptr);
+        return start < 0 ? -1 : 0;
       case ZIP_SOURCE_TELL_WRITE:
-        return offset;
+        return start;
       default:
         return 0;
     }
