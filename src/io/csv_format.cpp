@@ -138,7 +138,7 @@ class Table {
       } else if (const auto mark = decimal_mark_if_grouped(cell); mark && !options_.decimal) {
         return mark;
       } else {
-        refuse(rows, index, why_not_a_number(cell, cells));
+        refuse(rows, index, why_not_a_number(cell, rows));
       }
     }
     return std::nullopt;
@@ -194,15 +194,20 @@ class Table {
     refuse(rows, index, error.what());
   }
 
-  std::string why_not_a_number(const std::string& cell, const Cells& row) const {
+  std::string why_not_a_number(const std::string& cell, const CsvRows& rows) const {
     if (is_spreadsheet_error(cell)) return "is a spreadsheet's error; mend it, or empty it for NaN";
     if (options_.decimal && is_number(cell))
       return fmt::format("does not fit the decimal mark '{}' of the other numbers",
                          *options_.decimal);
-    const std::string mend =
+    std::string mend =
         fmt::format("is not a number of {}; mend it, or name the other `columns`", options_.dtype);
     if (values_.size() >= columns_.size()) return mend;
-    if (are_names(row)) return fmt::format("{}; {}", mend, kSkipTheTitle);
+    if (are_names(rows.cells())) {
+      return fmt::format(
+          "is not a number, and nor is the rest of that line; if it is the header, below a title, "
+          "set skip_lines to {}",
+          rows.line() - 1);
+    }
     return mend + "; if this line is the header, set `header`, and if it is a title, skip_lines";
   }
 

@@ -23,13 +23,6 @@ std::optional<T> parsed(std::string_view text) {
 bool is_digit(char each) { return each >= '0' && each <= '9'; }
 bool is_mark(char each) { return each == '.' || each == ','; }
 
-/// Puts the cell into `plain` with its sign as `from_chars` wants it.
-void copy_with_plain_sign(std::string_view cell, std::string& plain) {
-  if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
-  plain = cell;
-  if (plain.starts_with("\u2212")) plain.replace(0, 3, "-");
-}
-
 /// Whether the text is like -12,345,678, but not 0,234 or 1234,567.
 bool is_in_groups(std::string_view text, char mark) {
   if (text.starts_with('-')) text.remove_prefix(1);
@@ -38,6 +31,22 @@ bool is_in_groups(std::string_view text, char mark) {
     if ((text.size() - i) % 4 == 0 ? text[i] != mark : !is_digit(text[i])) return false;
   }
   return true;
+}
+
+/// Puts the cell into `plain` with its sign as `from_chars` wants it, and without the spaces or
+/// apostrophes that separate thousands in some countries.
+void copy_plainly(std::string_view cell, std::string& plain) {
+  if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
+  plain = cell;
+  if (std::ranges::all_of(cell, [](unsigned char each) { return each > '\'' && each < 0x80; }))
+    return;
+  if (plain.starts_with("\u2212")) plain.replace(0, 3, "-");
+  for (const std::string_view mark : {"'", "\u2019", "\u00a0", "\u202f"}) {
+    for (std::size_t at = plain.rfind(mark); at != std::string::npos; at = plain.rfind(mark, at))
+      plain.replace(at, mark.size(), " ");
+  }
+  const std::string_view whole = std::string_view(plain).substr(0, plain.find_first_of(".,"));
+  if (plain.rfind(' ') < whole.size() && is_in_groups(whole, ' ')) std::erase(plain, ' ');
 }
 
 /// Drops the thousands separators, and makes the decimal mark a point.
@@ -60,7 +69,7 @@ std::string_view integer_digits(std::string_view plain) {
 
 bool is_number_with(char decimal, std::string_view cell) {
   std::string plain;
-  copy_with_plain_sign(cell, plain);
+  copy_plainly(cell, plain);
   return parsed_with(decimal, plain).has_value();
 }
 
@@ -87,7 +96,7 @@ CsvNumbers::CsvNumbers(DType dtype, char separator, std::optional<char> decimal)
       decimal_(decimal) {}
 
 std::optional<std::uint64_t> CsvNumbers::read(std::string_view cell) {
-  copy_with_plain_sign(cell, plain_);
+  copy_plainly(cell, plain_);
   if (const auto mark = std::ranges::find_if(plain_, is_mark); !decimal_ && mark != plain_.end()) {
     Mark& seen = *mark == ',' ? comma_ : point_;
     if (seen.example.empty()) seen.example = cell;

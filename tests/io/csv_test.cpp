@@ -97,6 +97,9 @@ TEST_F(Csv, ACellThatSurelySeparatesThousandsDecidesForTheTable) {
   EXPECT_TRUE(is(load("\"2,000\",\"-1,234.50\"\n"), "f32[1,2]", {2000, -1234.5}));
   EXPECT_TRUE(is(load("2.000;1.234,50;0,5\n"), "f32[1,3]", {2000, 1234.5, 0.5}));
   EXPECT_TRUE(is(load("1.234.567;2.000\n", {.dtype = i32}), "i32[1,2]", {1234567, 2000}));
+  EXPECT_TRUE(is(load("1 234,5;-2\u00a0000;1\u202f000\u202f000;3'000\n"), "f32[1,4]",
+                 {1234.5, -2000, 1e6, 3000}));
+  EXPECT_ERROR("\"12 34\", which is not a number", load("1;12 34\n"));
   EXPECT_ERROR("\"1.5\", which does not fit the decimal mark ','", load("1.5;1.234,5\n"));
   EXPECT_ERROR("\"31.01.2024\", which is not a number", load("1;31.01.2024\n"));
 }
@@ -173,6 +176,8 @@ TEST_F(Csv, ATitleIsNamedAsTheLikelyCause) {
     EXPECT_ERROR("skip_lines", load(text)) << title;
     EXPECT_TRUE(is(load(text, {.skip_lines = 1}), "f32[1,2]", {1, 2}));
   }
+  EXPECT_ERROR("if it is the header, below a title, set skip_lines to 2",
+               load("Survey,\n\nx,y\n1,2\n"));
 }
 
 TEST_F(Csv, NamesWhatItCannotRead) {
