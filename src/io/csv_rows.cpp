@@ -127,7 +127,7 @@ bool CsvRows::is_at_comment() const {
 bool CsvRows::advance() {
   comment_ = {};
   while (rest_.size() > empty_end_) {
-    const bool is_of_tabs = separator_ == '\t' && rest_[0] == '\t';
+    const bool is_of_tabs = separator_ == '\t' && !is_one_column_ && rest_[0] == '\t';
     if (is_at_comment()) {
       comment_ = next_line();
       skip_line();

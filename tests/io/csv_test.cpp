@@ -31,8 +31,7 @@ TEST_F(Csv, ReadsOneTableHoweverItWasSaved) {
       "# a, b\n  1   2.5 \n# more\n -3\t40\n",
       "\xff\xfe" + in_utf16("a\tb\r\n1\t2.5\r\n-3\t40\r\n", false),
       "\xfe\xff" + in_utf16("1,2.5\n-3,40\n", true),
-      "ann\xe9"
-      "e;\x80\n1;2,5\n-3;40\n",
+      "caf\xe9;\x80\n1;2,5\n-3;40\n",
       "EU,NA\n1,2.5\n-3,40\n",
       "#X,Y\n1,2.5\n########\n-3,40\n",
       "#ID,1st\n1,2.5\n-3,40\n\"\",\"\"\n",
@@ -66,6 +65,7 @@ TEST_F(Csv, LosesNoRowOfTheTable) {
   EXPECT_TRUE(is(load(",\n1,2\n,\n3,4\n,\n"), "f32[3,2]", {1, 2, kNaN, kNaN, 3, 4}));
   EXPECT_TRUE(is(load("1\t2\n\t\n3\t4\n"), "f32[3,2]", {1, 2, kNaN, kNaN, 3, 4}));
   EXPECT_TRUE(is(load("Body mass\n1,5\n\"\"\n2\n"), "f32[3,1]", {1.5, kNaN, 2}));
+  EXPECT_TRUE(is(load("\t\nBody mass\n1\n"), "f32[1,1]", {1}));
   EXPECT_TRUE(is(load("3.4028235e+38\n"), "f32[1,1]", {std::numeric_limits<float>::max()}));
 }
 
