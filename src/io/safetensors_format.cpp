@@ -23,8 +23,8 @@ constexpr std::size_t kMaxListSize = 64;
 constexpr std::string_view kMetadataKey = "__metadata__";
 constexpr std::string_view kValuesKey = "systole.fixed", kComplexKey = "systole.c128";
 
-/// In the order of DType. "C128" is only read: it is no part of the format, but Systole 0.1.0 wrote
-/// it.
+/// In the order of DType. "C128" is only read: it is no part of the format, but earlier releases
+/// wrote it.
 constexpr std::array<std::string_view, 15> kDTypeNames{"BOOL", "I8",  "I16", "I32", "I64",
                                                        "U8",   "U16", "U32", "U64", "F16",
                                                        "BF16", "F32", "F64", "C64", "C128"};

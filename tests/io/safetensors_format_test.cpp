@@ -26,10 +26,6 @@ std::string tensor(const char* name, const char* dtype, const char* shape, const
                      shape, offsets);
 }
 
-void fill_with_index(std::size_t index, std::span<std::byte> bytes) {
-  std::ranges::fill(bytes, static_cast<std::byte>(index));
-}
-
 std::vector<Entry> entries_of(const SafetensorsReader& reader) {
   std::vector<Entry> entries;
   for (const std::string& name : reader.names())
@@ -43,7 +39,10 @@ std::string content(const SafetensorsReader& reader, std::size_t index) {
 
 struct Safetensors : ::testing::Test {
   void save(const std::vector<Entry>& entries, const Metadata& metadata = {}) const {
-    write_safetensors(path, entries, metadata, {}, &fill_with_index);
+    write_safetensors(path, entries, metadata, {},
+                      [](std::size_t index, std::span<std::byte> bytes) {
+                        std::ranges::fill(bytes, static_cast<std::byte>(index));
+                      });
   }
   SafetensorsReader open(const std::string& bytes) const {
     return SafetensorsReader(folder.write(path, bytes));

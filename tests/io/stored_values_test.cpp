@@ -82,22 +82,24 @@ TEST_P(FixedValuesInFiles, EitherSideMayHaveJustArrays) {
   EXPECT_EQ(saved(std::pair(weights, 7)).load(Progress{.epoch = 3}, "0").epoch, 3);
 }
 
-/// Systole 0.1.0 wrote these, with no checksums, no fixed values, and the dtype "C128".
-TEST(EarlierFiles, StillOpen) {
-  const io::SafetensorsFile safetensors(SYSTOLE_GOLDENS "/tree-1.safetensors");
-  EXPECT_FALSE(safetensors.has_checksums());
-  EXPECT_EQ(safetensors.metadata(), (io::Metadata{{"note", "text"}}));
-  const io::NpzFile npz(SYSTOLE_GOLDENS "/tree-1.npz");
+/// The first files have no checksums, no fixed values, and the dtype "C128". Both had epoch 7.
+TEST(StoredTrees, OfEachVersionStillOpen) {
   struct Spectral {
     Array weight, spectrum;
     int epoch = 3;
     SYSTOLE_FIELDS(weight, spectrum, epoch)
   };
-  for (const Spectral& tree : {safetensors.load(Spectral{}), npz.load(Spectral{})}) {
-    EXPECT_TRUE(is(tree.weight, "f32[2]", {1.5, 2.5}));
-    EXPECT_EQ(tree.spectrum.to_vector<std::complex<double>>(),
-              (std::vector<std::complex<double>>{{1, 2}, {3, -4}}));
-    EXPECT_EQ(tree.epoch, 3);
+  for (const int version : {1, 2}) {
+    const std::string stem = SYSTOLE_GOLDENS "/tree-" + std::to_string(version);
+    const io::SafetensorsFile file(stem + ".safetensors");
+    EXPECT_EQ(file.has_checksums(), version > 1);
+    EXPECT_EQ(file.metadata(), (io::Metadata{{"note", "text"}}));
+    for (const Spectral& tree : {file.load(Spectral{}), io::load_npz(stem + ".npz", Spectral{})}) {
+      EXPECT_TRUE(is(tree.weight, "f32[2]", {1.5, 2.5}));
+      EXPECT_EQ(tree.spectrum.to_vector<std::complex<double>>(),
+                (std::vector<std::complex<double>>{{1, 2}, {3, -4}}));
+      EXPECT_EQ(tree.epoch, version > 1 ? 7 : 3);
+    }
   }
 }
 

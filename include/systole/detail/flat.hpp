@@ -144,6 +144,7 @@ void walk(Tree& tree, Visitor& visitor) {
     visitor.token(Token::sequence);
     using Child = std::conditional_t<std::is_same_v<T, std::vector<bool>>, const bool,
                                      std::remove_reference_t<decltype(*tree.begin())>>;
+    // NOLINTNEXTLINE(performance-implicit-conversion-in-loop): a vector<bool> gives proxies.
     for (Child& child : tree) detail::walk(child, visitor);
     visitor.token(Token::end);
   } else if constexpr (is_instance<T, std::map>) {
