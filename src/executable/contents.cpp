@@ -140,7 +140,7 @@ void write_contents(const std::filesystem::path& path, const Contents& contents,
   std::ranges::copy(kExecutableMagic, preamble.magic.begin());
   std::ranges::copy(pjrt::digest(parts), preamble.digest.begin());
 
-  io::AtomicFile file(path);
+  os::AtomicFile file(path);
   file.write(std::as_bytes(std::span(&preamble, 1)));
   for (const std::string_view part : parts) file.write(std::as_bytes(std::span(part)));
   file.commit();

@@ -15,7 +15,7 @@ std::string shown(std::string_view text) { return fmt::format("{:?}", text.subst
 InputFile::InputFile(std::filesystem::path path) : path_(std::move(path)) {
   naming("read", path_, [&] {
     // Without O_NONBLOCK, opening a FIFO would wait for a writer.
-    file_ = Descriptor(open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    file_ = os::Descriptor(open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     struct stat status{};
     if (!file_ || fstat(file_.get(), &status) != 0) fail("{}", std::strerror(errno));
     if (S_ISDIR(status.st_mode)) fail("it is a folder; give a file");

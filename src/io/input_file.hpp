@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "io/atomic_file.hpp"
 #include "io/elements.hpp"
 #include "io/stored_values.hpp"
+#include "os/atomic_file.hpp"
 
 namespace systole::detail::io {
 
@@ -55,7 +55,7 @@ class InputFile {
 
  private:
   std::filesystem::path path_;
-  Descriptor file_;
+  os::Descriptor file_;
   std::uint64_t size_ = 0;
 };
 

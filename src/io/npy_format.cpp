@@ -214,7 +214,7 @@ HostArray read_npy(const std::filesystem::path& path) {
 
 void write_npy(const std::filesystem::path& path, const HostArray& array) {
   const std::string header = naming("write", path, [&] { return npy_header(array.type); });
-  AtomicFile file(path);
+  os::AtomicFile file(path);
   file.write(std::as_bytes(std::span(header)));
   file.write(array.bytes);
   file.commit();

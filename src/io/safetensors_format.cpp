@@ -169,7 +169,7 @@ void write_safetensors(const std::filesystem::path& path, const std::vector<Entr
   std::string header;
   naming("write", path, [&] { header = format_header(entries, order, metadata, values); });
   const std::uint64_t length = header.size();
-  AtomicFile file(path);
+  os::AtomicFile file(path);
   file.write(std::as_bytes(std::span(&length, 1)));
   file.write(std::as_bytes(std::span(header)));
   std::vector<std::string> checksums(entries.size());

@@ -66,7 +66,7 @@ std::string read_to_end(const std::filesystem::path& path, std::uint64_t max_byt
     fail("it is larger than {} {}; use a part of it", is_round ? max_bytes >> 20 : max_bytes,
          is_round ? "MiB" : "bytes");
   };
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const os::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) fail("{}", std::strerror(errno));
   std::error_code no_size;
   if (const std::uint64_t size = file_size(path, no_size); !no_size) require_room(size);

@@ -1,4 +1,4 @@
-// Zip files, by libzip. Its errors become ours, and it writes through an AtomicFile.
+// Zip files, by libzip. Its errors become ours, and it writes through an os::AtomicFile.
 #pragma once
 
 #include <memory>

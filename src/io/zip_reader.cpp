@@ -89,7 +89,7 @@ ZipReader::ZipReader(const InputFile& file) : file_(file), archive_(nullptr, zip
   int code = 0;
   archive_.reset(zip_fdopen(copy, 0, &code));
   if (archive_) return;
-  const Descriptor still_ours(copy);
+  const os::Descriptor still_ours(copy);
   refuse_archive(file, code);
 }
 

@@ -54,7 +54,7 @@ class Sources {
 };
 
 /// libzip writes 8 KiB at a time, so that is gathered into fewer system calls.
-Answer writing_to(AtomicFile& file) {
+Answer writing_to(os::AtomicFile& file) {
   return [&file, start = zip_int64_t{0}, pending = Bytes()](
              zip_source_cmd_t command, std::span<std::byte> data) mutable -> zip_int64_t {
     if (command != ZIP_SOURCE_WRITE || pending.size() >= 1 << 19) {
@@ -100,7 +100,7 @@ void write_zip(const std::filesystem::path& path, const std::vector<std::string>
   // 1 January 1980, the earliest that the format can say, and a regular file with rw-r--r--.
   constexpr zip_uint16_t kDate = 0x21;
   constexpr zip_uint32_t kAttributes = 0100644U << 16;
-  AtomicFile file(path);
+  os::AtomicFile file(path);
   Sources sources(path);
   ZipHandle archive(
       zip_open_from_source(sources.make(ZIP_SOURCE_SUPPORTS_WRITABLE, writing_to(file)),

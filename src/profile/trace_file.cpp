@@ -26,9 +26,9 @@ fs::path expand(std::string_view pattern) {
 /// Claims a path for as long as `claim` stays open, unless another profile has. The claim is a lock
 /// on one byte of the folder, chosen by the file's name, so a killed process leaves nothing behind.
 /// A folder takes only shared locks: hence take one, and then look for another's.
-bool try_to_claim(const fs::path& path, io::Descriptor& claim) {
+bool try_to_claim(const fs::path& path, os::Descriptor& claim) {
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
-  claim = io::Descriptor(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  claim = os::Descriptor(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   struct flock lock{.l_type = F_RDLCK,
                     .l_whence = SEEK_SET,
                     .l_start = static_cast<off_t>(hash_value(path.filename()) >> 2),
@@ -38,7 +38,7 @@ bool try_to_claim(const fs::path& path, io::Descriptor& claim) {
   return fcntl(claim.get(), F_OFD_GETLK, &lock) != 0 || lock.l_type == F_UNLCK;
 }
 
-fs::path claim_path(fs::path path, io::Descriptor& claim) {
+fs::path claim_path(fs::path path, os::Descriptor& claim) {
   while (!try_to_claim(path, claim)) {
     path.replace_extension(fmt::format(".{}{}", getpid(), path.extension().native()));
   }

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <set>
 
-#include "io/atomic_file.hpp"
+#include "os/atomic_file.hpp"
 #include "profile/event.hpp"
 
 namespace systole::detail::profile {
@@ -28,12 +28,12 @@ class TraceFile {
   void commit();
 
   /// For a forked child, which must then never destroy this object: the file is its parent's.
-  void disown() { claim_ = io::Descriptor(); }
+  void disown() { claim_ = os::Descriptor(); }
 
  private:
-  io::Descriptor claim_;
+  os::Descriptor claim_;
   std::filesystem::path path_;
-  io::AtomicFile file_;
+  os::AtomicFile file_;
   Time start_ = now();
   std::string unwritten_ = file_opening();
   std::size_t room_;

@@ -1,5 +1,5 @@
 # The readers are compiled again, with coverage and sanitizers, and without the rest of the library.
-set(readers ir/dtype ir/type pjrt/digest io/atomic_file io/csv_format io/csv_numbers io/csv_rows
+set(readers ir/dtype ir/type pjrt/digest os/atomic_file io/csv_format io/csv_numbers io/csv_rows
             io/elements io/input_file io/npy_format io/npz_format io/safetensors_checksums
             io/safetensors_format io/stored_values io/text io/zip_reader io/zip_writer)
 list(TRANSFORM readers REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1.cpp")

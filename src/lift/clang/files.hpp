@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "io/atomic_file.hpp"
 #include "ir/fail.hpp"
+#include "os/atomic_file.hpp"
 
 namespace systole::detail::lift::tool {
 
@@ -16,7 +16,7 @@ inline std::string read_file(const std::string& path) {
 }
 
 inline void write_file(const std::string& path, std::string_view text) {
-  io::AtomicFile file(path);
+  os::AtomicFile file(path);
   file.write(std::as_bytes(std::span(text)));
   file.commit();
 }

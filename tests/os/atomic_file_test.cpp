@@ -1,4 +1,4 @@
-#include "io/atomic_file.hpp"
+#include "os/atomic_file.hpp"
 
 #include <fcntl.h>
 #include <gtest/gtest.h>
@@ -10,7 +10,7 @@
 #include "support/errors.hpp"
 #include "support/files.hpp"
 
-namespace systole::detail::io {
+namespace systole::detail::os {
 namespace {
 
 namespace fs = std::filesystem;
@@ -129,4 +129,4 @@ TEST_F(AtomicFileTest, NamesThePathAndTheCause) {
 }
 
 }  // namespace
-}  // namespace systole::detail::io
+}  // namespace systole::detail::os

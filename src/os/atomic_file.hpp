@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-namespace systole::detail::io {
+namespace systole::detail::os {
 
 /// Owns a file descriptor. A negative one stands for none.
 class Descriptor {
@@ -56,4 +56,4 @@ class AtomicFile {
   std::string temporary_name_;  // Empty while the new file has no name.
 };
 
-}  // namespace systole::detail::io
+}  // namespace systole::detail::os

@@ -1,4 +1,4 @@
-#include "io/atomic_file.hpp"
+#include "os/atomic_file.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -13,7 +13,7 @@
 
 #include "ir/fail.hpp"
 
-namespace systole::detail::io {
+namespace systole::detail::os {
 namespace {
 
 /// The end of a chain of links, which need not exist yet.
@@ -117,4 +117,4 @@ void AtomicFile::check(bool succeeded) const {
   if (!succeeded) fail("cannot write {:?}: {}", path_.native(), std::strerror(errno));
 }
 
-}  // namespace systole::detail::io
+}  // namespace systole::detail::os
