@@ -22,7 +22,7 @@ systole_unite_by_folder(systole_objects)
 # Highway includes a kernel's file again for each instruction set.
 set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(systole_objects PUBLIC
-  fmt::fmt hwy::hwy nlohmann_json::nlohmann_json ZLIB::ZLIB PkgConfig::SYSTOLE_ZIP "${SYSTOLE_CSV_LIBRARY}"
+  fmt::fmt hwy::hwy nlohmann_json::nlohmann_json PkgConfig::SYSTOLE_ZIP "${SYSTOLE_CSV_LIBRARY}"
   Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(systole SHARED)

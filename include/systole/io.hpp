@@ -1,6 +1,6 @@
 // Arrays and trees in safetensors, npy and npz files, tables in CSV files, and text. An array's
-// name is its leaf's path, such as "layers.0.bias". A tree's fixed values, such as `int epoch`, are
-// stored too. A saved file appears whole or not at all; if writing fails, an older one is
+// name is its leaf's path, such as "layers.0.bias". A tree's static values, such as `int epoch`,
+// are stored too. A saved file appears whole or not at all; if writing fails, an older one is
 // untouched.
 #pragma once
 
@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "systole/detail/fixed_values.hpp"
+#include "systole/detail/static_values.hpp"
 #include "systole/tree.hpp"
 
 namespace systole {
@@ -26,8 +26,8 @@ namespace io {
 class ArrayReader;
 }  // namespace io
 void save_safetensors(const std::filesystem::path& path, const Flat& tree,
-                      const FixedValues& values, const systole::io::Metadata& metadata);
-void save_npz(const std::filesystem::path& path, const Flat& tree, const FixedValues& values);
+                      const StaticValues& values, const systole::io::Metadata& metadata);
+void save_npz(const std::filesystem::path& path, const Flat& tree, const StaticValues& values);
 }  // namespace detail
 
 namespace io {
@@ -44,16 +44,16 @@ class ArrayFile {
 
   /// A tree like `like`, read from the arrays under `prefix`. The names must be the same on both
   /// sides, and so must shapes and dtypes, except where `like` has a default-constructed Array.
-  /// Each array is sharded as the one in `like` is. Fixed values are the file's, and their names
+  /// Each array is sharded as the one in `like` is. Static values are the file's, and their names
   /// must be the same too, unless one side has none.
   template <class Tree>
   Tree load(const Tree& like, const std::string& prefix = "") const {
     const detail::Arrays leaves = load_leaves(detail::flatten(like), prefix);
-    const std::vector<detail::ValueTexts> values = load_values(detail::fixed_values(like), prefix);
+    const std::vector<detail::ValueTexts> values = load_values(detail::static_values(like), prefix);
     Tree tree = detail::refill(like, leaves);
     detail::Restore restore{values.begin()};
     detail::walk(tree, restore);
-    require_restored(detail::fixed_values(tree), values, prefix);
+    require_restored(detail::static_values(tree), values, prefix);
     return tree;
   }
 
@@ -64,9 +64,9 @@ class ArrayFile {
 
  private:
   detail::Arrays load_leaves(const detail::Flat& like, const std::string& prefix) const;
-  std::vector<detail::ValueTexts> load_values(const detail::FixedValues& like,
+  std::vector<detail::ValueTexts> load_values(const detail::StaticValues& like,
                                               const std::string& prefix) const;
-  void require_restored(const detail::FixedValues& tree,
+  void require_restored(const detail::StaticValues& tree,
                         const std::vector<detail::ValueTexts>& stored,
                         const std::string& prefix) const;
 
@@ -88,7 +88,7 @@ class SafetensorsFile : public ArrayFile {
 template <class Tree>
 void save_safetensors(const std::filesystem::path& path, const Tree& tree,
                       const Metadata& metadata = {}) {
-  detail::save_safetensors(path, detail::flatten(tree), detail::fixed_values(tree), metadata);
+  detail::save_safetensors(path, detail::flatten(tree), detail::static_values(tree), metadata);
 }
 
 template <class Tree>
@@ -149,7 +149,7 @@ class NpzFile : public ArrayFile {
 /// Like `numpy.savez`, it does not compress.
 template <class Tree>
 void save_npz(const std::filesystem::path& path, const Tree& tree) {
-  detail::save_npz(path, detail::flatten(tree), detail::fixed_values(tree));
+  detail::save_npz(path, detail::flatten(tree), detail::static_values(tree));
 }
 
 template <class Tree>

@@ -94,7 +94,7 @@ std::vector<std::string> paths(const Flat& flat) {
   return ir::map(tips_of(flat, Compare::paths), [](const Tip& tip) { return tip.path; });
 }
 
-std::vector<std::string> fixed_paths(const Flat& flat) {
+std::vector<std::string> static_paths(const Flat& flat) {
   std::vector<std::string> found;
   for (const Tip& tip : tips_of(flat, Compare::everything)) {
     if (tip.token != Token::fixed) continue;

@@ -12,8 +12,8 @@ namespace systole::detail {
 /// The children of a sequence or a record.
 std::vector<Flat> children(const Flat& flat);
 
-/// The dotted path of each fixed value. For the choice of a variant at `a`, it is "a.index()".
-std::vector<std::string> fixed_paths(const Flat& flat);
+/// The dotted path of each static value. For the choice of a variant at `a`, it is "a.index()".
+std::vector<std::string> static_paths(const Flat& flat);
 
 /// "the carry", or "the carry's field `state.hidden`" if there is a path.
 std::string describe(std::string_view tree, std::string_view path);

@@ -33,11 +33,11 @@ std::vector<std::string> stored_names(const Flat& tree, const std::string& prefi
   });
 }
 
-detail::io::StoredValues by_name(const FixedValues& tree) {
+detail::io::StoredValues by_name(const StaticValues& tree) {
   detail::io::StoredValues values;
-  for (const std::string& name : fixed_paths(tree.places)) {
+  for (const std::string& name : static_paths(tree.places)) {
     if (!values.emplace(name, tree.values[values.size()]).second)
-      fail("cannot save the tree: two of its fixed values are named {:?}", name);
+      fail("cannot save the tree: two of its static values are named {:?}", name);
   }
   return values;
 }
@@ -53,7 +53,7 @@ HostArray to_host(const Array& x) {
 }  // namespace
 
 void detail::save_safetensors(const std::filesystem::path& path, const Flat& tree,
-                              const FixedValues& values, const systole::io::Metadata& metadata) {
+                              const StaticValues& values, const systole::io::Metadata& metadata) {
   require_concrete("save_safetensors", tree);
   evaluate(tree.leaves);
   std::vector<io::Entry> entries;
@@ -66,7 +66,7 @@ void detail::save_safetensors(const std::filesystem::path& path, const Flat& tre
 }
 
 void detail::save_npz(const std::filesystem::path& path, const Flat& tree,
-                      const FixedValues& values) {
+                      const StaticValues& values) {
   require_concrete("save_npz", tree);
   evaluate(tree.leaves);
   io::write_npz(path, stored_names(tree, ""), by_name(values),
@@ -139,7 +139,7 @@ Arrays ArrayFile::load_leaves(const Flat& like, const std::string& prefix) const
   });
 }
 
-std::vector<ValueTexts> ArrayFile::load_values(const FixedValues& like,
+std::vector<ValueTexts> ArrayFile::load_values(const StaticValues& like,
                                                const std::string& prefix) const {
   if (like.values.empty()) return {};
   const std::string& file = reader_->path().native();
@@ -152,24 +152,25 @@ std::vector<ValueTexts> ArrayFile::load_values(const FixedValues& like,
     return like.values;
 
   std::vector<ValueTexts> values;
-  for (const std::string& path : fixed_paths(like.places)) {
+  for (const std::string& path : static_paths(like.places)) {
     const auto found = unclaimed.extract(under(prefix, path));
-    if (!found) fail("{} has no fixed value {:?}, which the tree needs", file, under(prefix, path));
+    if (!found)
+      fail("{} has no static value {:?}, which the tree needs", file, under(prefix, path));
     values.push_back(std::move(found.mapped()));
   }
   if (!unclaimed.empty()) {
-    fail("{} has a fixed value {} for which the tree has no field", file,
+    fail("{} has a static value {} for which the tree has no field", file,
          detail::io::shown(unclaimed.begin()->first));
   }
   return values;
 }
 
-void ArrayFile::require_restored(const FixedValues& tree, const std::vector<ValueTexts>& stored,
+void ArrayFile::require_restored(const StaticValues& tree, const std::vector<ValueTexts>& stored,
                                  const std::string& prefix) const {
   const auto [ours, theirs] = std::ranges::mismatch(tree.values, stored);
   if (theirs == stored.end()) return;
   fail("{} has {:?} as {}, which the tree's field cannot take", reader_->path().native(),
-       under(prefix, fixed_paths(tree.places)[theirs - stored.begin()]),
+       under(prefix, static_paths(tree.places)[theirs - stored.begin()]),
        detail::io::shown(fmt::to_string(fmt::join(*theirs, ", "))));
 }
 

@@ -1,4 +1,4 @@
-// The npz format: a zip file with a member "NAME.npy" for each array. The fixed values of a
+// The npz format: a zip file with a member "NAME.npy" for each array. The static values of a
 // tree, if it has any, are one more array: their JSON as bytes, under the name `__fixed__`.
 #pragma once
 

@@ -1,6 +1,6 @@
 // The safetensors container: an 8-byte length, a JSON header of that length, and the tensors'
 // bytes. Systole keeps up to three entries of its own in the header's metadata: the checksums, a
-// tree's fixed values, and the names of the c128 tensors. The format has no c128, so those are
+// tree's static values, and the names of the c128 tensors. The format has no c128, so those are
 // stored as F64 with a last axis of 2.
 #pragma once
 

@@ -15,7 +15,7 @@ std::string format_values(const StoredValues& values) try {
 StoredValues parse_values(std::string_view json) try {
   return nlohmann::json::parse(json).get<StoredValues>();
 } catch (const nlohmann::json::exception&) {
-  fail("its record of the tree's fixed values is malformed");
+  fail("its record of the tree's static values is malformed");
 }
 
 }  // namespace systole::detail::io

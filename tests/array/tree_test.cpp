@@ -31,7 +31,7 @@ TEST(Tree, PathsNameTheLeaves) {
                                       "mixed.1.0"}));
 }
 
-TEST(Tree, MapKeepsTheFixedValues) {
+TEST(Tree, MapKeepsTheStaticValues) {
   const Outer sums =
       tree::map([](const Array& a, const Array& b) { return a + b; }, example(), example());
   EXPECT_TRUE(is(stack(tree::leaves(sums)), "i32[5]", {2, 4, 6, 8, 10}));

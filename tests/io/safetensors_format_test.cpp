@@ -146,7 +146,7 @@ TEST_F(Safetensors, RefusesAMalformedHeader) {
   EXPECT_ERROR("NUL", open(file_of("{}\0x"s)));
   EXPECT_ERROR("has no dtype", open(R"("a":1)", 0));
   EXPECT_ERROR("a list of names", open(R"("__metadata__":{"systole.c128":"[1]"})", 0));
-  EXPECT_ERROR("fixed values is malformed", open(R"("__metadata__":{"systole.fixed":"["})", 0));
+  EXPECT_ERROR("static values is malformed", open(R"("__metadata__":{"systole.fixed":"["})", 0));
   EXPECT_ERROR("strings to strings", open(R"("__metadata__":{"k":1})", 0));
 }
 

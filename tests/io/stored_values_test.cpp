@@ -13,7 +13,7 @@ struct Progress {
 };
 
 /// For safetensors and for npz.
-class FixedValuesInFiles : public ::testing::TestWithParam<std::string> {
+class StaticValuesInFiles : public ::testing::TestWithParam<std::string> {
  protected:
   template <class Tree>
   io::ArrayFile saved(const Tree& tree) const {
@@ -29,18 +29,18 @@ class FixedValuesInFiles : public ::testing::TestWithParam<std::string> {
   TemporaryFolder folder_;
 };
 
-INSTANTIATE_TEST_SUITE_P(Formats, FixedValuesInFiles, ::testing::Values("safetensors", "npz"),
+INSTANTIATE_TEST_SUITE_P(Formats, StaticValuesInFiles, ::testing::Values("safetensors", "npz"),
                          [](const auto& each) { return each.param; });
 
-TEST_P(FixedValuesInFiles, ANumberIsKeptAndIsNoArray) {
+TEST_P(StaticValuesInFiles, ANumberIsKeptAndIsNoArray) {
   const io::ArrayFile file = saved(Progress{array(1), 7});
   EXPECT_EQ(file.load(Progress{}).epoch, 7);
   EXPECT_EQ(file.load(0, "epoch"), 7);
-  EXPECT_ERROR("has no fixed value \"era\"", file.load(0, "era"));
+  EXPECT_ERROR("has no static value \"era\"", file.load(0, "era"));
   EXPECT_EQ(file.names(), std::vector<std::string>{"weight"});
 }
 
-TEST_P(FixedValuesInFiles, EveryKindReadsBackExactly) {
+TEST_P(StaticValuesInFiles, EveryKindReadsBackExactly) {
   std::tuple values(true, 'x', INT64_MIN, UINT64_MAX, 0.1f, 1.0 / 3, 5e-324, -kInfinity,
                     std::complex(1.5, -2.0), Phase::decay, std::string("č\"\n"), Shape{2, 1},
                     std::vector{true, false}, std::optional(0.5), std::array{3, 4},
@@ -52,19 +52,19 @@ TEST_P(FixedValuesInFiles, EveryKindReadsBackExactly) {
   EXPECT_EQ(saved(std::optional<int>()).load(std::optional(1)), std::nullopt);
 }
 
-TEST_P(FixedValuesInFiles, AttentionKeepsItsHeads) {
+TEST_P(StaticValuesInFiles, AttentionKeepsItsHeads) {
   const auto four = nn::MultiHeadAttention::init(random::key(0), 8, 4);
   auto two = nn::MultiHeadAttention::init(random::key(1), 8, 2);
   EXPECT_EQ(saved(four).load(two).heads, 4);
   EXPECT_EQ(saved(std::vector{two, four}).load(two, "1").heads, 4);
 
   two.rotary = nn::Rotary();
-  EXPECT_ERROR("has no fixed value \"rotary.base\"", saved(four).load(two));
-  EXPECT_ERROR("has a fixed value \"rotary.base\" for which the tree has no field",
+  EXPECT_ERROR("has no static value \"rotary.base\"", saved(four).load(two));
+  EXPECT_ERROR("has a static value \"rotary.base\" for which the tree has no field",
                saved(two).load(four));
 }
 
-TEST_P(FixedValuesInFiles, OneThatTheFieldCannotTakeIsRefused) {
+TEST_P(StaticValuesInFiles, OneThatTheFieldCannotTakeIsRefused) {
   EXPECT_ERROR("has \"0\" as \"0.5\", which the tree's field cannot take",
                saved(std::tuple(0.5)).load(std::tuple(1)));
   EXPECT_ERROR("as \"300\"", saved(300).load(std::uint8_t{}));
@@ -75,14 +75,14 @@ TEST_P(FixedValuesInFiles, OneThatTheFieldCannotTakeIsRefused) {
   EXPECT_ERROR("valid UTF-8", saved(std::string("\xff")));
 }
 
-TEST_P(FixedValuesInFiles, EitherSideMayHaveJustArrays) {
+TEST_P(StaticValuesInFiles, EitherSideMayHaveJustArrays) {
   const nn::Embedding weights{array(1)};
   EXPECT_TRUE(agree(saved(Progress{array(1), 7}).load(nn::Embedding{}), weights));
   EXPECT_EQ(saved(weights).load(Progress{.epoch = 3}).epoch, 3);
   EXPECT_EQ(saved(std::pair(weights, 7)).load(Progress{.epoch = 3}, "0").epoch, 3);
 }
 
-/// The first files have no checksums, no fixed values, and the dtype "C128". Both had epoch 7.
+/// The first files have no checksums, no static values, and the dtype "C128". Both had epoch 7.
 TEST(StoredTrees, OfEachVersionStillOpen) {
   struct Spectral {
     Array weight, spectrum;

@@ -72,7 +72,7 @@ TEST(AdamW, DecaysOnlyWhatItIsToldTo) {
   EXPECT_TRUE(agree(next, {full({1, 1}, 0.5), ones({1})}));
 }
 
-TEST(Layers, AConvolutionsOptionsAreFixedValues) {
+TEST(Layers, AConvolutionsOptionsAreStaticValues) {
   const auto apply = jit([](const nn::Conv& layer, X x) { return layer(x); });
   const auto layer = [](const Padding& padding) {
     return nn::Conv::init(random::key(0), 1, 2, {3}, {.padding = padding});

@@ -16,7 +16,7 @@ TEST(CustomJvp, ItsRuleServesBothModes) {
   EXPECT_TRUE(is(grad(grad(f))(array(0.0)), "f64[]", {0.25}));
 }
 
-TEST(CustomJvp, TakesIntegersAndFixedValues) {
+TEST(CustomJvp, TakesIntegersAndStaticValues) {
   const auto f =
       custom_jvp([](X x, X, double) { return round(x); },
                  [](X, X n, double factor, X, X dx, X, double) { return dx * n * factor; });

@@ -85,7 +85,7 @@ void assign_texts(T& value, const ValueTexts& texts) {
 }
 
 /// A tree's values in order, among them which alternative each variant holds.
-struct FixedValues {
+struct StaticValues {
   /// Has a `fixed` or a `choice` for each value, and no arrays.
   Flat places;
   std::vector<ValueTexts> values;
@@ -118,8 +118,8 @@ struct Restore {
 };
 
 template <class Tree>
-FixedValues fixed_values(const Tree& tree) {
-  FixedValues found;
+StaticValues static_values(const Tree& tree) {
+  StaticValues found;
   detail::walk(tree, found);
   return found;
 }
