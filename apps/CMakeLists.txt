@@ -14,13 +14,14 @@ target_link_libraries(systole_program PRIVATE systole_app_support systole_app_fe
 systole_unite_by_folder(systole_program)
 set_target_properties(systole_program PROPERTIES OUTPUT_NAME systole)
 
+add_subdirectory(../src/models models)
+
 file(GLOB lm_sources CONFIGURE_DEPENDS lm/*.cpp)
 list(FILTER lm_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(systole_lm_parts STATIC ${lm_sources})
 target_include_directories(systole_lm_parts PUBLIC . ../include)
 target_include_directories(systole_lm_parts SYSTEM PRIVATE "${SYSTOLE_UTFCPP_DIR}")
-target_link_libraries(systole_lm_parts PUBLIC fmt::fmt nlohmann_json::nlohmann_json
-  PRIVATE systole_app_fetch PkgConfig::SYSTOLE_PCRE2)
+target_link_libraries(systole_lm_parts PUBLIC systole_models PRIVATE systole_app_fetch)
 target_precompile_headers(systole_lm_parts PRIVATE <fmt/format.h> <systole/systole.hpp>)
 systole_unite_by_folder(systole_lm_parts)
 

@@ -8,7 +8,7 @@ Model init_model(const Settings& settings, std::int64_t tokens) {
   const Array key = sy::random::fold_in(sy::random::key(settings.seed), 0);
   if (settings.model == Kind::lstm) return Lstm::init(key, tokens, settings);
   if (settings.model == Kind::gru) return Gru::init(key, tokens, settings);
-  return Transformer::init(key, tokens, settings);
+  return init_transformer(key, tokens, settings);
 }
 
 State zero_state(const Model& model, std::int64_t batch) {

@@ -1,189 +1,35 @@
 #include "lm/pretrained.hpp"
 
-#include <nlohmann/json.hpp>
-#include <sstream>
-
-#include "lm/text.hpp"
+#include "models/gpt2.hpp"
 
 namespace lm {
-namespace {
 
-namespace fs = std::filesystem;
-using nlohmann::json;
-using sy::Array;
-
-/// `use` of the file's content. JSON's errors gain the file's name.
-template <class Use>
-auto read_json(const fs::path& path, const Use& use) try {
-  return use(json::parse(to_utf8(read_text(path))));
-} catch (const json::exception& error) {
-  const std::string_view cause = error.what();
-  throw sy::Error(
-      fmt::format("{} is damaged: {}", quote(path), cause.substr(cause.find(' ') + 1, 200)));
-}
-
-/// With the size of the vocabulary.
-std::pair<Settings, std::int64_t> read_config(const fs::path& path) {
-  return read_json(path, [&](const json& config) {
-    const auto size = [&](const char* key, Count limits) {
-      limits.name = key;
-      const json& value = config.at(key);
-      return limits.parse(value.is_primitive() ? value.dump() : "a list", quote(path) + ": ");
-    };
-    const auto require = [&](const char* key, const json& wanted) {
-      const auto found = config.find(key);
-      if (found == config.end() || found->is_null() || *found == wanted) return;
-      throw sy::Error(fmt::format("{} has {} = {}, and systole-lm runs only GPT-2, with {}",
-                                  quote(path), key,
-                                  found->is_primitive() ? found->dump() : "a list", wanted.dump()));
-    };
-    require("model_type", "gpt2");
-    const std::int64_t positions = size("n_positions", kPositions);
-    const Settings settings{.model = Kind::gpt,
-                            .steps = 200,
-                            .layers = size("n_layer", kLayers),
-                            .hidden = size("n_embd", kHidden),
-                            .heads = size("n_head", kHeads),
-                            .batch = 4,
-                            .context = std::min<std::int64_t>(positions, 128),
-                            .learning_rate = 1e-4,
-                            .schedule = Schedule::cosine,
-                            .warmup = 20,
-                            .weight_decay = 0.1,
-                            .dropout = 0,
-                            .gpt2_positions = positions};
-    if (settings.hidden % settings.heads != 0)
-      throw sy::Error(fmt::format("{}: n_embd does not divide into n_head heads", quote(path)));
-    require("activation_function", "gelu_new");
-    require("layer_norm_epsilon", 1e-5);
-    require("n_inner", 4 * settings.hidden);
-    require("scale_attn_weights", true);
-    require("scale_attn_by_inverse_layer_idx", false);
-    require("tie_word_embeddings", true);
-    return std::pair(settings, size("vocab_size", {"", 1, 1 << 24, ""}));
-  });
-}
-
-BytePairs read_tokenizer(const fs::path& folder, std::int64_t size) {
-  const std::string prefix = fmt::format("the tokenizer in {} is damaged: ", quote(folder));
-  // A model may have rows to spare, whose tokens are empty.
-  std::vector<std::string> tokens(size), merges;
-  const auto add_token = [&](const std::string& token, const json& number) {
-    if (const auto place = number.get<std::int64_t>(); place >= 0 && place < size) {
-      tokens[place] = token;
-      return;
-    }
-    throw sy::Error(fmt::format("{}{:?} is token {}, and the model has {}", prefix, token,
-                                number.dump(), size));
-  };
-  const auto add_tokens = [&](const json& vocabulary) {
-    for (const auto& entry : vocabulary.items()) add_token(entry.key(), entry.value());
-  };
-  if (std::error_code ignored; exists(folder / "merges.txt", ignored)) {
-    read_json(folder / "vocab.json", add_tokens);
-    std::istringstream lines(to_utf8(read_text(folder / "merges.txt")));
-    for (std::string line; std::getline(lines, line);) {
-      if (!line.empty() && !line.starts_with("#version")) merges.push_back(line);
-    }
-  } else {
-    read_json(folder / "tokenizer.json", [&](const json& all) {
-      add_tokens(all.at("model").at("vocab"));
-      for (const json& added : all.at("added_tokens"))
-        add_token(added.at("content"), added.at("id"));
-      for (const json& merge : all.at("model").at("merges")) {
-        merges.push_back(merge.is_string() ? merge.get<std::string>()
-                                           : merge.at(0).get<std::string>() + ' ' +
-                                                 merge.at(1).get<std::string>());
-      }
-    });
-  }
-  return {std::move(tokens), std::move(merges), prefix};
-}
-
-/// Hands out each of a file's tensors once.
-class Weights {
- public:
-  explicit Weights(fs::path path) : path_(std::move(path)), left_(sy::io::load_safetensors(path_)) {
-    if (left_.contains("transformer.wte.weight")) prefix_ = "transformer.";
-  }
-
-  Array take(const std::string& name, const sy::Shape& shape) {
-    const auto found = left_.extract(prefix_ + name);
-    if (!found) throw sy::Error(fmt::format("{} has no tensor {:?}", quote(path_), prefix_ + name));
-    const Array& x = found.mapped();
-    if (x.shape() != shape || !sy::isdtype(x.dtype(), "real floating")) {
-      throw sy::Error(fmt::format("{} has {:?} as {}, but config.json makes it {}", quote(path_),
-                                  found.key(), to_string(sy::ArrayType{x.dtype(), x.shape()}),
-                                  to_string(sy::ArrayType{sy::f32, shape})));
-    }
-    return sy::astype(x, sy::f32);
-  }
-
-  sy::nn::Linear linear(const std::string& name, std::int64_t inputs, std::int64_t outputs) {
-    return {take(name + ".weight", {inputs, outputs}), take(name + ".bias", {outputs})};
-  }
-  sy::nn::LayerNorm norm(const std::string& name, std::int64_t width) {
-    return {take(name + ".weight", {width}), take(name + ".bias", {width})};
-  }
-
-  /// Some files also hold the causal mask, and a copy of the embedding.
-  void require_all_taken() const {
-    for (const auto& [name, tensor] : left_) {
-      if (name.ends_with(".attn.bias") || name.ends_with(".attn.masked_bias") ||
-          name == "lm_head.weight")
-        continue;
-      throw sy::Error(
-          fmt::format("{} has a tensor {:?}, for which the model of config.json has no place",
-                      quote(path_), name));
-    }
-  }
-
- private:
-  fs::path path_;
-  std::map<std::string, Array> left_;
-  std::string prefix_;
-};
-
-Transformer read_model(const fs::path& path, const Settings& settings, std::int64_t tokens) {
-  Weights weights(path);
-  const std::int64_t width = settings.hidden;
-  Transformer model{
-      .embedding = {weights.take("wte.weight", {tokens, width})},
-      .positions = {weights.take("wpe.weight", {settings.gpt2_positions.value_or(0), width})},
-      .norm = weights.norm("ln_f", width),
-      .approximate_gelu = true};
-  for (std::int64_t i = 0; i < settings.layers; ++i) {
-    const std::string block = fmt::format("h.{}.", i);
-    const auto matrices =
-        sy::split(weights.take(block + "attn.c_attn.weight", {width, 3 * width}), 3, 1);
-    const auto biases = sy::split(weights.take(block + "attn.c_attn.bias", {3 * width}), 3);
-    const auto part = [&](int k) { return sy::nn::Linear{matrices[k], biases[k]}; };
-    const sy::nn::MultiHeadAttention attention{
-        part(0),        part(1),
-        part(2),        weights.linear(block + "attn.c_proj", width, width),
-        settings.heads, /*causal=*/true};
-    model.blocks.push_back({weights.norm(block + "ln_1", width), attention,
-                            weights.norm(block + "ln_2", width),
-                            weights.linear(block + "mlp.c_fc", width, 4 * width),
-                            weights.linear(block + "mlp.c_proj", 4 * width, width)});
-    sy::block_until_ready(model.blocks.back());
-  }
-  weights.require_all_taken();
-  return model;
-}
-
-}  // namespace
-
-bool is_pretrained(const fs::path& folder) {
+bool is_pretrained(const std::filesystem::path& folder) {
   std::error_code ignored;
   return exists(folder / "config.json", ignored);
 }
 
-Pretrained read_pretrained(const fs::path& folder) {
-  const auto [settings, tokens] = read_config(folder / "config.json");
-  return {settings,
-          {read_tokenizer(folder, tokens)},
-          read_model(folder / "model.safetensors", settings, tokens)};
+Pretrained read_pretrained(const std::filesystem::path& folder) {
+  sy::models::Gpt2 gpt2 = sy::models::load_gpt2(folder);
+  const Transformer& model = gpt2.model;
+  // A checkpoint must be able to hold them.
+  const auto within = [&](const Count& limits, std::int64_t size) {
+    return limits.parse(limits.show(size), quote(folder) + ": ");
+  };
+  const Settings settings{.model = Kind::gpt,
+                          .steps = 200,
+                          .layers = within(kLayers, std::ssize(model.blocks)),
+                          .hidden = within(kHidden, model.embedding.weight.shape(1)),
+                          .heads = model.blocks[0].attention.heads,
+                          .batch = 4,
+                          .context = std::min<std::int64_t>(model.reach(), 128),
+                          .learning_rate = 1e-4,
+                          .schedule = Schedule::cosine,
+                          .warmup = 20,
+                          .weight_decay = 0.1,
+                          .dropout = 0,
+                          .gpt2_positions = within(kPositions, model.reach())};
+  return {settings, Tokenizer{std::move(gpt2.tokenizer)}, model};
 }
 
 }  // namespace lm

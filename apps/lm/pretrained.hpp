@@ -1,4 +1,4 @@
-// GPT-2, in the files that Hugging Face's libraries write.
+// GPT-2 as a model that systole-lm can run and fine-tune.
 #pragma once
 
 #include <filesystem>
@@ -18,7 +18,6 @@ struct Pretrained {
 /// Whether the folder is meant to hold such a model.
 bool is_pretrained(const std::filesystem::path& folder);
 
-/// Reads config.json, model.safetensors, and either vocab.json and merges.txt or tokenizer.json.
 Pretrained read_pretrained(const std::filesystem::path& folder);
 
 }  // namespace lm

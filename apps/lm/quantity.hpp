@@ -14,6 +14,8 @@
 
 namespace lm {
 
+namespace sy = systole;
+
 template <class T>
 struct Quantity {
   const char* name;

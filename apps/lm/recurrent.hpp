@@ -1,7 +1,7 @@
 #pragma once
 
-#include "lm/dropout.hpp"
 #include "lm/settings.hpp"
+#include "models/dropout.hpp"
 
 namespace lm {
 
@@ -44,7 +44,7 @@ struct Recurrent {
                             : sy::nn::Embedding{sy::eye(weight.shape(0), weight.dtype())}(tokens);
     for (std::size_t i = 0; i < layers.size(); ++i) {
       std::tie(state[i], x) = layers[i](state[i], x);
-      x = drop_out(i + 1 < layers.size() ? dropout : dropout * 2 / 3, x, 1, keys, i);
+      x = sy::models::drop_out(i + 1 < layers.size() ? dropout : dropout * 2 / 3, x, 1, keys, i);
     }
     return {state, output(x)};
   }

@@ -2,10 +2,13 @@
 
 #include <variant>
 
-#include "lm/byte_pairs.hpp"
+#include "lm/text.hpp"
 #include "lm/vocabulary.hpp"
+#include "models/byte_pairs.hpp"
 
 namespace lm {
+
+using systole::models::BytePairs;
 
 /// A token for each character, or GPT-2's.
 struct Tokenizer {
@@ -20,10 +23,10 @@ struct Tokenizer {
 
   /// Throws if `text` has unknown characters, calling it `what`.
   std::vector<std::int32_t> encode(std::u32string_view text, std::string_view what) const {
-    return pairs() ? pairs()->encode(text) : characters().encode(text, what);
+    return pairs() ? pairs()->encode(to_utf8(text)) : characters().encode(text, what);
   }
   std::u32string decode(std::span<const std::int32_t> tokens) const {
-    return pairs() ? pairs()->decode(tokens) : characters().decode(tokens);
+    return pairs() ? from_utf8(pairs()->decode(tokens)) : characters().decode(tokens);
   }
 
   /// The tokens that a sample follows: the prompt's, or else the end of a document or of a line.

@@ -3,21 +3,10 @@
 #include <cmath>
 
 namespace lm {
-namespace {
 
 using sy::Array;
 
-Array feed_forward(const Transformer& model, const Transformer::Block& block, const Array& x) {
-  return block.down(sy::nn::gelu(block.up(block.mlp_norm(x)), model.approximate_gelu));
-}
-
-Array logits(const Transformer& model, const Array& x) {
-  return sy::tensordot(model.norm(x), model.embedding.weight, {-1}, {-1});
-}
-
-}  // namespace
-
-Transformer Transformer::init(const Array& key, std::int64_t tokens, const Settings& settings) {
+Transformer init_transformer(const Array& key, std::int64_t tokens, const Settings& settings) {
   constexpr double kDeviation = 0.02;
   const std::int64_t width = settings.hidden;
   const bool is_gpt2 = settings.gpt2_positions.has_value();
@@ -53,32 +42,6 @@ Transformer Transformer::init(const Array& key, std::int64_t tokens, const Setti
     model.blocks.push_back({norm(), attention, norm(), linear(up[i]), linear(down[i])});
   }
   return model;
-}
-
-Array Transformer::operator()(const Array& tokens, const std::optional<Array>& keys) const {
-  std::size_t place = 0;
-  const auto thinned = [&](const Array& x) { return drop_out(dropout, x, 0, keys, place++); };
-  Array x = thinned(embedding(tokens) + sy::slice_in_dim(positions.weight, 0, tokens.shape(1)));
-  for (const Block& block : blocks) {
-    x += thinned(block.attention(block.attention_norm(x)));
-    x += thinned(feed_forward(*this, block, x));
-  }
-  return logits(*this, x);
-}
-
-Transformer::Cache Transformer::empty_cache(std::int64_t batch, std::int64_t capacity) const {
-  return {blocks.size(), blocks[0].attention.empty_cache(batch, capacity)};
-}
-
-std::pair<Transformer::Cache, Array> Transformer::read(Cache cache, const Array& tokens) const {
-  Array x = embedding(tokens) + positions(cache[0].length + sy::arange(tokens.shape(1)));
-  for (std::size_t i = 0; i < blocks.size(); ++i) {
-    Array attended;
-    std::tie(cache[i], attended) = blocks[i].attention(cache[i], blocks[i].attention_norm(x));
-    x += attended;
-    x += feed_forward(*this, blocks[i], x);
-  }
-  return {cache, logits(*this, x[{sy::slice(), -1}])};
 }
 
 }  // namespace lm

@@ -159,7 +159,7 @@ TEST(Accelerators, Gpt2CompilesOverEightChipsForTheTarget) {
             std::int64_t{124'439'808} * 3 * 4 / 7);
   EXPECT_NO_THROW(compile_steps(lm::defaults_for(lm::Kind::gpt), lm::Parallel::tensor, 65));
 
-  const auto model = lm::Transformer::init(random::key(0), 50257, gpt2);
+  const auto model = lm::init_transformer(random::key(0), 50257, gpt2);
   const auto decode = [](const lm::Transformer& own, const lm::Transformer::Cache& cache,
                          const Array& token) { return own.read(cache, token); };
   EXPECT_NO_THROW(

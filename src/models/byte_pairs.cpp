@@ -1,4 +1,4 @@
-#include "lm/byte_pairs.hpp"
+#include "models/byte_pairs.hpp"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <fmt/format.h>
@@ -8,11 +8,11 @@
 #include <functional>
 #include <memory>
 #include <queue>
+#include <utility>
 
-#include "lm/text.hpp"
 #include "systole/error.hpp"
 
-namespace lm {
+namespace systole::models {
 namespace {
 
 constexpr std::string_view kEndOfText = "<|endoftext|>";
@@ -46,7 +46,7 @@ void for_each_word(std::string_view utf8, const std::function<void(std::string_v
     std::size_t offset = 0;
     pcre2_code* code = pcre2_compile(reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(),
                                      PCRE2_UTF | PCRE2_ANCHORED, &error, &offset, nullptr);
-    if (code == nullptr) throw systole::Error("the tokenizer needs a PCRE2 that supports Unicode");
+    if (code == nullptr) throw Error("the tokenizer needs a PCRE2 that supports Unicode");
     pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
     return code;
   }();
@@ -55,7 +55,7 @@ void for_each_word(std::string_view utf8, const std::function<void(std::string_v
   for (std::size_t start = 0; start < utf8.size();) {
     if (pcre2_match(pattern, reinterpret_cast<PCRE2_SPTR>(utf8.data()), utf8.size(), start,
                     PCRE2_NO_UTF_CHECK, match.get(), nullptr) < 0) {
-      throw systole::Error(fmt::format("the tokenizer cannot read the word at byte {}", start));
+      throw Error(fmt::format("the tokenizer cannot read the word at byte {}", start));
     }
     const std::size_t end = pcre2_get_ovector_pointer(match.get())[1];
     visit(utf8.substr(start, end - start));
@@ -73,15 +73,16 @@ BytePairs::BytePairs(std::vector<std::string> tokens, std::vector<std::string> m
   const auto number = [&](std::string_view token) {
     const auto found = numbers.find(token);
     if (found != numbers.end()) return found->second;
-    throw systole::Error(fmt::format("{}the vocabulary lacks the token {:?}", prefix, token));
+    throw Error(fmt::format("{}the vocabulary lacks the token {:?}", prefix, token));
   };
-  for (const char32_t character : stand_ins()) of_byte_.push_back(number(to_utf8({&character, 1})));
+  for (const char32_t character : stand_ins())
+    of_byte_.push_back(number(utf8::utf32to8(std::u32string(1, character))));
   end_of_text_ = number(kEndOfText);
   for (std::int32_t rank = 0; rank < std::ssize(merges_); ++rank) {
     const std::string& merge = merges_[rank];
     const std::size_t space = merge.find(' ');
     if (space == std::string::npos)
-      throw systole::Error(fmt::format("{}the merge {:?} is not two tokens", prefix, merge));
+      throw Error(fmt::format("{}the merge {:?} is not two tokens", prefix, merge));
     const std::string first = merge.substr(0, space), second = merge.substr(space + 1);
     merge_of_.emplace(pair_of(number(first), number(second)), Merge{rank, number(first + second)});
   }
@@ -124,8 +125,7 @@ void BytePairs::encode_word(std::string_view word, std::vector<std::int32_t>& ou
   for (std::int32_t i = 0; i != kNone; i = pieces[i].after) out.push_back(pieces[i].token);
 }
 
-std::vector<std::int32_t> BytePairs::encode(std::u32string_view text) const {
-  const std::string utf8 = to_utf8(text);
+std::vector<std::int32_t> BytePairs::encode(std::string_view utf8) const {
   std::vector<std::int32_t> out;
   for (std::string_view rest = utf8;;) {
     const std::size_t end = rest.find(kEndOfText);
@@ -136,19 +136,19 @@ std::vector<std::int32_t> BytePairs::encode(std::u32string_view text) const {
   }
 }
 
-std::u32string BytePairs::decode(std::span<const std::int32_t> tokens) const {
+std::string BytePairs::decode(std::span<const std::int32_t> tokens) const {
   std::string bytes;
   for (const std::int32_t token : tokens) {
-    for (const char32_t character : from_utf8(tokens_.at(token))) {
+    for (const char32_t character : utf8::utf8to32(tokens_.at(token))) {
       const std::size_t byte = stand_ins().find(character);
-      bytes += byte == std::u32string::npos ? to_utf8({&character, 1})
+      bytes += byte == std::u32string::npos ? utf8::utf32to8(std::u32string(1, character))
                                             : std::string(1, static_cast<char>(byte));
     }
   }
   // The space ends a cut-off last character, on which the library would throw.
-  std::u32string text = from_utf8(utf8::replace_invalid(bytes + ' '));
+  std::string text = utf8::replace_invalid(bytes + ' ');
   text.pop_back();
   return text;
 }
 
-}  // namespace lm
+}  // namespace systole::models

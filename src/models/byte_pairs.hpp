@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-namespace lm {
+namespace systole::models {
 
 /// GPT-2's tokenizer. A text is cut into words, and in each, neighbouring runs of bytes are merged
 /// in a fixed order.
@@ -23,9 +23,9 @@ class BytePairs {
   /// That of "<|endoftext|>", which stands between documents.
   std::int32_t end_of_text() const { return end_of_text_; }
 
-  std::vector<std::int32_t> encode(std::u32string_view text) const;
+  std::vector<std::int32_t> encode(std::string_view utf8) const;
   /// Bytes that make no character become U+FFFD.
-  std::u32string decode(std::span<const std::int32_t> tokens) const;
+  std::string decode(std::span<const std::int32_t> tokens) const;
 
  private:
   struct Merge {
@@ -41,4 +41,4 @@ class BytePairs {
   std::int32_t end_of_text_ = 0;
 };
 
-}  // namespace lm
+}  // namespace systole::models
