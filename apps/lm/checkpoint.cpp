@@ -8,7 +8,7 @@ namespace lm {
 namespace {
 
 constexpr const char* kFormat = "systole-lm";
-constexpr const char* kVersion = "2";
+constexpr const char* kVersion = "3";
 
 struct Tensors {
   Training latest;
@@ -34,6 +34,9 @@ class Entries {
                         {"clip", "1"},
                         {"dropout", "0.15"},
                         {"precision", "f32"}});
+    }
+    if (at("version") == "1" || at("version") == "2") {
+      metadata_.insert({{"added-tokens", "[]"}, {"add-prefix-space", "false"}});
     } else if (at("version") != kVersion) {
       throw sy::Error(fmt::format(
           "{} has format version {:?}, and this systole-lm reads up to version {}; upgrade Systole",
@@ -62,10 +65,12 @@ class Entries {
 
   Tokenizer tokenizer() const try {
     if (metadata_.contains(kPositions.name)) {
-      const auto list = [&](const char* key) {
-        return nlohmann::json::parse(at(key)).get<std::vector<std::string>>();
-      };
-      return {BytePairs(list("tokens"), list("merges"), damaged())};
+      BytePairs::Definition definition;
+      nlohmann::json::parse(at("tokens")).get_to(definition.tokens);
+      nlohmann::json::parse(at("merges")).get_to(definition.merges);
+      nlohmann::json::parse(at("added-tokens")).get_to(definition.added);
+      nlohmann::json::parse(at("add-prefix-space")).get_to(definition.add_prefix_space);
+      return {BytePairs(std::move(definition), damaged())};
     }
     const std::u32string characters = from_utf8(at("vocabulary"));
     const Vocabulary vocabulary(characters);
@@ -73,7 +78,7 @@ class Entries {
       throw sy::Error(damaged() + "its vocabulary is not valid");
     return {vocabulary};
   } catch (const nlohmann::json::exception&) {
-    throw sy::Error(damaged() + "its tokens or merges are not a list of texts");
+    throw sy::Error(damaged() + "its tokenizer is not valid");
   }
 
  private:
@@ -96,8 +101,11 @@ void save(const std::filesystem::path& folder, const Checkpoint& checkpoint) {
   if (const auto positions = checkpoint.settings.gpt2_positions)
     metadata[kPositions.name] = kPositions.show(*positions);
   if (const BytePairs* pairs = checkpoint.tokenizer.pairs()) {
-    metadata["tokens"] = nlohmann::json(pairs->tokens()).dump();
-    metadata["merges"] = nlohmann::json(pairs->merges()).dump();
+    const BytePairs::Definition& definition = pairs->definition();
+    metadata["tokens"] = nlohmann::json(definition.tokens).dump();
+    metadata["merges"] = nlohmann::json(definition.merges).dump();
+    metadata["added-tokens"] = nlohmann::json(definition.added).dump();
+    metadata["add-prefix-space"] = nlohmann::json(definition.add_prefix_space).dump();
   } else {
     metadata["vocabulary"] = to_utf8(checkpoint.tokenizer.characters().characters());
   }

@@ -18,7 +18,7 @@ struct Tokenizer {
   const Vocabulary& characters() const { return std::get<Vocabulary>(kind); }
 
   std::int64_t size() const {
-    return pairs() ? std::ssize(pairs()->tokens()) : characters().size();
+    return pairs() ? std::ssize(pairs()->definition().tokens) : characters().size();
   }
 
   /// Throws if `text` has unknown characters, calling it `what`.

@@ -1,15 +1,14 @@
 #include "models/byte_pairs.hpp"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
 #include <fmt/format.h>
-#include <pcre2.h>
 #include <utf8.h>
 
+#include <algorithm>
 #include <functional>
-#include <memory>
 #include <queue>
 #include <utility>
 
+#include "models/pattern.hpp"
 #include "systole/error.hpp"
 
 namespace systole::models {
@@ -30,6 +29,12 @@ const std::u32string& stand_ins() {
   return all;
 }
 
+std::string in_stand_ins(std::string_view bytes) {
+  std::u32string characters;
+  for (const unsigned char byte : bytes) characters += stand_ins()[byte];
+  return utf8::utf32to8(characters);
+}
+
 std::uint64_t pair_of(std::int32_t first, std::int32_t second) {
   return std::uint64_t{static_cast<std::uint32_t>(first)} << 32 |
          static_cast<std::uint32_t>(second);
@@ -38,26 +43,13 @@ std::uint64_t pair_of(std::int32_t first, std::int32_t second) {
 /// A word is an English ending; a run of letters, of digits or of other marks, with one space
 /// before it; or white space, as Unicode defines it.
 void for_each_word(std::string_view utf8, const std::function<void(std::string_view)>& visit) {
-  static const pcre2_code* const pattern = [] {
-    const std::string text = fmt::format(
-        R"('(?:[stmd]|re|ve|ll)| ?\p{{L}}+| ?\p{{N}}+| ?[^{0}\p{{L}}\p{{N}}]+|[{0}]+(?![^{0}])|[{0}]+)",
-        R"(\t-\r\x{85}\p{Z})");
-    int error = 0;
-    std::size_t offset = 0;
-    pcre2_code* code = pcre2_compile(reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(),
-                                     PCRE2_UTF | PCRE2_ANCHORED, &error, &offset, nullptr);
-    if (code == nullptr) throw Error("the tokenizer needs a PCRE2 that supports Unicode");
-    pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
-    return code;
-  }();
-  const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(
-      pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+  static const Pattern word(fmt::format(
+      R"('(?:[stmd]|re|ve|ll)| ?\p{{L}}+| ?\p{{N}}+| ?[^{0}\p{{L}}\p{{N}}]+|[{0}]+(?![^{0}])|[{0}]+)",
+      kWhiteSpace));
   for (std::size_t start = 0; start < utf8.size();) {
-    if (pcre2_match(pattern, reinterpret_cast<PCRE2_SPTR>(utf8.data()), utf8.size(), start,
-                    PCRE2_NO_UTF_CHECK, match.get(), nullptr) < 0) {
+    const std::size_t end = word.end_of_match(utf8, start);
+    if (end == utf8.npos)
       throw Error(fmt::format("the tokenizer cannot read the word at byte {}", start));
-    }
-    const std::size_t end = pcre2_get_ovector_pointer(match.get())[1];
     visit(utf8.substr(start, end - start));
     start = end;
   }
@@ -65,11 +57,16 @@ void for_each_word(std::string_view utf8, const std::function<void(std::string_v
 
 }  // namespace
 
-BytePairs::BytePairs(std::vector<std::string> tokens, std::vector<std::string> merges,
-                     std::string_view prefix)
-    : tokens_(std::move(tokens)), merges_(std::move(merges)) {
+BytePairs::BytePairs(Definition definition, std::string_view prefix)
+    : definition_(std::move(definition)) {
+  std::vector<std::string>& tokens = definition_.tokens;
+  std::vector<AddedToken>& added = definition_.added;
+  for (const AddedToken& token : added) {
+    if (token.id >= 0 && token.id < std::ssize(tokens) && tokens[token.id].empty())
+      tokens[token.id] = in_stand_ins(token.content);
+  }
   std::unordered_map<std::string_view, std::int32_t> numbers;
-  for (std::int32_t i = 0; i < std::ssize(tokens_); ++i) numbers.emplace(tokens_[i], i);
+  for (std::int32_t i = 0; i < std::ssize(tokens); ++i) numbers.emplace(tokens[i], i);
   const auto number = [&](std::string_view token) {
     const auto found = numbers.find(token);
     if (found != numbers.end()) return found->second;
@@ -78,8 +75,10 @@ BytePairs::BytePairs(std::vector<std::string> tokens, std::vector<std::string> m
   for (const char32_t character : stand_ins())
     of_byte_.push_back(number(utf8::utf32to8(std::u32string(1, character))));
   end_of_text_ = number(kEndOfText);
-  for (std::int32_t rank = 0; rank < std::ssize(merges_); ++rank) {
-    const std::string& merge = merges_[rank];
+  if (std::ranges::find(added, kEndOfText, &AddedToken::content) == added.end())
+    added.push_back({end_of_text_, std::string(kEndOfText)});
+  for (std::int32_t rank = 0; rank < std::ssize(definition_.merges); ++rank) {
+    const std::string& merge = definition_.merges[rank];
     const std::size_t space = merge.find(' ');
     if (space == std::string::npos)
       throw Error(fmt::format("{}the merge {:?} is not two tokens", prefix, merge));
@@ -127,19 +126,26 @@ void BytePairs::encode_word(std::string_view word, std::vector<std::int32_t>& ou
 
 std::vector<std::int32_t> BytePairs::encode(std::string_view utf8) const {
   std::vector<std::int32_t> out;
-  for (std::string_view rest = utf8;;) {
-    const std::size_t end = rest.find(kEndOfText);
-    for_each_word(rest.substr(0, end), [&](std::string_view word) { encode_word(word, out); });
-    if (end == std::string_view::npos) return out;
-    out.push_back(end_of_text_);
-    rest.remove_prefix(end + kEndOfText.size());
+  for (const Segment& segment : split_at_added_tokens(utf8, definition_.added)) {
+    if (segment.token == nullptr) {
+      std::string text = definition_.add_prefix_space && segment.text[0] != ' ' ? " " : "";
+      for_each_word(text.append(segment.text),
+                    [&](std::string_view word) { encode_word(word, out); });
+    } else if (segment.token->id >= 0 && segment.token->id < std::ssize(definition_.tokens)) {
+      out.push_back(segment.token->id);
+    } else {
+      throw Error(fmt::format(
+          "the text holds {:?}, which is token {}, and the model has only {}; remove it",
+          segment.text, segment.token->id, definition_.tokens.size()));
+    }
   }
+  return out;
 }
 
 std::string BytePairs::decode(std::span<const std::int32_t> tokens) const {
   std::string bytes;
   for (const std::int32_t token : tokens) {
-    for (const char32_t character : utf8::utf8to32(tokens_.at(token))) {
+    for (const char32_t character : utf8::utf8to32(definition_.tokens.at(token))) {
       const std::size_t byte = stand_ins().find(character);
       bytes += byte == std::u32string::npos ? utf8::utf32to8(std::u32string(1, character))
                                             : std::string(1, static_cast<char>(byte));

@@ -1,27 +1,14 @@
 #include "models/gpt2.hpp"
 
-#include <fmt/format.h>
+#include <set>
 
-#include <nlohmann/json.hpp>
-#include <sstream>
+#include "models/tokenizer_files.hpp"
 
 namespace systole::models {
 namespace {
 
 namespace fs = std::filesystem;
 using nlohmann::json;
-
-std::string quote(const fs::path& path) { return fmt::format("{:?}", path.native()); }
-
-/// `use` of the file's content. JSON's errors gain the file's name.
-template <class Use>
-auto read_json(const fs::path& path, const Use& use) try {
-  return use(json::parse(io::read_text(path)));
-} catch (const json::exception& error) {
-  const std::string_view cause = error.what();
-  throw Error(
-      fmt::format("{} is damaged: {}", quote(path), cause.substr(cause.find(' ') + 1, 200)));
-}
 
 struct Sizes {
   std::int64_t layers, width, heads, positions, tokens;
@@ -59,56 +46,58 @@ Sizes read_config(const fs::path& path) {
   });
 }
 
-BytePairs read_tokenizer(const fs::path& folder, std::int64_t size) {
-  const std::string prefix = fmt::format("the tokenizer in {} is damaged: ", quote(folder));
-  // A model may have rows to spare, whose tokens are empty.
-  std::vector<std::string> tokens(size), merges;
-  const auto add_token = [&](const std::string& token, const json& number) {
-    if (const auto place = number.get<std::int64_t>(); place >= 0 && place < size) {
-      tokens[place] = token;
-      return;
-    }
-    throw Error(fmt::format("{}{:?} is token {}, and the model has {}", prefix, token,
-                            number.dump(), size));
-  };
-  const auto add_tokens = [&](const json& vocabulary) {
-    for (const auto& entry : vocabulary.items()) add_token(entry.key(), entry.value());
-  };
-  if (std::error_code ignored; exists(folder / "merges.txt", ignored)) {
-    read_json(folder / "vocab.json", add_tokens);
-    std::istringstream lines(io::read_text(folder / "merges.txt"));
-    for (std::string line; std::getline(lines, line);) {
-      if (line.ends_with('\r')) line.pop_back();
-      if (!line.empty() && !line.starts_with("#version")) merges.push_back(line);
-    }
-  } else {
-    read_json(folder / "tokenizer.json", [&](const json& all) {
-      add_tokens(all.at("model").at("vocab"));
-      for (const json& added : all.at("added_tokens"))
-        add_token(added.at("content"), added.at("id"));
-      for (const json& merge : all.at("model").at("merges")) {
-        merges.push_back(merge.is_string() ? merge.get<std::string>()
-                                           : merge.at(0).get<std::string>() + ' ' +
-                                                 merge.at(1).get<std::string>());
-      }
-    });
+/// model.safetensors, or else the shards that its index lists.
+std::vector<fs::path> find_weights(const FileSource& source) {
+  if (const auto whole = source.find("model.safetensors")) return {*whole};
+  const auto index = source.find("model.safetensors.index.json");
+  if (!index) {
+    throw Error(source.name +
+                " has no model.safetensors or model.safetensors.index.json; weights in other "
+                "formats must be converted");
   }
-  return {std::move(tokens), std::move(merges), prefix};
+  const auto names = read_json(*index, [](const json& all) {
+    std::set<std::string> listed;
+    for (const json& name : all.at("weight_map")) listed.insert(name.get<std::string>());
+    return listed;
+  });
+  std::vector<fs::path> shards;
+  for (const std::string& name : names) {
+    const auto shard = is_plain_name(name) ? source.find(name) : std::nullopt;
+    if (!shard)
+      throw Error(fmt::format("{} lists the shard {:?}, which is not a file beside its index",
+                              source.name, name));
+    shards.push_back(*shard);
+  }
+  return shards;
 }
 
-/// Hands out each of a file's tensors once.
+struct Gpt2Files {
+  Sizes sizes;
+  TokenizerFiles tokenizer;
+  std::vector<fs::path> weights;
+};
+
+/// The weights come last, so that they are not downloaded for a model that cannot be run.
+Gpt2Files find_gpt2_files(const FileSource& source) {
+  const auto config = source.find("config.json");
+  if (!config) throw Error(source.name + " has no config.json");
+  return {read_config(*config), find_tokenizer_files(source), find_weights(source)};
+}
+
+/// Hands out each tensor of the files once.
 class Weights {
  public:
-  explicit Weights(fs::path path) : path_(std::move(path)), left_(io::load_safetensors(path_)) {
+  Weights(fs::path folder, const std::vector<fs::path>& files) : folder_(std::move(folder)) {
+    for (const fs::path& file : files) left_.merge(io::load_safetensors(file));
     if (left_.contains("transformer.wte.weight")) prefix_ = "transformer.";
   }
 
   Array take(const std::string& name, const Shape& shape) {
     const auto found = left_.extract(prefix_ + name);
-    if (!found) throw Error(fmt::format("{} has no tensor {:?}", quote(path_), prefix_ + name));
+    if (!found) throw Error(fmt::format("{} has no tensor {:?}", quote(folder_), prefix_ + name));
     const Array& x = found.mapped();
     if (x.shape() != shape || !isdtype(x.dtype(), "real floating")) {
-      throw Error(fmt::format("{} has {:?} as {}, but config.json makes it {}", quote(path_),
+      throw Error(fmt::format("{} has {:?} as {}, but config.json makes it {}", quote(folder_),
                               found.key(), to_string(ArrayType{x.dtype(), x.shape()}),
                               to_string(ArrayType{f32, shape})));
     }
@@ -130,18 +119,17 @@ class Weights {
         continue;
       throw Error(
           fmt::format("{} has a tensor {:?}, for which the model of config.json has no place",
-                      quote(path_), name));
+                      quote(folder_), name));
     }
   }
 
  private:
-  fs::path path_;
+  fs::path folder_;
   std::map<std::string, Array> left_;
   std::string prefix_;
 };
 
-Transformer read_model(const fs::path& path, const Sizes& sizes) {
-  Weights weights(path);
+Transformer read_model(Weights weights, const Sizes& sizes) {
   const std::int64_t width = sizes.width;
   Transformer model{.embedding = {weights.take("wte.weight", {sizes.tokens, width})},
                     .positions = {weights.take("wpe.weight", {sizes.positions, width})},
@@ -169,8 +157,9 @@ Transformer read_model(const fs::path& path, const Sizes& sizes) {
 }  // namespace
 
 Gpt2 load_gpt2(const fs::path& folder) {
-  const Sizes sizes = read_config(folder / "config.json");
-  return {read_tokenizer(folder, sizes.tokens), read_model(folder / "model.safetensors", sizes)};
+  const Gpt2Files files = find_gpt2_files(folder_source(folder));
+  return {read_tokenizer(files.tokenizer, files.sizes.tokens),
+          read_model({folder, files.weights}, files.sizes)};
 }
 
 }  // namespace systole::models

@@ -13,7 +13,7 @@ struct Gpt2 {
   Transformer model;
 };
 
-/// Reads config.json, model.safetensors, and either vocab.json and merges.txt or tokenizer.json.
+/// Reads config.json, the tokenizer, and the weights in one safetensors file or in shards.
 Gpt2 load_gpt2(const std::filesystem::path& folder);
 
 }  // namespace systole::models

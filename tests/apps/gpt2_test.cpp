@@ -1,6 +1,8 @@
 // GPT-2 against the values that tests/data/make_models.py got from transformers.
 #include "apps/lm_fixture.hpp"
+#include "lm/checkpoint.hpp"
 #include "lm/pretrained.hpp"
+#include "models/tiny_gpt2.hpp"
 
 namespace systole::testing {
 namespace {
@@ -37,17 +39,8 @@ class Gpt2 : public Lm {
         .finish();
   }
 
-  /// A copy of the small model with the older files of the tokenizer, as Windows would save them.
   fs::path copy_as(const std::string& name) const {
-    fs::create_directories(at(name));
-    for (const char* file : {"config.json", "model.safetensors"}) fs::copy(tiny_ / file, at(name));
-    const json tokenizer = json::parse(read_file(tiny_ / "tokenizer.json"))["model"];
-    std::string merges = "\xef\xbb\xbf#version: 0.2\r\n";
-    for (const json& pair : tokenizer["merges"])
-      merges += pair[0].get<std::string>() + ' ' + pair[1].get<std::string>() + "\r\n";
-    folder_.write(name + "/merges.txt", merges);
-    folder_.write(name + "/vocab.json", tokenizer["vocab"].dump());
-    return at(name);
+    return write_model(folder_, name, with_older_tokenizer(tiny_gpt2()));
   }
 
   const fs::path tiny_ = SYSTOLE_GOLDENS "/tiny-gpt2";
@@ -56,6 +49,8 @@ class Gpt2 : public Lm {
 TEST_F(Gpt2, ASmallOneGivesWhatTransformersDoes) {
   expect_as_in_transformers("tiny-gpt2", tiny_, 5);
   expect_as_in_transformers("tiny-gpt2", copy_as("older"), 5);
+  expect_as_in_transformers("tiny-gpt2", write_model(folder_, "shards", with_shards(tiny_gpt2())),
+                            5);
 }
 
 TEST_F(Gpt2, TheRealOneGivesWhatTransformersDoes) {
@@ -80,6 +75,21 @@ TEST_F(Gpt2, FineTuningLearnsAndItsCheckpointStandsAlone) {
   EXPECT_EQ(resume("run").status, 0);
   EXPECT_TRUE(refused(train("other", {{"--pretrained", tiny_}}),
                       "--layers cannot change a pretrained model"));
+}
+
+TEST_F(Gpt2, ACheckpointKeepsTheAddedTokens) {
+  const fs::path base = write_model(folder_, "base", with_added_tokens(tiny_gpt2()));
+  ASSERT_EQ(Process({"systole-lm", "train", "--pretrained", base, "--data", text_, "--out",
+                     at("run"), "--steps", "1"})
+                .finish()
+                .status,
+            0);
+  const lm::Tokenizer tokenizer = lm::load(at("run")).tokenizer;
+  const json expected = json::parse(read_file(SYSTOLE_GOLDENS "/added-tokens.json"));
+  for (const auto& entry : expected["tokens"].items()) {
+    const std::vector<std::int32_t> tokens = entry.value();
+    EXPECT_EQ(tokenizer.encode(lm::from_utf8(entry.key()), ""), tokens) << entry.key();
+  }
 }
 
 TEST_F(Gpt2, ANameIsDownloadedOnce) {
@@ -119,7 +129,7 @@ TEST_F(Gpt2, AWrongTensorOrSettingIsNamed) {
       refused(with(name, zeros({3})), name + "\" as f32[3], but config.json makes it f32[64]"));
   EXPECT_TRUE(refused(with("transformer.h.2.ln_1.bias", zeros({16})),
                       "has a tensor \"transformer.h.2.ln_1.bias"));
-  folder_.write("model/merges.txt", "a b c\n");
+  folder_.write("model/merges.txt", with_older_tokenizer(tiny_gpt2()).at("merges.txt") + "a b c\n");
   EXPECT_TRUE(refused(sample(model), "the vocabulary lacks the token"));
   folder_.write("model/config.json", R"({"model_type": "llama"})");
   EXPECT_TRUE(refused(sample(model), "has model_type = \"llama\""));

@@ -144,9 +144,9 @@ TEST_F(Lm, ACheckpointOfAnotherVersionOrCutShortIsRefused) {
   const std::string path = at("run/checkpoint.safetensors");
   const io::SafetensorsFile file(path);
   io::Metadata metadata = file.metadata();
-  metadata["version"] = "3";
+  metadata["version"] = "4";
   io::save_safetensors(path, file.load(), metadata);
-  EXPECT_TRUE(refused(use("sample", "run"), "format version \"3\""));
+  EXPECT_TRUE(refused(use("sample", "run"), "format version \"4\""));
   std::filesystem::resize_file(path, file_size(std::filesystem::path(path)) - 1);
   EXPECT_TRUE(refused(use("sample", "run"), "checkpoint.safetensors"));
 }
