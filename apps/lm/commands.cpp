@@ -10,7 +10,6 @@
 #include "lm/pretrained.hpp"
 #include "lm/progress.hpp"
 #include "lm/text.hpp"
-#include "support/fetch.hpp"
 
 namespace lm {
 namespace {
@@ -44,11 +43,6 @@ Trained open_model(const ModelSource& from) {
 }
 
 }  // namespace
-
-std::filesystem::path find_pretrained(const std::filesystem::path& folder_or_name) {
-  std::error_code ignored;
-  return exists(folder_or_name, ignored) ? folder_or_name : support::fetch_model(folder_or_name);
-}
 
 void run_sample(const ModelSource& from, const Sampling& sampling) {
   const Trained trained = open_model(from);

@@ -32,7 +32,4 @@ void run_sample(const ModelSource& from, const Sampling& sampling);
 void run_eval(const ModelSource& from, const Source& source, bool json);
 void run_text(const Source& source);
 
-/// The folder itself if it exists; else that of the model with this name, which it may download.
-std::filesystem::path find_pretrained(const std::filesystem::path& folder_or_name);
-
 }  // namespace lm

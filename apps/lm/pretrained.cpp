@@ -9,6 +9,13 @@ bool is_pretrained(const std::filesystem::path& folder) {
   return exists(folder / "config.json", ignored);
 }
 
+std::filesystem::path find_pretrained(const std::filesystem::path& folder_or_name) {
+  if (std::error_code ignored; exists(folder_or_name, ignored)) return folder_or_name;
+  auto options = sy::models::HubOptions::from_environment();
+  options.tell = [](const std::string& line) { fmt::print(stderr, "{}\n", line); };
+  return sy::models::fetch_gpt2(folder_or_name, options);
+}
+
 Pretrained read_pretrained(const std::filesystem::path& folder) {
   sy::models::Gpt2 gpt2 = sy::models::load_gpt2(folder);
   const Transformer& model = gpt2.model;

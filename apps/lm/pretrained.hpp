@@ -18,6 +18,9 @@ struct Pretrained {
 /// Whether the folder is meant to hold such a model.
 bool is_pretrained(const std::filesystem::path& folder);
 
+/// The folder itself if it exists; else that of the model with this name, which it may download.
+std::filesystem::path find_pretrained(const std::filesystem::path& folder_or_name);
+
 Pretrained read_pretrained(const std::filesystem::path& folder);
 
 }  // namespace lm

@@ -72,10 +72,6 @@ std::filesystem::path fetch(const std::string& name, bool show_progress) {
   return run_fetch({name}, show_progress);
 }
 
-std::filesystem::path fetch_model(const std::string& name) {
-  return run_fetch({"--model", name}, true);
-}
-
 void discard(const std::string& folder) { run_fetch({"--remove", folder}, true); }
 
 }  // namespace support

@@ -13,9 +13,6 @@ std::filesystem::path libexec();
 /// stderr.
 std::filesystem::path fetch(const std::string& name, bool show_progress = false);
 
-/// The same for a GPT-2 model on Hugging Face's hub, such as "openai-community/gpt2".
-std::filesystem::path fetch_model(const std::string& name);
-
 /// Removes a folder of the cache, such as plugins/cpu-0.0.1, once no fetch is at work on it.
 void discard(const std::string& folder);
 

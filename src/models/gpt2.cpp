@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "models/hub.hpp"
 #include "models/tokenizer_files.hpp"
 
 namespace systole::models {
@@ -160,6 +161,10 @@ Gpt2 load_gpt2(const fs::path& folder) {
   const Gpt2Files files = find_gpt2_files(folder_source(folder));
   return {read_tokenizer(files.tokenizer, files.sizes.tokens),
           read_model({folder, files.weights}, files.sizes)};
+}
+
+fs::path fetch_gpt2(const std::string& name, const HubOptions& options) {
+  return fetch_model(name, find_gpt2_files, options);
 }
 
 }  // namespace systole::models

@@ -2,7 +2,7 @@
 #include "apps/lm_fixture.hpp"
 #include "lm/checkpoint.hpp"
 #include "lm/pretrained.hpp"
-#include "models/tiny_gpt2.hpp"
+#include "models/mock_hub.hpp"
 
 namespace systole::testing {
 namespace {
@@ -54,9 +54,9 @@ TEST_F(Gpt2, ASmallOneGivesWhatTransformersDoes) {
 }
 
 TEST_F(Gpt2, TheRealOneGivesWhatTransformersDoes) {
-  const char* folder = std::getenv("SYSTOLE_TEST_GPT2");
-  if (folder == nullptr || *folder == 0) GTEST_SKIP() << "SYSTOLE_TEST_GPT2 names no folder";
-  expect_as_in_transformers("gpt2", folder, 251);
+  const char* model = std::getenv("SYSTOLE_TEST_GPT2");
+  if (model == nullptr || *model == 0) GTEST_SKIP() << "SYSTOLE_TEST_GPT2 names no folder or model";
+  expect_as_in_transformers("gpt2", lm::find_pretrained(model), 251);
 }
 
 TEST_F(Gpt2, FineTuningLearnsAndItsCheckpointStandsAlone) {
@@ -92,26 +92,29 @@ TEST_F(Gpt2, ACheckpointKeepsTheAddedTokens) {
   }
 }
 
-TEST_F(Gpt2, ANameIsDownloadedOnce) {
-  copy_as("hub/maker/tiny/resolve/main");
-  const ProcessOptions mirror{{{"HF_ENDPOINT", "file://" + at("hub")},
-                               {"SYSTOLE_CACHE_DIR", at("cache")},
-                               {"HF_HUB_CACHE", at("theirs")}}};
+TEST_F(Gpt2, ANameIsFetchedAsHuggingFacesVariablesSay) {
+  MockHub hub(tiny_gpt2());
+  write_model(folder_, "home", {{"token", "hf_stored\n"}});
+  const auto with = [&](std::map<std::string, std::string> variables) {
+    variables.insert({{"HF_ENDPOINT", hub.front.url() + '/'},
+                      {"HF_HOME", at("home")},
+                      {"SYSTOLE_CACHE_DIR", at("cache")},
+                      {"no_proxy", "*"}});
+    for (const char* name : {"HF_TOKEN", "HF_TOKEN_PATH", "HF_HUB_CACHE", "HF_HUB_OFFLINE",
+                             "TRANSFORMERS_OFFLINE", "HF_HUB_DISABLE_IMPLICIT_TOKEN"})
+      variables.emplace(name, "");
+    return sample("maker/tiny", {variables});
+  };
   const std::string expected = sample(tiny_).out;
-  EXPECT_EQ(sample("maker/tiny", mirror).out, expected);
-  fs::remove(at("hub/maker/tiny/resolve/main/model.safetensors"));
-  EXPECT_EQ(sample("maker/tiny", mirror).out, expected);
+  EXPECT_TRUE(refused(with({{"HF_HUB_OFFLINE", "1"}}), "HF_HUB_OFFLINE forbids"));
+  EXPECT_TRUE(hub.front.take_requests().empty());
+  EXPECT_EQ(with({}).out, expected);
+  EXPECT_EQ(hub.front.take_requests().at(0).authorization, "Bearer hf_stored");
+  EXPECT_EQ(with({{"HF_HUB_OFFLINE", "1"}}).out, expected);
 
-  fs::remove_all(at("cache"));
-  EXPECT_NE(sample("maker/tiny", mirror).err.find("model.safetensors cannot be downloaded"),
-            std::string::npos);
-  EXPECT_FALSE(fs::exists(at("cache/models/maker--tiny")));
-  EXPECT_TRUE(refused(sample("../maker/$(tiny)", mirror), "a model's name is like"));
-
-  copy_as("theirs/models--maker--tiny/snapshots/1234");
-  fs::create_directories(at("theirs/models--maker--tiny/refs"));
-  folder_.write("theirs/models--maker--tiny/refs/main", "1234");
-  EXPECT_EQ(sample("maker/tiny", mirror).out, expected);
+  fs::remove_all(at("cache/hub"));
+  EXPECT_EQ(with({{"HF_TOKEN", "hf_given"}}).out, expected);
+  EXPECT_EQ(hub.front.take_requests().at(0).authorization, "Bearer hf_given");
 }
 
 TEST_F(Gpt2, AWrongTensorOrSettingIsNamed) {
