@@ -19,8 +19,8 @@ struct Tensors {
 /// A checkpoint's metadata, as the current version has it.
 class Entries {
  public:
-  Entries(std::filesystem::path path, sy::io::Metadata metadata)
-      : path_(std::move(path)), metadata_(std::move(metadata)) {
+  Entries(std::filesystem::path path, const sy::io::SafetensorsFile& file)
+      : path_(std::move(path)), metadata_(file.metadata()) {
     if (at("content") != kFormat)
       throw sy::Error(fmt::format("{} is not a checkpoint of systole-lm", quote(path_)));
     if (at("version") == "1") {
@@ -41,6 +41,8 @@ class Entries {
       throw sy::Error(fmt::format(
           "{} has format version {:?}, and this systole-lm reads up to version {}; upgrade Systole",
           quote(path_), at("version"), kVersion));
+    } else if (!file.has_checksums()) {
+      throw sy::Error(damaged() + "it has lost its checksums, as when another tool rewrites it");
     }
   }
 
@@ -121,7 +123,7 @@ Checkpoint load(const std::filesystem::path& folder) {
         quote(folder)));
   }
   const sy::io::SafetensorsFile file(path);
-  const Entries entries(path, file.metadata());
+  const Entries entries(path, file);
   const Settings settings = entries.settings();
   Tokenizer tokenizer = entries.tokenizer();
 
@@ -134,6 +136,9 @@ Checkpoint load(const std::filesystem::path& folder) {
         fmt::format("{}it is at step {} of {}", entries.damaged(), step, settings.steps));
   if (step > settings.cooldown_start()) like.before_cooldown = like.latest;
   const Tensors stored = file.load(like);
+  // Without checksums this is the only sign of a damaged weight. No run saves such numbers.
+  if (!file.has_checksums() && !stored.latest.is_finite())
+    throw sy::Error(entries.damaged() + "it holds NaN or infinity");
   return {settings, std::move(tokenizer), entries.at("text-hash"), stored.latest,
           stored.before_cooldown};
 }

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "lm/checkpoint.hpp"
@@ -66,6 +67,8 @@ void run_eval(const ModelSource& from, const Source& source, bool json) {
   const std::size_t first = corpus.first_held_out();
   const double model_loss =
       mean_loss(trained.model, trained.tokenizer, trained.settings.context, corpus.text, first);
+  if (!std::isfinite(model_loss))
+    throw sy::Error(fmt::format("the model's loss is {}, so its weights are damaged", model_loss));
 
   const Vocabulary vocabulary(corpus.text);
   const std::vector<std::int32_t> tokens = vocabulary.encode(corpus.text, "the text");

@@ -1,4 +1,7 @@
+#include <cstring>
+
 #include "apps/lm_fixture.hpp"
+#include "lm/checkpoint.hpp"
 
 namespace systole::testing {
 namespace {
@@ -149,6 +152,47 @@ TEST_F(Lm, ACheckpointOfAnotherVersionOrCutShortIsRefused) {
   EXPECT_TRUE(refused(use("sample", "run"), "format version \"4\""));
   std::filesystem::resize_file(path, file_size(std::filesystem::path(path)) - 1);
   EXPECT_TRUE(refused(use("sample", "run"), "checkpoint.safetensors"));
+}
+
+TEST_F(Lm, OneFlippedBitInACheckpointIsRefused) {
+  train("run");
+  const std::string whole = weights("run");
+  const auto flip = [&](std::size_t place, int bit) {
+    std::string bytes = whole;
+    bytes.at(place) = static_cast<char>(bytes.at(place) ^ 1 << bit);
+    folder_.write("run/checkpoint.safetensors", bytes);
+  };
+  const auto value_of = [&](const std::string& key) {
+    return whole.find('"' + key + "\":\"") + key.size() + 4;
+  };
+  // The version becomes 2, which needs no checksums.
+  for (const std::size_t place :
+       {value_of("version"), value_of("seed"), whole.size() / 2, whole.size() - 4}) {
+    flip(place, 0);
+    EXPECT_TRUE(refused(use("eval", "run", {"--json"}), "checksum")) << place;
+  }
+  for (std::size_t place = 0; place < whole.size(); place += place < 100 ? 1 : 997) {
+    flip(place, static_cast<int>(place % 8));
+    EXPECT_ERROR("damaged", lm::load(at("run"))) << place;
+  }
+}
+
+TEST_F(Lm, AnEarlierCheckpointWithAWildWeightGivesNoFigure) {
+  const std::string text = folder_.write("abc.txt", "abcabcabcabcabcabcabcabcabcabc");
+  const std::string whole = read_file(SYSTOLE_GOLDENS "/checkpoint-2/checkpoint.safetensors");
+  std::uint64_t length = 0;
+  std::memcpy(&length, whole.data(), sizeof length);
+  const std::size_t offset = nlohmann::json::parse(
+      whole.substr(8, length))["latest.model.embedding.weight"]["data_offsets"][0];
+  std::filesystem::create_directory(at("run"));
+  const auto with = [&](float weight) {
+    std::string bytes = whole;
+    std::memcpy(&bytes[8 + length + offset], &weight, sizeof weight);
+    folder_.write("run/checkpoint.safetensors", bytes);
+    return use("eval", "run", {"--data", text, "--json"});
+  };
+  EXPECT_TRUE(refused(with(NAN), "is damaged: it holds NaN"));
+  EXPECT_TRUE(refused(with(3e38F), "its weights are damaged"));
 }
 
 TEST_F(Lm, AMissingExtraOrMisshapenTensorIsNamed) {
