@@ -10,6 +10,8 @@ namespace {
 constexpr const char* kFormat = "systole-lm";
 constexpr const char* kVersion = "3";
 
+Choice<TextRecord::Origin> text_origin() { return {"text", {"file", "plays", "unrecorded"}, ""}; }
+
 struct Tensors {
   Training latest;
   std::optional<Training> before_cooldown;
@@ -36,7 +38,10 @@ class Entries {
                         {"precision", "f32"}});
     }
     if (at("version") == "1" || at("version") == "2") {
-      metadata_.insert({{"added-tokens", "[]"}, {"add-prefix-space", "false"}});
+      metadata_.insert({{"added-tokens", "[]"},
+                        {"add-prefix-space", "false"},
+                        {"text", "unrecorded"},
+                        {"encoding", ""}});
     } else if (at("version") != kVersion) {
       throw sy::Error(fmt::format(
           "{} has format version {:?}, and this systole-lm reads up to version {}; upgrade Systole",
@@ -63,6 +68,10 @@ class Entries {
     if (metadata_.contains(kPositions.name))
       stored.gpt2_positions = kPositions.parse(at(kPositions.name), damaged());
     return stored;
+  }
+
+  TextRecord text() const {
+    return {at("text-hash"), text_origin().parse(at("text"), damaged()), at("encoding")};
   }
 
   Tokenizer tokenizer() const try {
@@ -95,8 +104,11 @@ std::filesystem::path checkpoint_path(const std::filesystem::path& folder) {
 }
 
 void save(const std::filesystem::path& folder, const Checkpoint& checkpoint) {
-  sy::io::Metadata metadata{
-      {"content", kFormat}, {"version", kVersion}, {"text-hash", checkpoint.text_hash}};
+  sy::io::Metadata metadata{{"content", kFormat},
+                            {"version", kVersion},
+                            {"text-hash", checkpoint.text.hash},
+                            {"text", text_origin().show(checkpoint.text.origin)},
+                            {"encoding", checkpoint.text.encoding}};
   for_each_setting(
       [&](const auto& quantity, auto value) { metadata[quantity.name] = quantity.show(value); },
       checkpoint.settings);
@@ -139,8 +151,7 @@ Checkpoint load(const std::filesystem::path& folder) {
   // Without checksums this is the only sign of a damaged weight. No run saves such numbers.
   if (!file.has_checksums() && !stored.latest.is_finite())
     throw sy::Error(entries.damaged() + "it holds NaN or infinity");
-  return {settings, std::move(tokenizer), entries.at("text-hash"), stored.latest,
-          stored.before_cooldown};
+  return {settings, std::move(tokenizer), entries.text(), stored.latest, stored.before_cooldown};
 }
 
 }  // namespace lm

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "lm/corpus.hpp"
 #include "lm/tokenizer.hpp"
 #include "lm/training.hpp"
 
@@ -11,8 +12,7 @@ namespace lm {
 struct Checkpoint {
   Settings settings;
   Tokenizer tokenizer;
-  /// Tells a resumed run whether it has the same text.
-  std::string text_hash;
+  TextRecord text;
   Training latest;
   /// The run as it was when its cooldown began, from where it can be made longer.
   std::optional<Training> before_cooldown;

@@ -25,7 +25,7 @@ struct Trained {
   Tokenizer tokenizer;
   Model model;
   /// These two are a run's.
-  std::string text_hash = {};
+  std::optional<TextRecord> text = {};
   std::int64_t step = 0;
 };
 
@@ -33,8 +33,7 @@ Trained open_model(const ModelSource& from) {
   if (std::error_code ignored; from.folder && (exists(checkpoint_path(*from.folder), ignored) ||
                                                !is_pretrained(*from.folder))) {
     Checkpoint run = load(*from.folder);
-    return {run.settings, std::move(run.tokenizer), run.latest.model, run.text_hash,
-            run.latest.step()};
+    return {run.settings, std::move(run.tokenizer), run.latest.model, run.text, run.latest.step()};
   }
   if (!from.folder && !from.pretrained)
     throw sy::Error("name a run's folder, or a model with --pretrained");
@@ -50,12 +49,14 @@ void run_sample(const ModelSource& from, const Sampling& sampling) {
   print_text(sampling.prompt + sample(trained.model, trained.tokenizer, sampling));
 }
 
-void run_text(const Source& source) { print_text(Corpus::read(source, std::nullopt).text, ""); }
+void run_text(const Source& source) { print_text(Corpus::read(source).text, ""); }
 
 void run_eval(const ModelSource& from, const Source& source, bool json) {
   const Trained trained = open_model(from);
-  const Corpus corpus = Corpus::read(source, from.folder);
-  if (!source.file && !trained.text_hash.empty() && corpus.hash() != trained.text_hash) {
+  const Corpus corpus = trained.text && from.folder
+                            ? Corpus::read_for_run(source, *from.folder, *trained.text)
+                            : Corpus::read(source);
+  if (!source.file && trained.text && corpus.hash() != trained.text->hash) {
     throw sy::Error(
         fmt::format("the model was not trained on {}; name the text with --data", corpus.name()));
   }

@@ -51,7 +51,7 @@ Journal::Journal(std::filesystem::path folder, const Team& team, const Checkpoin
   const std::size_t probe = run.tokenizer.pairs() ? 4000 : 50'000;
   // The page may be shared, so it does not tell the text's folder.
   facts_ = {run.settings,
-            corpus.file ? corpus.file->filename().native() : corpus.name(),
+            corpus.source.file ? corpus.source.file->filename().native() : corpus.name(),
             describe_device(team, run.latest),
             run.latest.weight_count(),
             run.latest.step(),

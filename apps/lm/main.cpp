@@ -34,7 +34,7 @@ void add_source(CLI::App& command, Source& source, const std::string& otherwise)
   add_path(command, "--data", "FILE", source.file, "The text; by default " + otherwise);
   command
       .add_option("--encoding", source.encoding,
-                  "Its encoding, if that is not Unicode or Windows-1252")
+                  "Its encoding, such as windows-1252, unless it is UTF-8 or has a byte-order mark")
       ->type_name("NAME");
 }
 

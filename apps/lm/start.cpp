@@ -53,7 +53,7 @@ Checkpoint start_with(const Settings& settings, Tokenizer tokenizer, std::option
   }
   require_memory(settings, layout, tokenizer.size());
   if (!model) model = init_model(settings, tokenizer.size());
-  return {settings, std::move(tokenizer), corpus.hash(), Training::init(settings, *model, size)};
+  return {settings, std::move(tokenizer), corpus.record(), Training::init(settings, *model, size)};
 }
 
 }  // namespace
@@ -80,11 +80,12 @@ Checkpoint start_new(const TrainOptions& options, const Corpus& corpus) {
 Checkpoint start_resumed(Checkpoint checkpoint, const TrainOptions& options, const Corpus& corpus) {
   const std::string run = "the run in " + quote(options.folder);
   const Flags& flags = options.flags;
-  if (corpus.hash() != checkpoint.text_hash) {
+  if (corpus.hash() != checkpoint.text.hash) {
     throw sy::Error(
         fmt::format("{} was not trained on {}; resume it with the same --data and --encoding", run,
                     corpus.name()));
   }
+  checkpoint.text = corpus.record();
   Settings& settings = checkpoint.settings;
   if (options.pretrained && !settings.gpt2_positions)
     throw sy::Error(run +

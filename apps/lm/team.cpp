@@ -44,7 +44,7 @@ Team::Team(const Layout& asked) : group_(prepare(asked)), layout_(asked) {
 void Team::take_up(Checkpoint& run) const {
   layout_.require_divides(run.settings.batch, apart() != nullptr ? group_.size() : 1);
   if (group_.size() > 1) {
-    std::string all = fmt::format("{} {}", run.text_hash, run.latest.step());
+    std::string all = fmt::format("{} {}", run.text.hash, run.latest.step());
     for_each_setting([&](const auto& quantity, auto value) { all += ' ' + quantity.show(value); },
                      run.settings);
     const auto hash = static_cast<std::int64_t>(std::hash<std::string>()(all) >> 1);
@@ -78,7 +78,7 @@ std::vector<std::int64_t> Team::greatest(std::vector<std::int64_t> numbers) cons
 void Team::save(const std::filesystem::path& folder, const Checkpoint& run) const {
   if (!shares_devices_) return leads() ? lm::save(folder, run) : void();
   const auto [latest, earlier] = sy::unshard(std::pair(run.latest, run.before_cooldown));
-  if (leads()) lm::save(folder, {run.settings, run.tokenizer, run.text_hash, latest, earlier});
+  if (leads()) lm::save(folder, {run.settings, run.tokenizer, run.text, latest, earlier});
 }
 
 }  // namespace lm

@@ -7,8 +7,7 @@
 namespace lm {
 
 /// The characters of a text file or pipe of at most 64 MiB, with LF line ends and no byte-order
-/// mark. `encoding` is an iconv name. Without one, UTF-8, UTF-16, UTF-32 and Windows-1252 are told
-/// apart, and anything else is an error.
+/// mark. `encoding` is an iconv name; by default it is that of the byte-order mark, or else UTF-8.
 std::u32string read_text(const std::filesystem::path& path, const std::string& encoding = "");
 
 std::string to_utf8(std::u32string_view text);

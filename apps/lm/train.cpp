@@ -128,7 +128,8 @@ int run_train(const TrainOptions& asked) {
   claim_folder(false);
   team.wait_for_all();
   std::optional<Checkpoint> stored = options.resume ? std::optional(load(folder)) : std::nullopt;
-  const Corpus corpus = Corpus::read(options.source, stored ? std::optional(folder) : std::nullopt);
+  const Corpus corpus = stored ? Corpus::read_for_run(options.source, folder, stored->text)
+                               : Corpus::read(options.source);
   Checkpoint run =
       stored ? start_resumed(*std::move(stored), options, corpus) : start_new(options, corpus);
   team.take_up(run);

@@ -6,6 +6,12 @@
 namespace systole::testing {
 namespace {
 
+std::string repeated(const std::string& text, int times) {
+  std::string all;
+  for (int i = 0; i < times; ++i) all += text;
+  return all;
+}
+
 TEST_F(Lm, LearnsATextDownToItsEntropyAndWritesMoreOfIt) {
   const Outcome trained = train("run", {{"--steps", "600"}, {"--learning-rate", "0.02"}});
   ASSERT_EQ(trained.status, 0) << trained.err;
@@ -47,6 +53,40 @@ TEST_F(Lm, Utf16WithCrlfGivesTheSameCheckpoint) {
   train("clean");
   train("windows", {{"--data", folder_.write("windows.txt", saved)}});
   EXPECT_TRUE(weights("clean") == weights("windows"));
+}
+
+TEST_F(Lm, ARunRemembersItsEncodingForItsOwnText) {
+  const std::string czech = folder_.write("czech.txt", repeated("dobr\xfd ve\xe8"
+                                                                "er\n",
+                                                                100));
+  EXPECT_TRUE(refused(train("run", {{"--data", czech}}), "byte 0xfd at offset 4"));
+  ASSERT_EQ(train("run", {{"--data", czech}, {"--encoding", "windows-1250"}}).status, 0);
+  EXPECT_EQ(train("run", {{"--data", czech}, {"--steps", "9"}}, {"--resume"}).err, "");
+  EXPECT_EQ(resume("run").err, "");
+  EXPECT_EQ(use("sample", "run", {"--prompt", "večer", "--length", "1"}).out.substr(0, 6), "večer");
+  const Outcome own = use("eval", "run", {"--json"});
+  EXPECT_EQ(own.status, 0) << own.err;
+  EXPECT_EQ(use("eval", "run",
+                {"--json", "--data", folder_.write("utf8.txt", repeated("dobrý večer\n", 100))})
+                .out,
+            own.out);
+  EXPECT_EQ(
+      use("eval", "run", {"--data", folder_.write("other.txt", repeated("večer ", 9)), "--json"})
+          .err,
+      "");
+}
+
+// Release 0.1 trained it for 10 steps on this text, without --encoding, and gave this loss.
+TEST_F(Lm, ARunWhoseEncodingWasGuessedGoesOn) {
+  std::filesystem::copy(SYSTOLE_GOLDENS "/checkpoint-2-guessed", at("run"));
+  const std::string text = folder_.write("cafe.txt", repeated("un caf\xe9 au lait\n", 100));
+  std::filesystem::create_symlink(text, at("run/training-text.link"));
+  EXPECT_NEAR(nlohmann::json::parse(use("eval", "run", {"--json"}).out)["model_loss"], 2.059307,
+              1e-5);
+  const Outcome longer =
+      Process({"systole-lm", "train", "--out", at("run"), "--resume", "--steps", "20"}).finish();
+  EXPECT_NE(longer.out.find("cafe.txt\" in \"WINDOWS-1252\""), std::string::npos) << longer.err;
+  EXPECT_EQ(nlohmann::json::parse(use("eval", "run", {"--json"}).out)["step"], 20);
 }
 
 TEST_F(Lm, AStoppedOrKilledRunResumesToTheSameWeights) {
@@ -117,7 +157,7 @@ TEST_F(Lm, ADivergedRunKeepsFiniteWeights) {
 TEST_F(Lm, ABadFileIsOneLineAndLeavesNoFolder) {
   EXPECT_TRUE(refused(train("run", {{"--data", at("gone.txt")}}), "gone.txt"));
   EXPECT_TRUE(refused(train("run", {{"--data", folder_.write("a", "")}}), "empty"));
-  EXPECT_TRUE(refused(train("run", {{"--data", SYSTOLE_NOT_A_PLUGIN}}), "binary"));
+  EXPECT_TRUE(refused(train("run", {{"--data", SYSTOLE_NOT_A_PLUGIN}}), "not UTF-8 text"));
   EXPECT_TRUE(refused(train("run", {{"--data", folder_.write("b", "To be.")}}), "too short"));
   EXPECT_FALSE(std::filesystem::exists(at("run")));
 }

@@ -80,7 +80,8 @@ TEST_F(Report, ReadsAHistoryOfVersion1) {
 
 TEST_F(Lm, TextPrintsAFileAsTrainingReadsIt) {
   const std::string file = folder_.write("old.txt", "caf\xe9 au lait\r\n");
-  EXPECT_EQ(Process({"systole-lm", "text", "--data", file}).finish().out, "café au lait\n");
+  EXPECT_EQ(Process({"systole-lm", "text", "--data", file, "--encoding", "latin1"}).finish().out,
+            "café au lait\n");
 }
 
 }  // namespace

@@ -3,8 +3,6 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
-#include <random>
-
 #include "support/errors.hpp"
 #include "support/files.hpp"
 
@@ -34,7 +32,7 @@ TEST(ReadText, ReadsUtf8WithOrWithoutMarks) {
   EXPECT_EQ(read_saved("\ufeffcafé\n\ufeff猫\n"), U"café\n猫\n");
 }
 
-TEST(ReadText, ReadsUtf16AndUtf32WithOrWithoutAMark) {
+TEST(ReadText, ReadsUtf16AndUtf32ByTheirMarkOrName) {
   const std::pair<std::u16string, std::u32string> texts[] = {
       {u"To be, café 😀\n", U"To be, café 😀\n"},
       {u"Привет, мир\n", U"Привет, мир\n"},
@@ -42,9 +40,12 @@ TEST(ReadText, ReadsUtf16AndUtf32WithOrWithoutAMark) {
       {u"नमस्ते दुनिया\n", U"नमस्ते दुनिया\n"}};
   for (const auto& [narrow, wide] : texts) {
     for (const bool big_endian : {false, true}) {
-      EXPECT_EQ(read_saved(serialize(narrow, big_endian)), wide);
+      EXPECT_EQ(read_saved(serialize(narrow, big_endian), big_endian ? "UTF-16BE" : "UTF-16LE"),
+                wide);
+      EXPECT_ERROR("--encoding", read_saved(serialize(narrow, big_endian)));
       EXPECT_EQ(read_saved(serialize(u"\ufeff" + narrow, big_endian)), wide);
-      EXPECT_EQ(read_saved(serialize(wide, big_endian)), wide);
+      EXPECT_EQ(read_saved(serialize(wide, big_endian), big_endian ? "UTF-32BE" : "UTF-32LE"),
+                wide);
       EXPECT_EQ(read_saved(serialize(U"\ufeff" + wide, big_endian)), wide);
     }
   }
@@ -54,18 +55,14 @@ TEST(ReadText, TurnsEveryLineEndIntoLf) {
   EXPECT_EQ(read_saved("a\r\n\r\nb\rc\n\x1a"), U"a\n\nb\nc\n");
 }
 
-TEST(ReadText, FallsBackToWindows1252) {
-  EXPECT_EQ(read_saved("It\x92s a caf\xe9, 5 \x80\n"), U"It’s a café, 5 €\n");
-}
-
 TEST(ReadText, RefusesDamagedUtf8) {
-  EXPECT_ERROR("not valid as \"UTF-8\" at byte offset 6", read_saved("café \xe9 au lait\n"));
-  EXPECT_ERROR("at byte offset 6", read_saved("\ufeffcaf\xe9 au lait\n"));
+  EXPECT_ERROR("not UTF-8 text: byte 0xe9 at offset 6", read_saved("café \xe9 au lait\n"));
+  EXPECT_ERROR("at offset 6", read_saved("\ufeffcaf\xe9 au lait\n"));
 }
 
 TEST(ReadText, RefusesACutOffLastCharacter) {
-  EXPECT_ERROR("cut-off character of \"UTF-8\" at byte offset 6", read_saved("To be \xe2\x80"));
-  EXPECT_ERROR("cut-off character of \"UTF-16LE\" at byte offset 4", read_saved("\xff\xfex\0y"s));
+  EXPECT_ERROR("byte 0xe2 at offset 6", read_saved("To be \xe2\x80"));
+  EXPECT_ERROR("not UTF-16 text: byte 0x79 at offset 4", read_saved("\xff\xfex\0y"s));
 }
 
 TEST(ReadText, ReadsOtherEncodingsOnlyWhenTheyAreNamed) {
@@ -73,14 +70,19 @@ TEST(ReadText, ReadsOtherEncodingsOnlyWhenTheyAreNamed) {
       {"KOI8-R", "\xf0\xd2\xc9\xd7\xc5\xd4", U"Привет"},
       {"SHIFT_JIS", "\x82\xb1\x82\xf1\x82\xc9\x82\xbf\x82\xcd", U"こんにちは"},
       {"GBK", "\xc4\xe3\xba\xc3\xca\xc0\xbd\xe7", U"你好世界"},
-      {"CP1250", "by\xb3o", U"było"}};
+      {"CP1250", "by\xb3o", U"było"},
+      {"CP1250",
+       "ve\xe8"
+       "er",
+       U"večer"},
+      {"WINDOWS-1252", "It\x92s a caf\xe9, 5 \x80", U"It’s a café, 5 €"}};
   for (const auto& [encoding, bytes, text] : files) {
     EXPECT_ERROR("--encoding", read_saved("A greeting for you: " + bytes + "\n"));
     EXPECT_EQ(read_saved(bytes, encoding), text);
   }
 }
 
-TEST(ReadText, LetsANamedEncodingOverrideDetection) { EXPECT_EQ(read_saved("é", "latin1"), U"Ã©"); }
+TEST(ReadText, LetsANamedEncodingOverrideUtf8) { EXPECT_EQ(read_saved("é", "latin1"), U"Ã©"); }
 
 TEST(ReadText, RefusesAnUnknownEncoding) {
   EXPECT_ERROR("the encoding \"runes\" is unknown", read_saved("text", "runes"));
@@ -93,21 +95,14 @@ TEST(ReadText, RefusesAnEmptyFile) {
 }
 
 TEST(ReadText, RefusesBinaryData) {
-  std::mt19937 random(1);
-  std::string noise(4096, '\0');
-  EXPECT_ERROR("binary", read_saved(noise));
-  for (char& byte : noise) byte = static_cast<char>(random());
-  EXPECT_ERROR("binary", read_saved(noise));
-}
-
-TEST(ReadText, DoesNotTakeAStrayNulForUtf16) {
-  EXPECT_ERROR("(U+0000) at byte offset 101", read_saved(std::string(100, 'a') + "\n\0"s));
+  EXPECT_ERROR("byte 0x00 at offset 101", read_saved(std::string(100, 'a') + "\n\0"s));
+  EXPECT_ERROR("binary, with '\\x01' (U+0001) at character 2", read_saved("ab\x01\x02\x03"));
 }
 
 TEST(ReadText, SaysWhyAPathCannotBeRead) {
   const TemporaryFolder folder;
-  EXPECT_ERROR("is a directory", read_text(folder.path()));
-  EXPECT_ERROR(R"(a\nb": cannot read the file: No such file)", read_text(folder.path() / "a\nb"));
+  EXPECT_ERROR("is a folder", read_text(folder.path()));
+  EXPECT_ERROR(R"(a\nb": No such file)", read_text(folder.path() / "a\nb"));
 }
 
 TEST(ReadText, RefusesMoreThan64MiB) {
