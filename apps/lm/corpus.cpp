@@ -6,6 +6,7 @@
 
 #include "lm/plays.hpp"
 #include "lm/text.hpp"
+#include "lm/text_places.hpp"
 #include "support/fetch.hpp"
 #include "systole/error.hpp"
 
@@ -14,6 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Release 0.1 left this link to the text, which `zip -r` follows.
 fs::path link_in(const fs::path& folder) { return folder / "training-text.link"; }
 
 /// The release that recorded no encoding chose one of these. The text's hash tells which.
@@ -57,23 +59,33 @@ Corpus Corpus::read(const Source& source) {
 }
 
 Corpus Corpus::read_for_run(const Source& source, const fs::path& folder, const TextRecord& own) {
-  std::optional<fs::path> file = source.file;
-  if (std::error_code ignored; !file) {
-    // Copying or zipping a folder may put the text itself in the link's place.
-    if (is_regular_file(link_in(folder), ignored)) file = link_in(folder);
-    if (is_symlink(link_in(folder), ignored)) file = read_symlink(link_in(folder));
+  if (source.file) return read_file_for_run(*source.file, source.encoding, own);
+  if (own.origin == TextRecord::Origin::plays) return read(source);
+  std::vector<fs::path> files = remembered_places(own.hash);
+  std::error_code ignored;
+  // Copying or zipping a folder may have put the text itself in the link's place.
+  const fs::path link = link_in(folder);
+  const bool has_link = exists(symlink_status(link, ignored));
+  if (has_link) files.push_back(is_symlink(link, ignored) ? folder / read_symlink(link) : link);
+  std::string cause;
+  for (const fs::path& file : files) {
+    try {
+      Corpus corpus = read_file_for_run(file, source.encoding, own);
+      if (corpus.hash() == own.hash) return corpus;
+      cause = fmt::format(" ({} is another now)", corpus.name());
+    } catch (const systole::Error& error) {
+      cause = fmt::format(" ({})", error.what());
+    }
   }
-  return file ? read_file_for_run(*file, source.encoding, own) : read(source);
+  if (own.origin == TextRecord::Origin::unrecorded && !has_link) return read(source);
+  throw systole::Error(fmt::format("cannot find the text of the run in {}{}; name it with --data",
+                                   quote(folder), cause));
 }
 
-// The link only saves typing, so a file system without links is no error.
-void Corpus::remember_in(const fs::path& folder) const {
-  const std::optional<fs::path>& file = source.file;
-  std::error_code ignored;
-  const fs::path target =
-      file && is_regular_file(*file, ignored) ? canonical(*file, ignored) : fs::path();
-  if (is_symlink(link_in(folder), ignored)) remove(link_in(folder), ignored);
-  if (!target.empty()) create_symlink(target, link_in(folder), ignored);
+void Corpus::remember_for(const fs::path& folder) const {
+  if (source.file) remember_place(hash(), *source.file);
+  if (std::error_code ignored; is_symlink(link_in(folder), ignored))
+    remove(link_in(folder), ignored);
 }
 
 std::string Corpus::name() const {

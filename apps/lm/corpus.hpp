@@ -33,8 +33,8 @@ struct Corpus {
   static Corpus read_for_run(const Source& source, const std::filesystem::path& folder,
                              const TextRecord& own);
 
-  /// Leaves a link to the file in a run's folder.
-  void remember_in(const std::filesystem::path& folder) const;
+  /// Lets `read_for_run` find the file again, and leaves no trace of it in the run's folder.
+  void remember_for(const std::filesystem::path& folder) const;
 
   std::size_t first_held_out() const { return text.size() * 9 / 10; }
   /// For messages.

@@ -49,9 +49,9 @@ Journal::Journal(std::filesystem::path folder, const Team& team, const Checkpoin
   const std::size_t held_out = corpus.text.size() - corpus.first_held_out();
   // Scoring the probe should take a small share of the time.
   const std::size_t probe = run.tokenizer.pairs() ? 4000 : 50'000;
-  // The page may be shared, so it does not tell the text's folder.
+  // The page may be shared, so it does not tell the file's name.
   facts_ = {run.settings,
-            corpus.source.file ? corpus.source.file->filename().native() : corpus.name(),
+            corpus.source.file ? "a text file" : corpus.name(),
             describe_device(team, run.latest),
             run.latest.weight_count(),
             run.latest.step(),

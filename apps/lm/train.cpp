@@ -137,7 +137,7 @@ int run_train(const TrainOptions& asked) {
 
   catch_signals();
   if (!options.resume) team.save(folder, run);
-  if (team.leads()) corpus.remember_in(folder);
+  corpus.remember_for(folder);
   const Settings& settings = run.settings;
   const std::vector<std::int32_t> tokens = training_tokens(run.tokenizer, corpus);
   Progress progress(team.leads() ? stdout : nullptr, run.latest.step(), settings.steps,

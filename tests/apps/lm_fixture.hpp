@@ -24,6 +24,8 @@ inline std::u32string lines(int count) {
 
 class Lm : public ::testing::Test {
  protected:
+  Lm() { setenv("XDG_STATE_HOME", at("state").c_str(), 1); }
+
   std::string at(const std::string& name) const { return folder_.path() / name; }
   std::string weights(const std::string& run) const {
     return read_file(at(run + "/checkpoint.safetensors"));

@@ -87,6 +87,7 @@ TEST_F(Lm, ARunWhoseEncodingWasGuessedGoesOn) {
       Process({"systole-lm", "train", "--out", at("run"), "--resume", "--steps", "20"}).finish();
   EXPECT_NE(longer.out.find("cafe.txt\" in \"WINDOWS-1252\""), std::string::npos) << longer.err;
   EXPECT_EQ(nlohmann::json::parse(use("eval", "run", {"--json"}).out)["step"], 20);
+  EXPECT_FALSE(std::filesystem::is_symlink(at("run/training-text.link")));
 }
 
 TEST_F(Lm, AStoppedOrKilledRunResumesToTheSameWeights) {
@@ -108,6 +109,33 @@ TEST_F(Lm, AFinishedRunMadeLongerEqualsOneThatWasLongFromTheStart) {
   train("extended", {{"--steps", "20"}});
   EXPECT_EQ(train("extended", {{"--steps", "50"}}, {"--resume"}).status, 0);
   EXPECT_TRUE(weights("extended") == weights("long"));
+}
+
+TEST_F(Lm, ARunsFolderHoldsNothingOfItsFileButTheRunFindsIt) {
+  namespace fs = std::filesystem;
+  const std::string diary = at("diary.txt");
+  fs::copy(text_, diary);
+  fs::create_directory(at("run"));
+  fs::create_symlink(diary, at("run/training-text.link"));
+  ASSERT_EQ(train("run", {{"--data", diary}}).status, 0);
+  std::set<std::string> names;
+  for (const fs::path& file : fs::directory_iterator(at("run"))) {
+    names.insert(file.filename());
+    for (const std::string& secret :
+         Words{"diary", folder_.path().filename(), lm::to_utf8(lines(3))})
+      EXPECT_EQ(read_file(file).find(secret), std::string::npos) << file << " holds " << secret;
+  }
+  EXPECT_EQ(names, (std::set<std::string>{"checkpoint.safetensors", "history.json", "metrics.csv",
+                                          "report.html"}));
+
+  fs::rename(at("run"), at("moved"));
+  EXPECT_EQ(resume("moved").err, "");
+  folder_.write("diary.txt", "cat cat cat cat");
+  EXPECT_TRUE(refused(use("eval", "moved"), "diary.txt\" is another now); name it with --data"));
+  fs::remove_all(at("state"));
+  EXPECT_TRUE(refused(resume("moved"), "cannot find the text of the run"));
+  EXPECT_EQ(train("moved", {}, {"--resume"}).err, "");
+  EXPECT_EQ(use("eval", "moved", {"--json"}).err, "");
 }
 
 TEST_F(Lm, AUsersOwnFileIsNotReplacedByTheReport) {
