@@ -60,8 +60,8 @@ Journal::Journal(std::filesystem::path folder, const Team& team, const Checkpoin
             std::min(held_out, probe)};
 }
 
-void Journal::resume() {
-  const std::filesystem::path path = folder_ / kHistoryFile;
+void Journal::resume(const std::filesystem::path& from) {
+  const std::filesystem::path path = from / kHistoryFile;
   std::error_code error;
   if (!team_.leads() || !is_regular_file(path, error)) return;
   try {

@@ -20,8 +20,10 @@ class Journal {
   Journal(std::filesystem::path folder, const Team& team, const Checkpoint& run,
           const Corpus& corpus, double token_length, Progress& progress);
 
-  /// Takes up the folder's history, as far as the run's step.
-  void resume();
+  /// Takes up the history in `from`, as far as the run's step.
+  void resume(const std::filesystem::path& from);
+  /// Where it writes from now on.
+  void move_to(std::filesystem::path folder) { folder_ = std::move(folder); }
 
   /// `count` steps, which took so long and had this mean loss for a token, ended at `step`.
   void add_steps(std::int64_t step, std::int64_t count, double seconds, double loss);

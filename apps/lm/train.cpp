@@ -5,6 +5,7 @@
 #include <cmath>
 #include <csignal>
 
+#include "lm/extension.hpp"
 #include "lm/journal.hpp"
 #include "lm/progress.hpp"
 #include "lm/run_folder.hpp"
@@ -127,7 +128,10 @@ int run_train(const TrainOptions& asked) {
   };
   claim_folder(false);
   team.wait_for_all();
-  std::optional<Checkpoint> stored = options.resume ? std::optional(load(folder)) : std::nullopt;
+  const std::filesystem::path origin = options.resume ? resumable_in(folder) : folder;
+  std::optional<Checkpoint> stored = options.resume ? std::optional(load(origin)) : std::nullopt;
+  const std::int64_t stored_steps = stored ? stored->settings.steps : 0;
+  const bool was_finished = stored && stored->latest.step() == stored_steps;
   const Corpus corpus = stored ? Corpus::read_for_run(options.source, folder, stored->text)
                                : Corpus::read(options.source);
   Checkpoint run =
@@ -135,10 +139,9 @@ int run_train(const TrainOptions& asked) {
   team.take_up(run);
   claim_folder(true);
 
-  catch_signals();
-  if (!options.resume) team.save(folder, run);
-  corpus.remember_for(folder);
   const Settings& settings = run.settings;
+  const bool is_extension = origin != folder || (was_finished && settings.steps != stored_steps);
+  const std::filesystem::path work = is_extension ? extension_of(folder) : folder;
   const std::vector<std::int32_t> tokens = training_tokens(run.tokenizer, corpus);
   Progress progress(team.leads() ? stdout : nullptr, run.latest.step(), settings.steps,
                     settings.batch * settings.context *
@@ -147,18 +150,31 @@ int run_train(const TrainOptions& asked) {
   if (const std::string where = team.describe(run.latest); !where.empty()) progress.print(where);
   if (options.resume)
     progress.print(fmt::format("Resuming from step {} of {}", run.latest.step(), settings.steps));
-  Journal journal(folder, team, run, corpus,
+  Journal journal(work, team, run, corpus,
                   static_cast<double>(corpus.first_held_out()) / static_cast<double>(tokens.size()),
                   progress);
-  options.resume ? journal.resume() : journal.write(RunState::running);
-  train(team, run, Trainer(settings, team.layout(), tokens, team.apart()), folder, progress,
-        journal);
+  if (options.resume) journal.resume(origin);
+
+  catch_signals();
+  corpus.remember_for(folder);
+  if (team.leads() && !options.resume) discard_extension(folder);
+  if (team.leads()) create_directories(work);
+  if (settings.steps != stored_steps) {
+    team.save(work, run);
+    journal.write(RunState::running);
+  }
+  train(team, run, Trainer(settings, team.layout(), tokens, team.apart()), work, progress, journal);
   progress.finish();
 
   if (run.latest.step() < settings.steps) {
     progress.print(fmt::format("Stopped at step {} and saved in {}; go on with --resume",
-                               run.latest.step(), quote(folder)));
+                               run.latest.step(), quote(work)));
     return stop_signal;
+  }
+  if (is_extension && team.leads()) {
+    journal.move_to(folder);
+    journal.write(RunState::running);
+    adopt_extension(folder);
   }
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_DFL);
   if (const std::optional<double> loss = journal.conclude()) {

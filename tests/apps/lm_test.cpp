@@ -111,6 +111,33 @@ TEST_F(Lm, AFinishedRunMadeLongerEqualsOneThatWasLongFromTheStart) {
   EXPECT_TRUE(weights("extended") == weights("long"));
 }
 
+TEST_F(Lm, AFinishedRunStaysUntilItsExtensionEnds) {
+  train("long", {{"--steps", "3000"}});
+  for (const int signal : {SIGINT, SIGKILL}) {
+    const std::string run = std::to_string(signal);
+    train(run, {{"--steps", "20"}});
+    const std::string finished = weights(run), report = read_file(at(run + "/report.html"));
+    Process process(training(run, {{"--steps", "3000"}}, {"--resume"}));
+    ASSERT_TRUE(process.wait_for_output("Sample at step"));
+    process.finish(signal);
+    EXPECT_TRUE(weights(run) == finished);
+    EXPECT_TRUE(read_file(at(run + "/report.html")) == report);
+    EXPECT_EQ(resume(run).status, 0);
+    EXPECT_TRUE(weights(run) == weights("long"));
+    EXPECT_NE(read_file(at(run + "/report.html")).find("<h3>Step 375</h3>"), std::string::npos);
+    EXPECT_FALSE(std::filesystem::exists(at(run + "/unfinished-extension")));
+  }
+}
+
+TEST_F(Lm, ANewRunDoesNotInheritAnExtension) {
+  train("run");
+  Process process(training("run", {{"--steps", "100000000"}}, {"--resume"}));
+  ASSERT_TRUE(process.wait_for_output("loss"));
+  process.finish(SIGINT);
+  ASSERT_EQ(train("run", {{"--steps", "5"}}, {"--overwrite"}).status, 0);
+  EXPECT_FALSE(std::filesystem::exists(at("run/unfinished-extension")));
+}
+
 TEST_F(Lm, ARunsFolderHoldsNothingOfItsFileButTheRunFindsIt) {
   namespace fs = std::filesystem;
   const std::string diary = at("diary.txt");
