@@ -101,18 +101,20 @@ std::u32string_view Journal::text_through_probe() const {
 
 void Journal::examine() {
   const Model model = sy::unshard(run_.latest.model);
-  if (!team_.leads()) return;
   const std::int64_t step = run_.latest.step();
+  const bool is_new = !history_.points.empty() && history_.points.back().step == step &&
+                      !history_.points.back().validation_loss;
+  if (!team_.leads() || !is_new) return;
   const Sampling sampling{.length = run_.tokenizer.pairs() ? 50 : 200,
                           .seed = static_cast<std::uint64_t>(step)};
   const std::string text = printable(to_utf8(sample(model, run_.tokenizer, sampling)));
   progress_.print(fmt::format("--- Sample at step {} ---\n{}\n---", step, text));
   history_.samples.push_back({step, text});
-  close_stretch();
   history_.points.back().validation_loss =
       mean_loss(model, run_.tokenizer, facts_.settings.context, text_through_probe(),
                 corpus_.first_held_out());
   score_markov();
+  write(RunState::running);
 }
 
 void Journal::score_markov() {

@@ -27,7 +27,8 @@ class Journal {
 
   /// `count` steps, which took so long and had this mean loss for a token, ended at `step`.
   void add_steps(std::int64_t step, std::int64_t count, double seconds, double loss);
-  /// Shows a sample, and scores the probe. All processes must call these two.
+  /// Shows a sample and scores the probe, unless the step that was written last has those already.
+  /// All processes must call these two.
   void examine();
   /// Scores all the held-out text.
   std::optional<double> conclude();

@@ -1,11 +1,11 @@
 // `train`: the host's side of a run.
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <cmath>
 #include <csignal>
 
 #include "lm/extension.hpp"
+#include "lm/interruption.hpp"
 #include "lm/journal.hpp"
 #include "lm/progress.hpp"
 #include "lm/run_folder.hpp"
@@ -25,18 +25,6 @@ constexpr double kSecondsPerCheckpoint = 15, kSavesPerCheckpoint = 20;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
-std::atomic<int> stop_signal = 0;
-
-void catch_signals() {
-  const auto note = [](int signal) { stop_signal = signal; };
-  std::signal(SIGINT, note);
-  std::signal(SIGTERM, note);
-  if (std::signal(SIGHUP, note) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // As under nohup.
-  // A closed pipe or a limit on file size must not kill a run before it has saved, or said why not.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
 }
 
 std::string introduction(const Checkpoint& run, const Corpus& corpus) {
@@ -59,9 +47,10 @@ void require_nothing_to_lose(const std::filesystem::path& folder) {
   }
 }
 
-/// Trains until the last step or a signal. Either way the run is saved, unless this throws.
-void train(const Team& team, Checkpoint& run, const Trainer& trainer,
-           const std::filesystem::path& folder, Progress& progress, Journal& journal) {
+/// Trains until the last step or a signal, which it returns. Either way the run is saved, unless
+/// this throws.
+int train(const Team& team, Checkpoint& run, const Trainer& trainer,
+          const std::filesystem::path& folder, Progress& progress, Journal& journal) {
   const Settings& settings = run.settings;
   const std::int64_t steps_per_sample = std::max<std::int64_t>(settings.steps / 8, 100);
   std::int64_t step = run.latest.step();
@@ -77,7 +66,14 @@ void train(const Team& team, Checkpoint& run, const Trainer& trainer,
         step, quote(folder)));
   };
 
-  for (bool last = step == settings.steps; !last;) {
+  const auto examine_if_due = [&] {
+    if (step % steps_per_sample == 0 || step == settings.steps) journal.examine();
+  };
+
+  // This also compiles the check, which must not delay the save after a signal.
+  require_finite(run.latest.is_finite());
+  examine_if_due();
+  while (step < settings.steps) {
     if (step == settings.cooldown_start()) run.before_cooldown = run.latest.copy();
     const std::int64_t phase_end =
         step < settings.cooldown_start() ? settings.cooldown_start() : settings.steps;
@@ -85,30 +81,34 @@ void train(const Team& team, Checkpoint& run, const Trainer& trainer,
         std::min({steps_per_launch, phase_end - step, steps_per_sample - step % steps_per_sample});
     const auto launched_at = Clock::now();
     const double loss = trainer.advance(run.latest, count);
+    interruption::mark_unsaved();
     const double seconds = seconds_since(launched_at);
     // What depends on clocks and signals must come out the same in all processes.
-    const std::vector<std::int64_t> agreed =
-        team.greatest({std::llround(kSecondsPerLaunch * static_cast<double>(count) / seconds),
-                       stop_signal, team.leads() && seconds_since(saved_at) > patience ? 1 : 0});
+    const std::vector<std::int64_t> agreed = team.greatest(
+        {std::llround(kSecondsPerLaunch * static_cast<double>(count) / seconds),
+         interruption::noted(), team.leads() && seconds_since(saved_at) > patience ? 1 : 0});
     steps_per_launch = std::max<std::int64_t>(agreed[0], 1);
     step += count;
     require_finite(std::isfinite(loss));
     progress.update(step, loss);
     journal.add_steps(step, count, seconds, loss);
 
-    if (agreed[1] != 0) stop_signal = static_cast<int>(agreed[1]);
-    last = step == settings.steps || agreed[1] != 0;
-    const bool show = step % steps_per_sample == 0 || step == settings.steps;
-    if (last || show || agreed[2] != 0) {
+    const bool stops = agreed[1] != 0 && step < settings.steps;
+    if (stops || agreed[2] != 0 || step % steps_per_sample == 0 || step == settings.steps) {
       require_finite(run.latest.is_finite());
       const auto start = Clock::now();
       team.save(folder, run);
       patience = std::max(kSecondsPerCheckpoint, kSavesPerCheckpoint * seconds_since(start));
       saved_at = Clock::now();
-      if (show) journal.examine();
-      journal.write(last && step < settings.steps ? RunState::stopped : RunState::running);
+      journal.write(stops ? RunState::stopped : RunState::running);
+      // A process that left sooner would take the leader with it.
+      team.wait_for_all();
+      if (stops) return static_cast<int>(agreed[1]);
+      interruption::mark_saved();
+      examine_if_due();
     }
   }
+  return 0;
 }
 
 }  // namespace
@@ -139,6 +139,9 @@ int run_train(const TrainOptions& asked) {
   team.take_up(run);
   claim_folder(true);
 
+  // A closed pipe or a limit on file size must not kill a run before it has saved, or said why not.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   const Settings& settings = run.settings;
   const bool is_extension = origin != folder || (was_finished && settings.steps != stored_steps);
   const std::filesystem::path work = is_extension ? extension_of(folder) : folder;
@@ -146,16 +149,11 @@ int run_train(const TrainOptions& asked) {
   Progress progress(team.leads() ? stdout : nullptr, run.latest.step(), settings.steps,
                     settings.batch * settings.context *
                         static_cast<std::int64_t>(corpus.first_held_out()) / std::ssize(tokens));
-  progress.print(introduction(run, corpus));
-  if (const std::string where = team.describe(run.latest); !where.empty()) progress.print(where);
-  if (options.resume)
-    progress.print(fmt::format("Resuming from step {} of {}", run.latest.step(), settings.steps));
   Journal journal(work, team, run, corpus,
                   static_cast<double>(corpus.first_held_out()) / static_cast<double>(tokens.size()),
                   progress);
   if (options.resume) journal.resume(origin);
 
-  catch_signals();
   corpus.remember_for(folder);
   if (team.leads() && !options.resume) discard_extension(folder);
   if (team.leads()) create_directories(work);
@@ -163,20 +161,29 @@ int run_train(const TrainOptions& asked) {
     team.save(work, run);
     journal.write(RunState::running);
   }
-  train(team, run, Trainer(settings, team.layout(), tokens, team.apart()), work, progress, journal);
+  team.wait_for_all();
+  interruption::begin(
+      team.leads()
+          ? fmt::format("\nStopped; go on from the checkpoint in {} with --resume\n", quote(work))
+          : "");
+  progress.print(introduction(run, corpus));
+  if (const std::string where = team.describe(run.latest); !where.empty()) progress.print(where);
+  if (options.resume)
+    progress.print(fmt::format("Resuming from step {} of {}", run.latest.step(), settings.steps));
+  const int signal = train(team, run, Trainer(settings, team.layout(), tokens, team.apart()), work,
+                           progress, journal);
   progress.finish();
 
-  if (run.latest.step() < settings.steps) {
+  if (signal != 0) {
     progress.print(fmt::format("Stopped at step {} and saved in {}; go on with --resume",
                                run.latest.step(), quote(work)));
-    return stop_signal;
+    return signal;
   }
   if (is_extension && team.leads()) {
     journal.move_to(folder);
     journal.write(RunState::running);
     adopt_extension(folder);
   }
-  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_DFL);
   if (const std::optional<double> loss = journal.conclude()) {
     progress.print(
         fmt::format("Validation loss {:.4f} nats per character; saved in {}, with report.html",

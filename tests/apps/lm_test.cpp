@@ -93,6 +93,9 @@ TEST_F(Lm, ARunWhoseEncodingWasGuessedGoesOn) {
 TEST_F(Lm, AStoppedOrKilledRunResumesToTheSameWeights) {
   const std::map<std::string, std::string> flags{{"--steps", "3000"}};
   train("unbroken", flags);
+  const auto samples = [&](const std::string& run) {
+    return nlohmann::json::parse(read_file(at(run + "/history.json")))["samples"];
+  };
   for (const int signal : {SIGINT, SIGKILL}) {
     const std::string run = std::to_string(signal);
     Process process(training(run, flags));
@@ -101,6 +104,9 @@ TEST_F(Lm, AStoppedOrKilledRunResumesToTheSameWeights) {
     EXPECT_FALSE(weights(run) == weights("unbroken"));
     EXPECT_EQ(resume(run).status, 0);
     EXPECT_TRUE(weights(run) == weights("unbroken"));
+    if (signal == SIGINT) {
+      EXPECT_EQ(samples(run), samples("unbroken"));
+    }
   }
 }
 
