@@ -313,7 +313,7 @@ TEST_F(Lm, AMissingExtraOrMisshapenTensorIsNamed) {
 }
 
 TEST_F(Lm, ACheckpointOfEachVersionStillOpens) {
-  for (const std::string version : {"1", "2"}) {
+  for (const std::string version : {"1", "2", "3"}) {
     std::filesystem::copy(SYSTOLE_GOLDENS "/checkpoint-" + version, at(version));
     const Outcome outcome =
         use("sample", version, {"--prompt", "ab", "--length", "6", "--temperature", "0"});
