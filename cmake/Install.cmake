@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 file(RELATIVE_PATH libexec_to_lib "${CMAKE_INSTALL_PREFIX}/libexec/systole" "${CMAKE_INSTALL_FULL_LIBDIR}")
 
-# The tarball has fmt and Highway in a folder of ours.
+# The tarball has the libraries that ours needs in a folder of ours.
 set_target_properties(systole PROPERTIES INSTALL_RPATH "$ORIGIN/systole")
 install(TARGETS systole EXPORT SystoleTargets)
 if(TARGET systole_program)

@@ -1,16 +1,14 @@
 # `cpack` makes a .deb and a tarball. Neither holds XLA's plugin, which is not ours to pass on.
 
-# The tarball also serves people who cannot install these two, so it has them, with their licences.
-set(bundled fmt::fmt hwy::hwy)
-set(bundled_packages libfmt-dev libhwy-dev)
-foreach(library package IN ZIP_LISTS bundled bundled_packages)
-  get_target_property(type ${library} TYPE)
-  if(type STREQUAL "SHARED_LIBRARY" AND EXISTS "/usr/share/doc/${package}/copyright")
-    install(IMPORTED_RUNTIME_ARTIFACTS ${library}
-            LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}/systole" COMPONENT bundled EXCLUDE_FROM_ALL)
-    file(REAL_PATH "/usr/share/doc/${package}/copyright" licence)
+# The tarball also serves people who cannot install these, so it has them, with their licences.
+foreach(name fmt hwy zip csv)
+  find_library(SYSTOLE_BUNDLED_${name} "lib${name}.so")
+  if(SYSTOLE_BUNDLED_${name} AND EXISTS "/usr/share/doc/lib${name}-dev/copyright")
+    file(GLOB versions "${SYSTOLE_BUNDLED_${name}}.*")
+    install(FILES ${versions} DESTINATION "${CMAKE_INSTALL_LIBDIR}/systole" COMPONENT bundled EXCLUDE_FROM_ALL)
+    file(REAL_PATH "/usr/share/doc/lib${name}-dev/copyright" licence)
     install(FILES "${licence}" DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/systole"
-            RENAME "LICENSE.${package}" COMPONENT bundled EXCLUDE_FROM_ALL)
+            RENAME "LICENSE.lib${name}-dev" COMPONENT bundled EXCLUDE_FROM_ALL)
   endif()
 endforeach()
 
@@ -41,8 +39,8 @@ endif()
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# Plugins come with pip, and models with curl.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "python3-pip, unzip, curl")
+# Plugins come with pip.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "python3-pip, unzip")
 if(has_lifter)
   string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", clang-19")
 endif()

@@ -157,7 +157,7 @@ TEST_F(StrictDevice, TrainingEndsInOneLineIfTheDeviceFailsOrIsTooSmall) {
     return Process({"systole-lm", "train", "--data", folder.write("text.txt", text), "--out",
                     folder.path() / variable, "--steps", "40", "--layers", "1", "--hidden", "24",
                     "--batch", "8", "--context", "12"},
-                   {.environment = {{variable, value}}})
+                   {.environment = {{variable, value}, {"XDG_STATE_HOME", folder.path()}}})
         .finish();
   };
   EXPECT_TRUE(refused(train("STRICT_FAIL_RUN", "5"), "the device halted"));
