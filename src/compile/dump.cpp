@@ -21,7 +21,8 @@ Dump::Dump() {
 }
 
 void Dump::write_graph(std::string_view stage, const ir::Graph& graph) {
-  if (!folder_.empty()) write(fmt::format("{:02}-{}.txt", stages_++, stage), to_string(graph) + '\n');
+  if (!folder_.empty())
+    write(fmt::format("{:02}-{}.txt", stages_++, stage), to_string(graph) + '\n');
 }
 
 void Dump::write_module(std::string_view module) const {

@@ -39,7 +39,7 @@ bool succeeds(const F& read) try {
 /// Gives `read` a file in memory that holds `bytes`.
 template <class F>
 bool accepts(std::string_view bytes, const F& read) {
-  const Descriptor file(memfd_create("fuzz", 0));
+  const os::Descriptor file(memfd_create("fuzz", 0));
   require(write(file.get(), bytes.data(), bytes.size()) == std::ssize(bytes), "cannot write");
   return succeeds([&] { read("/proc/self/fd/" + std::to_string(file.get())); });
 }

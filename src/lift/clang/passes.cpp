@@ -1,4 +1,4 @@
-#include <llvm/LlvmPasses/PassBuilder.h>
+#include <llvm/Passes/PassBuilder.h>
 
 #include "lift/clang/prepare.hpp"
 
