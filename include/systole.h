@@ -32,7 +32,7 @@ typedef void (*systole_destructor)(void* payload);
 // ---- Versions and errors ------------------------------------------------------------------------
 
 /// Incremented when functions are added.
-enum { SYSTOLE_API_VERSION = 1 };
+enum { SYSTOLE_API_VERSION = 2 };
 
 /// The loaded library's release, such as "0.1.0", and its SYSTOLE_API_VERSION.
 const char* systole_version(void);

@@ -105,7 +105,7 @@ class Manual(unittest.TestCase):
 
     def test_the_architecture_names_every_pass(self):
         source = (ROOT / "src/compile/pipeline.cpp").read_text()
-        passes = set(re.findall(r'^ +\{"(\w+)", run', source, re.MULTILINE))
+        passes = set(re.findall(r'\{"(\w+)", run', source))
         section = re.search(r"^## Passes$.*?^## ", ARCHITECTURE.read_text(), re.M | re.S)[0]
         cells = "".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE))
         self.assertEqual(set(re.findall(r"`(\w+)`", cells)), passes)

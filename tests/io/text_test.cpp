@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-class ReadText : public ::testing::Test {
+class TextFile : public ::testing::Test {
  protected:
   std::string read(std::string_view bytes, const io::TextOptions& options = {}) const {
     return io::read_text(folder_.write("text.txt", bytes), options);
@@ -20,7 +20,7 @@ class ReadText : public ::testing::Test {
   TemporaryFolder folder_;
 };
 
-TEST_F(ReadText, AByteOrderMarkNamesTheEncodingAndIsDropped) {
+TEST_F(TextFile, AByteOrderMarkNamesTheEncodingAndIsDropped) {
   for (const std::string_view bytes :
        {"\xc4\x8d\r\n"sv, "\xef\xbb\xbf\xc4\x8d\r\n"sv, "\xff\xfe\x0d\x01\r\0\n\0"sv,
         "\xfe\xff\x01\x0d\0\r\0\n"sv, "\xff\xfe\0\0\x0d\x01\0\0\r\0\0\0\n\0\0\0"sv,
@@ -29,7 +29,7 @@ TEST_F(ReadText, AByteOrderMarkNamesTheEncodingAndIsDropped) {
   EXPECT_EQ(read(""), "");
 }
 
-TEST_F(ReadText, ConvertsFromTheNamedEncoding) {
+TEST_F(TextFile, ConvertsFromTheNamedEncoding) {
   EXPECT_EQ(read("ve\xe8", {.encoding = "windows-1250"}), "več");
   EXPECT_EQ(read("ve\xe8", {.encoding = "windows-1252"}), "veè");
   EXPECT_EQ(read("\xff\xfev\0"sv, {.encoding = "UTF-16LE"}), "v");
@@ -39,7 +39,7 @@ TEST_F(ReadText, ConvertsFromTheNamedEncoding) {
   EXPECT_EQ(read(std::string(100'000, '\x80'), {.encoding = "windows-1252"}).size(), 300'000);
 }
 
-TEST_F(ReadText, GuessesNoEncoding) {
+TEST_F(TextFile, GuessesNoEncoding) {
   EXPECT_ERROR(
       "text.txt\": it is not UTF-8 text: byte 0xe8 at offset 5, in line 2; save it as UTF-8, or "
       "name its encoding with --encoding",
@@ -48,7 +48,7 @@ TEST_F(ReadText, GuessesNoEncoding) {
   EXPECT_ERROR("byte 0xc4 at offset 4", read("\xef\xbb\xbfv\xc4"));
 }
 
-TEST_F(ReadText, RefusesWhatIsNotValidInItsEncoding) {
+TEST_F(TextFile, RefusesWhatIsNotValidInItsEncoding) {
   EXPECT_ERROR("not windows-1252 text: byte 0x81 at offset 2, in line 2",
                read("a\n\x81", {.encoding = "windows-1252"}));
   EXPECT_ERROR("not UTF-16 text: byte 0x6b at offset 4", read("\xff\xfeo\0k"sv));
@@ -57,7 +57,7 @@ TEST_F(ReadText, RefusesWhatIsNotValidInItsEncoding) {
   EXPECT_ERROR("the encoding \"klingon\" is unknown", read("a", {.encoding = "klingon"}));
 }
 
-TEST_F(ReadText, ReadsAPipe) {
+TEST_F(TextFile, ReadsAPipe) {
   const std::filesystem::path pipe = folder_.path() / "pipe";
   ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
   const std::string text(200'000, 'a');
@@ -65,13 +65,13 @@ TEST_F(ReadText, ReadsAPipe) {
   EXPECT_EQ(io::read_text(pipe), text);
 }
 
-TEST_F(ReadText, StopsAtMaxBytes) {
+TEST_F(TextFile, StopsAtMaxBytes) {
   EXPECT_EQ(read("abc", {.max_bytes = 3}), "abc");
   EXPECT_ERROR("larger than 2 bytes", read("abc", {.max_bytes = 2}));
   EXPECT_ERROR("larger than 1 MiB", io::read_text("/dev/zero", {.max_bytes = 1 << 20}));
 }
 
-TEST_F(ReadText, RefusesWhatIsNotAFile) {
+TEST_F(TextFile, RefusesWhatIsNotAFile) {
   EXPECT_ERROR("No such file", io::read_text(folder_.path() / "absent"));
   EXPECT_ERROR("it is a folder", io::read_text(folder_.path()));
 }
