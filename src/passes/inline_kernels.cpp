@@ -1,25 +1,16 @@
 #include "passes/inline_kernels.hpp"
 
-#include "primitives/builder.hpp"
+#include "passes/rewrite.hpp"
 
 namespace systole::detail::passes {
 
 using namespace ir;
 
-Region inline_kernels(const Region& graph) {
-  if (!contains(*graph, Op::fused)) return graph;
-  return make_region(graph->parameter_types(), [&](Builder& builder, const Values& parameters) {
-    Values table(graph->types.size());
-    Graph::write(table, graph->parameters, parameters);
-    for (auto [operation, operands, results] : graph->instructions) {
-      for (Region& region : operation.regions) region = inline_kernels(region);
-      const Values inputs = Graph::read(table, operands);
-      Graph::write(table, results,
-                   operation.op == Op::fused
-                       ? take(builder.inline_graph(*operation.regions[0], inputs), results.size())
-                       : builder.apply(operation, inputs));
-    }
-    return Graph::read(table, graph->results);
+Region inline_kernels(const Graph& graph) {
+  return rewrite_graph(graph, [](const Rewriting& now, const Instruction& each) -> Replacement {
+    if (each.operation.op != Op::fused) return std::nullopt;
+    const Region definition = inline_kernels(*each.operation.regions[0]);
+    return take(now.builder.inline_graph(*definition, now.operands(each)), each.results.size());
   });
 }
 

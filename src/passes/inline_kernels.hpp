@@ -5,6 +5,6 @@
 namespace systole::detail::passes {
 
 /// The graph with each tuned kernel replaced by its definition.
-ir::Region inline_kernels(const ir::Region& graph);
+ir::Region inline_kernels(const ir::Graph& graph);
 
 }  // namespace systole::detail::passes

@@ -138,20 +138,13 @@ Primitive fused_primitive() {
   };
 }
 
-// Only the last passes add it, so it is never transformed.
 Primitive kernel_primitive() {
-  return {
-      .kind = OpKind::routine,
-      .cost = kHeavy,
-      .shape = [](const ShapeCall& call) { return Types{call.operation.get<KernelCall>().result}; },
-      .jvp = [](const JvpCall&) -> Dual { bug("a bare kernel was differentiated"); },
-      .transpose = not_linear,
-      .batch = [](const BatchCall&) -> Batch { bug("a bare kernel was batched"); },
-      .lower =
-          [](const LowerCall& call) {
-            return lower_kernel(call, call.operation.get<KernelCall>().kernel);
-          },
-  };
+  return untransformed(
+      OpKind::routine, kHeavy,
+      [](const ShapeCall& call) { return Types{call.operation.get<KernelCall>().result}; },
+      [](const LowerCall& call) {
+        return lower_kernel(call, call.operation.get<KernelCall>().kernel);
+      });
 }
 
 }  // namespace systole::detail::ir

@@ -5,18 +5,6 @@
 namespace systole::detail::ir {
 namespace {
 
-Primitive untransformed_identity(OpKind kind, int cost, Symbols (*lower)(const LowerCall&)) {
-  return {
-      .kind = kind,
-      .cost = cost,
-      .shape = same_types(1, is_any),
-      .jvp = [](const JvpCall&) -> Dual { bug("a hidden value was differentiated"); },
-      .transpose = not_linear,
-      .batch = [](const BatchCall&) -> Batch { bug("a hidden value was batched"); },
-      .lower = lower,
-  };
-}
-
 // Subtracting +0 changes no number, not even -0. After a product it costs nothing: the processor
 // does both in one instruction.
 Symbols lower_opaque(const LowerCall& call) {
@@ -46,12 +34,12 @@ Symbols lower_unfused(const LowerCall& call) {
 
 // The compiler cannot tell how the result was made.
 Primitive opaque_primitive() {
-  return untransformed_identity(OpKind::arithmetic, kCheap, lower_opaque);
+  return untransformed(OpKind::arithmetic, kCheap, same_types(1, is_any), lower_opaque);
 }
 
 // The result is whole in memory before anything reads it.
 Primitive unfused_primitive() {
-  return untransformed_identity(OpKind::selection, kExpensive, lower_unfused);
+  return untransformed(OpKind::selection, kExpensive, same_types(1, is_any), lower_unfused);
 }
 
 }  // namespace systole::detail::ir

@@ -1,9 +1,7 @@
 // `outline` is a call of its one region, which XLA's CPU compiler makes into one function, and
 // `store` is its operand, computed only once. Only the last pass adds them, so they are never
 // transformed. See cpu/passes/outline_loops.hpp.
-#include "primitives/ops.hpp"
-#include "primitives/primitive.hpp"
-#include "primitives/regions.hpp"
+#include "primitives/elementwise.hpp"
 
 namespace systole::detail::ir {
 namespace {
@@ -48,36 +46,16 @@ Symbols lower_store(const LowerCall& call) {
 }  // namespace
 
 Primitive store_primitive() {
-  return {
-      .kind = OpKind::selection,
-      .cost = kExpensive,
-      .shape =
-          [](const ShapeCall& call) {
-            call.require_arity(1);
-            return call.operands;
-          },
-      .jvp = [](const JvpCall&) -> Dual { bug("a stored value was differentiated"); },
-      .transpose = not_linear,
-      .batch = [](const BatchCall&) -> Batch { bug("a stored value was batched"); },
-      .lower = lower_store,
-  };
+  return untransformed(OpKind::selection, kExpensive, same_types(1, is_any), lower_store);
 }
 
 Primitive outline_primitive() {
-  return {
-      .kind = OpKind::control,
-      .cost = kHeavy,
-      .shape =
-          [](const ShapeCall& call) {
-            const Graph& body = *call.operation.regions.at(0);
-            call.require(call.operands == body.parameter_types());
-            return body.result_types();
-          },
-      .jvp = [](const JvpCall&) -> Dual { bug("an outlined loop was differentiated"); },
-      .transpose = not_linear,
-      .batch = [](const BatchCall&) -> Batch { bug("an outlined loop was batched"); },
-      .lower = lower_outline,
+  const auto shape = [](const ShapeCall& call) {
+    const Graph& body = *call.operation.regions.at(0);
+    call.require(call.operands == body.parameter_types());
+    return body.result_types();
   };
+  return untransformed(OpKind::control, kHeavy, shape, lower_outline);
 }
 
 }  // namespace systole::detail::ir

@@ -77,6 +77,20 @@ Batch batch_elementwise(const BatchCall& call) {
   return mapped(append(call.operation, call.all_batched())[0]);
 }
 
+Primitive untransformed(OpKind kind, int cost, Rule<Types, ShapeCall> shape,
+                        Rule<Symbols, LowerCall> lower) {
+  const auto refuse = [](const Operation& operation) {
+    return fmt::format("{} was transformed", to_string(operation.op));
+  };
+  return {kind,
+          cost,
+          std::move(shape),
+          [=](const JvpCall& call) -> Dual { bug(refuse(call.operation)); },
+          not_linear,
+          [=](const BatchCall& call) -> Batch { bug(refuse(call.operation)); },
+          std::move(lower)};
+}
+
 Batch batch_by_loop(const BatchCall& call) {
   const Values results = scan(
       call.builder, call.size, {}, pick(call.operands, call.mapped),

@@ -132,6 +132,9 @@ Values not_linear(const TransposeCall& call);
 Batch batch_elementwise(const BatchCall& call);
 /// For an operation with effects: one member after another.
 Batch batch_by_loop(const BatchCall& call);
+/// For a primitive that only the last passes add, and that is therefore never transformed.
+Primitive untransformed(OpKind kind, int cost, Rule<Types, ShapeCall> shape,
+                        Rule<Symbols, LowerCall> lower);
 inline Batch mapped(Value value) { return {{value}, {true}}; }
 
 }  // namespace systole::detail::ir
