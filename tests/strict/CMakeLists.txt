@@ -1,5 +1,6 @@
 file(GLOB plugin_sources CONFIGURE_DEPENDS plugin/*.cpp)
-add_library(strict_plugin MODULE ${plugin_sources})
+add_library(strict_plugin MODULE ${plugin_sources} ../../src/cpu/plugin/redirect.cpp)
+target_include_directories(strict_plugin PRIVATE ../../src)
 target_include_directories(strict_plugin SYSTEM PRIVATE
   "${SYSTOLE_CPU_PLUGIN_DIR}" "${SYSTOLE_PROTOZERO_DIR}")
 target_compile_definitions(strict_plugin PRIVATE

@@ -2,13 +2,21 @@
 
 #include <dlfcn.h>
 
+#include "cpu/plugin/redirect.hpp"
+
 namespace strict::wrapped {
 
 const PJRT_Api& api() {
   static const PJRT_Api* const table = [] {
     void* library = dlopen(STRICT_WRAPPED_PLUGIN, RTLD_NOW | RTLD_LOCAL);
     if (library == nullptr) refuse(PJRT_Error_Code_NOT_FOUND, dlerror());
-    return reinterpret_cast<const PJRT_Api* (*)()>(dlsym(library, "GetPjrtApi"))();
+    void* entry = dlsym(library, "GetPjrtApi");
+    // Systole cannot see the wrapped plugin, so this does for it what `cpu::patch_plugin` would:
+    // its static variables must outlive a run that is in flight at exit.
+    int (*forget_destructor)(void (*)(void*), void*, void*) = [](auto, auto, auto) { return 0; };
+    systole::detail::cpu::redirect(entry, "__cxa_atexit",
+                                   reinterpret_cast<void*>(forget_destructor));
+    return reinterpret_cast<const PJRT_Api* (*)()>(entry)();
   }();
   return *table;
 }
