@@ -29,9 +29,13 @@ std::size_t count_instructions(const Graph& graph) {
   return count;
 }
 
+/// Which scatters a loop may have. With more than one window, XLA's older code generator must turn
+/// it into a loop, which takes about three times as long for each window.
+enum class Scatters : std::uint8_t { one_window, few_windows, any };
+
 struct Limits {
   std::int64_t elements;
-  bool expands_scatters;
+  Scatters scatters;
   bool plain_code_only = true;
 
   bool allow(const Graph& graph) const {
@@ -48,25 +52,33 @@ struct Limits {
     // These touch only a part of what may be large.
     if (operation.op == Op::constant) return true;
     if (operation.op == Op::gather || operation.op == Op::slice) return are_small(results);
-    if (operation.op == Op::scatter)
-      return are_small(drop(operands, 1)) &&
-             (expands_scatters || graph.types[operands[1]].rank() == 1);
+    if (operation.op == Op::scatter) {
+      constexpr std::int64_t kFewWindows = 512;
+      const Type& starts = graph.types[operands[1]];
+      // What vmap makes of one window counts as few.
+      const bool has_few = starts.rank() == operation.get<Windows>().batch_rank + 1 ||
+                           (starts.size() <= kFewWindows && are_small(results));
+      return are_small(drop(operands, 1)) && (starts.rank() == 1 || scatters == Scatters::any ||
+                                              (scatters == Scatters::few_windows && has_few));
+    }
     if (operation.regions.empty()) return are_small(operands) && are_small(results);
     return std::ranges::all_of(operation.regions,
                                [&](const Region& region) { return allow(*region); });
   }
 };
 
-Region outlined(const Region& graph, bool expands_scatters) {
+Region outlined(const Region& graph, Scatters scatters) {
   const auto outline = [&](const Rewriting& now, const Instruction& instruction) -> Replacement {
     const Operation& operation = instruction.operation;
     if (!is_loop(operation) || count_instructions(operation) > kMostInstructions ||
-        !Limits{kMostElements, expands_scatters}.allow(now.graph, instruction))
+        !Limits{kMostElements, scatters}.allow(now.graph, instruction))
       return std::nullopt;
+    // XLA would compute a result of the function even if nothing reads it.
+    const Mask read = map(instruction.results, [&](Id id) { return now.readers(id) > 0; });
     Builder inner(&now.builder);
     const auto [call, captured] =
-        inner.close({}, inner.apply(operation, now.operands(instruction)));
-    return now.builder.apply({Op::outline, {}, {call}}, captured);
+        inner.close({}, pick(inner.apply(operation, now.operands(instruction)), read));
+    return spread(now.builder.apply({Op::outline, {}, {call}}, captured), read);
   };
   return rewrite_graph(*graph, outline, Order::outer_first);
 }
@@ -80,18 +92,19 @@ std::int64_t batch_tile(const Graph& graph, std::int64_t size) {
   // Kernels share their rows among threads already.
   if (size < kFewestTiles * kOutlinedTile || contains(graph, Op::fused)) return size;
   if (count_instructions(graph) <= kMostInstructions &&
-      Limits{kMostElements / kOutlinedTile, true}.allow(graph))
+      Limits{kMostElements / kOutlinedTile, Scatters::any}.allow(graph))
     return kOutlinedTile;
   return size < kFewestTiles * kLaunchedTile ? size : kLaunchedTile;
 }
 
 bool works_on_small_arrays(const Graph& graph) {
-  return Limits{kMostElements, true, /*plain_code_only=*/false}.allow(graph);
+  return Limits{kMostElements, Scatters::any, /*plain_code_only=*/false}.allow(graph);
 }
 
 Region outline_loops(const Region& graph) {
-  const Region with_scatters = outlined(graph, /*expands_scatters=*/true);
-  return suits_older_generator(*with_scatters) ? with_scatters : outlined(graph, false);
+  if (has_large_fusion(*graph)) return outlined(graph, Scatters::any);
+  const Region with_scatters = outlined(graph, Scatters::few_windows);
+  return has_large_scatter(*with_scatters) ? outlined(graph, Scatters::one_window) : with_scatters;
 }
 
 Region rewrite_outlined(const Graph& graph, FunctionRef<Region(const Region&)> pass) {

@@ -44,9 +44,6 @@ std::size_t largest_fusion(const Graph& graph) {
   return largest;
 }
 
-// The newer generator takes under a second for a fusion of 2,000 operations, and over 15 for 5,000.
-bool has_large_fusion(const Graph& graph) { return largest_fusion(graph) > 1000; }
-
 /// The most windows of any scatter that has a list of them, in outlined loops and elsewhere.
 struct ScatterWindows {
   std::int64_t outlined = 0, elsewhere = 0;
@@ -77,11 +74,10 @@ bool has_kernels(const Graph& graph) {
   return contains(graph, Op::fused) || contains(graph, Op::kernel);
 }
 
-bool suits_older_generator(const Graph& graph) {
-  // It turns a scatter into a loop, with an iteration for each window.
-  constexpr std::int64_t kFewWindows = 1024;
-  return most_windows(graph).elsewhere <= kFewWindows || has_large_fusion(graph);
-}
+// The newer generator takes under a second for a fusion of 2,000 operations, and over 15 for 5,000.
+bool has_large_fusion(const Graph& graph) { return largest_fusion(graph) > 1000; }
+
+bool has_large_scatter(const Graph& graph) { return most_windows(graph).elsewhere > 1024; }
 
 Tuning tuning_for(const Graph& graph) {
   // Beside kernels the processor runs its widest vectors anyway, so they cost it no clock rate.

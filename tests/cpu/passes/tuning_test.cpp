@@ -53,5 +53,15 @@ TEST(Tuning, ALoopWithAScatterIsOutlinedUnlessThatSlowsALargeOne) {
   EXPECT_FALSE(gets_older_generator(many));
 }
 
+TEST(Tuning, ALoopThatScattersManyWindowsOrIntoALargeTableIsNotOutlined) {
+  for (const auto& [windows, entries] : {std::pair(20000, 64), std::pair(16, 1000000)}) {
+    const auto counted = [&, size = entries](X indices) {
+      const auto step = [&](X i, X counts) { return counts.at(indices + i).add(1); };
+      return fori_loop(0, 3, step, zeros({size}));
+    };
+    EXPECT_FALSE(gets_older_generator(graph_of(counted, zeros({windows}, i32))));
+  }
+}
+
 }  // namespace
 }  // namespace systole::testing::tuning
