@@ -50,9 +50,8 @@ void refuse_numbered_header(const Cells& first, const Cells& second) {
   const bool is_numbered =
       first[0].empty()
           ? counts_up(std::span(first).subspan(1)) && (first.size() > 2 || first[1] == "0")
-          : first.size() > 2 && first[0] == "0" &&
-                first.back() == std::to_string(first.size() - 1) && counts_up(first) &&
-                std::ranges::any_of(second, has_fraction);
+          : first[0] == "0" && first.back() == std::to_string(first.size() - 1) &&
+                counts_up(first) && std::ranges::any_of(second, has_fraction);
   if (is_numbered)
     fail("its first row may be data, or a header of numbers as pandas writes one; set `header`");
 }
@@ -135,7 +134,9 @@ class Table {
         values_.push_back(std::bit_cast<std::uint64_t>(double{NAN}));
       } else if (const std::optional<std::uint64_t> value = read(rows, index)) {
         values_.push_back(*value);
-      } else if (const auto mark = decimal_mark_if_grouped(cell); mark && !options_.decimal) {
+      } else if (const auto mark = decimal_mark_if_grouped(cell);
+                 mark && !options_.decimal &&
+                 (mark != rows.separator() || cell.find(*mark) != cell.npos)) {
         return mark;
       } else {
         refuse(rows, index, why_not_a_number(cell, rows));

@@ -102,6 +102,12 @@ std::optional<std::uint64_t> CsvNumbers::read(std::string_view cell) {
     if (seen.example.empty()) seen.example = cell;
     seen.is_surely_decimal = seen.is_surely_decimal || !is_in_groups(plain_, *mark);
     *mark = '.';
+  } else if (!decimal_ && separator_ == ',' && plain_.size() >= 4 &&
+             cell[cell.size() - 4] != plain_[plain_.size() - 4] && is_number(cell)) {
+    // A thousands separator was dropped. Countries that write 1 250 also write a decimal comma.
+    fail(
+        "may end at a decimal comma; if so, begin the file with the line sep=; and if not, set "
+        "`decimal` to '.'");
   }
   const auto value = decimal_ ? parsed_with(*decimal_, plain_) : parsed<double>(plain_);
   if (!value) return std::nullopt;
@@ -130,8 +136,9 @@ std::uint64_t CsvNumbers::as_float(std::string_view plain, double value) const {
   // The largest float is printed as a little more, which rounds back to it.
   if (std::isfinite(size) && size > float_limits_.max * (1 + eps / 4))
     fail("is not a number of {}; choose a wider dtype", dtype_);
-  // A decimal fraction is expected to be rounded. An integer may be a date or an identifier.
-  if (const std::string_view digits = size < 2 / eps ? "" : integer_digits(plain);
+  // A decimal fraction is expected to be rounded. An integer may be a date or an identifier,
+  // unless it is too large for any integer dtype.
+  if (const std::string_view digits = size < 2 / eps || size > 0x1p64 ? "" : integer_digits(plain);
       !digits.empty()) {
     const bool is_exact = std::fmod(size, std::ldexp(eps, std::ilogb(size))) == 0 &&
                           (size < 0x1p53 || digits.ends_with(fmt::format("{:.0f}", size)));

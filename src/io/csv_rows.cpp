@@ -63,8 +63,11 @@ char separator_of(const std::string& first, const std::string& second) {
 
 bool is_spreadsheet_error(std::string_view cell) {
   if (cell.size() < 3 || cell[0] != '#') return false;
-  // Each language has its own, all in capitals. Greek and Cyrillic ones begin with such a byte.
-  const bool is_word = is_upper_case(cell[1]) || (cell[1] & 0xe0) == 0xc0;
+  // Each language has its own, all in capitals. Those that begin outside ASCII are like #Н/Д or
+  // #¿NOMBRE?.
+  const bool is_word =
+      is_upper_case(cell[1]) ||
+      ((cell[1] & 0x80) != 0 && cell.find_first_of("!?/") != std::string_view::npos);
   return cell.find_first_not_of('#') == std::string_view::npos ||
          (is_word && cell.find(' ') == std::string_view::npos &&
           std::ranges::none_of(cell, is_lower_case));
@@ -113,9 +116,14 @@ bool CsvRows::is_at_comment() const {
   const std::string_view first = line.substr(0, line.find(separator_)),
                          others = line.substr(first.size());
   if (!is_spreadsheet_error(first) || others.empty() != is_one_column_) return true;
-  // A rule of ##### beside a comment belongs to it.
-  if (first[1] == '#' &&
-      (comment_.starts_with("# ") || rest_.substr(next_line().size()).starts_with("\n# ")))
+  // Above the first row, #TIME or #DATA is a heading. A rule of ##### beside a comment belongs to
+  // it.
+  const std::string_view after = rest_.substr(next_line().size() + 1);
+  const auto is_comment = [](std::string_view text) {
+    return text.starts_with('#') && !is_spreadsheet_error(text.substr(0, text.find('\n')));
+  };
+  if (first[1] == '#' ? is_comment(comment_) || is_comment(after)
+                      : width_ == 0 && first.size() > 4 && first.find_first_of("!?/") == first.npos)
     return true;
   // Words follow, as in #X,Y.
   const auto begins_word = [&](char before, char each) {

@@ -144,12 +144,10 @@ std::vector<ValueTexts> ArrayFile::load_values(const StaticValues& like,
   if (like.values.empty()) return {};
   const std::string& file = reader_->path().native();
   detail::io::StoredValues unclaimed = reader_->values();
-  const bool has_any = !unclaimed.empty();
   std::erase_if(unclaimed, [&](const auto& value) { return !is_under(prefix, value.first); });
-  // Here the file has just arrays, so the tree keeps its own. A mistyped prefix has neither.
+  // Here the file has just arrays, so the tree keeps its own. A name that it lacks has neither.
   const auto is_wanted = [&](const std::string& name) { return is_under(prefix, name); };
-  if (unclaimed.empty() && (!has_any || std::ranges::any_of(names(), is_wanted)))
-    return like.values;
+  if (unclaimed.empty() && std::ranges::any_of(names(), is_wanted)) return like.values;
 
   std::vector<ValueTexts> values;
   for (const std::string& path : static_paths(like.places)) {

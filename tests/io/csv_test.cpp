@@ -151,7 +151,7 @@ TEST_F(Csv, AHeaderOfNumbersIsNotTakenForData) {
     EXPECT_EQ(load(text, {.header = false}).shape(), (Shape{2, 3}));
   }
   EXPECT_TRUE(is(load("0,1,2\n3,4,5\n"), "f32[2,3]", {0, 1, 2, 3, 4, 5}));
-  EXPECT_TRUE(is(load("0,1\n0.5,0.75\n"), "f32[2,2]", {0, 1, 0.5, 0.75}));
+  EXPECT_TRUE(is(load("0,1\n0.5,0.75\n", {.header = false}), "f32[2,2]", {0, 1, 0.5, 0.75}));
 }
 
 TEST_F(Csv, ASpreadsheetsErrorIsNoComment) {
@@ -162,6 +162,32 @@ TEST_F(Csv, ASpreadsheetsErrorIsNoComment) {
   }
   EXPECT_TRUE(is(load("#####\n# Survey\n#####\n1\n#note\n2\n"), "f32[2,1]", {1, 2}));
   EXPECT_TRUE(is(load("#N/A,1\n#N/A,2\n"), "f32[2,2]", {kNaN, 1, kNaN, 2}));
+}
+
+TEST_F(Csv, AHeadingAboveALoneColumnIsAComment) {
+  for (const std::string heading : {"#TIME", "#температура", "##########\n#Results\n##########"})
+    EXPECT_TRUE(is(load(heading + "\n1\n2\n"), "f32[2,1]", {1, 2})) << heading;
+}
+
+TEST_F(Csv, ASpreadsheetsErrorInACodePageIsNoComment) {
+  EXPECT_ERROR("a spreadsheet's error", load("v\n1\n#\xa1"
+                                             "DIV/0!\n2\n"));
+}
+
+TEST_F(Csv, ACommaIsNotTakenForADecimalMarkOrASeparatorOnAHint) {
+  EXPECT_ERROR("not a number", load("x,y\n10.100.100.100,2.250\n", {.dtype = f64}));
+  EXPECT_ERROR("may end at a decimal comma", load("1 250,5\n12 500,5\n"));
+  EXPECT_TRUE(is(load("sep=;\n1 250,5\n12 500,5\n"), "f32[2,1]", {1250.5, 12500.5}));
+  EXPECT_TRUE(is(load("1 250,5\n", {.decimal = '.'}), "f32[1,2]", {1250, 5}));
+  EXPECT_TRUE(is(load("+1250,\u22121250\n"), "f32[1,2]", {1250, -1250}));
+}
+
+TEST_F(Csv, TwoColumnsThatPandasNumberedAreNotTakenForData) {
+  EXPECT_ERROR("set `header`", load("0,1\n1.5,2.5\n"));
+}
+
+TEST_F(Csv, AnIntegerBeyondEveryIntegerDtypeIsRounded) {
+  EXPECT_EQ(load("602214076000000000000000\n", {.dtype = f64}).item<double>(), 6.02214076e23);
 }
 
 TEST_F(Csv, AQuotedEmptyCellOfALoneColumnIsARow) {

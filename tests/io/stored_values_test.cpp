@@ -36,6 +36,10 @@ TEST_P(StaticValuesInFiles, ANumberIsKeptAndIsNoArray) {
   const io::ArrayFile file = saved(Progress{array(1), 7});
   EXPECT_EQ(file.load(Progress{}).epoch, 7);
   EXPECT_EQ(file.load(0, "epoch"), 7);
+  const TemporaryFolder other;
+  io::save_safetensors(other.path() / "x", array(1.F), {{"epoch", "7"}});
+  EXPECT_ERROR("no static value \"epoch\"",
+               io::SafetensorsFile(other.path() / "x").load(0, "epoch"));
   EXPECT_ERROR("has no static value \"era\"", file.load(0, "era"));
   EXPECT_EQ(file.names(), std::vector<std::string>{"weight"});
 }
