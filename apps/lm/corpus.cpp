@@ -83,9 +83,12 @@ Corpus Corpus::read_for_run(const Source& source, const fs::path& folder, const 
 }
 
 void Corpus::remember_for(const fs::path& folder) const {
-  if (source.file) remember_place(hash(), *source.file);
-  if (std::error_code ignored; is_symlink(link_in(folder), ignored))
-    remove(link_in(folder), ignored);
+  std::error_code ignored;
+  // The old link stays if it is all that records where this text is.
+  if (source.file && !remember_place(hash(), *source.file) &&
+      equivalent(link_in(folder), *source.file, ignored))
+    return;
+  if (is_symlink(link_in(folder), ignored)) remove(link_in(folder), ignored);
 }
 
 std::string Corpus::name() const {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "lm/extension.hpp"
 #include "lm/pretrained.hpp"
 #include "lm/text.hpp"
 
@@ -101,8 +102,12 @@ Checkpoint start_resumed(Checkpoint checkpoint, const TrainOptions& options, con
     settings.steps = flags.values.steps;
     if (checkpoint.latest.step() > settings.cooldown_start()) {
       throw sy::Error(
-          fmt::format("{} has gone too far to end at step {}; raise --steps, or leave it out", run,
-                      settings.steps));
+          fmt::format("{} has gone too far to end at step {}; raise --steps, or leave it out{}",
+                      run, settings.steps,
+                      resumable_in(options.folder) == options.folder
+                          ? ""
+                          : fmt::format(". To give up its extension, delete {}",
+                                        quote(extension_of(options.folder)))));
     }
   }
   Settings wanted = options.preset ? flags.applied_to(settings_of(*options.preset)) : flags.values;

@@ -18,14 +18,16 @@ fs::path places_folder() {
 
 }  // namespace
 
-void remember_place(const std::string& hash, const fs::path& file) {
+bool remember_place(const std::string& hash, const fs::path& file) {
   const fs::path folder = places_folder();
   std::error_code ignored;
-  if (folder.empty() || !is_regular_file(file, ignored)) return;
+  if (folder.empty() || !is_regular_file(file, ignored)) return false;
   create_directories(folder, ignored);
   permissions(folder, fs::perms::owner_all, ignored);
   const fs::path target = canonical(file, ignored);
-  create_symlink(target, folder / fmt::format("{}-{:x}", hash, hash_value(target)), ignored);
+  const fs::path link = folder / fmt::format("{}-{:x}", hash, hash_value(target));
+  create_symlink(target, link, ignored);
+  return is_symlink(link, ignored);
 }
 
 std::vector<fs::path> remembered_places(const std::string& hash) {

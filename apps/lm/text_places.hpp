@@ -8,8 +8,8 @@
 
 namespace lm {
 
-/// It only saves typing --data, so a failure is no error.
-void remember_place(const std::string& hash, const std::filesystem::path& file);
+/// It only saves typing --data, so a failure is no error, and returns false.
+bool remember_place(const std::string& hash, const std::filesystem::path& file);
 
 /// The files may since have changed or gone.
 std::vector<std::filesystem::path> remembered_places(const std::string& hash);

@@ -132,6 +132,8 @@ int run_train(const TrainOptions& asked) {
   std::optional<Checkpoint> stored = options.resume ? std::optional(load(origin)) : std::nullopt;
   const std::int64_t stored_steps = stored ? stored->settings.steps : 0;
   const bool was_finished = stored && stored->latest.step() == stored_steps;
+  // Without its link, only a new checkpoint can say that such a run is not on the plays.
+  const bool lacks_record = stored && stored->text.origin == TextRecord::Origin::unrecorded;
   const Corpus corpus = stored ? Corpus::read_for_run(options.source, folder, stored->text)
                                : Corpus::read(options.source);
   Checkpoint run =
@@ -157,7 +159,7 @@ int run_train(const TrainOptions& asked) {
   corpus.remember_for(folder);
   if (team.leads() && !options.resume) discard_extension(folder);
   if (team.leads()) create_directories(work);
-  if (settings.steps != stored_steps) {
+  if (settings.steps != stored_steps || lacks_record) {
     team.save(work, run);
     journal.write(RunState::running);
   }

@@ -1,7 +1,7 @@
 // In the cache, for the model MAKER/NAME:
-//   hub/MAKER--NAME           The checked files. `.contents` lists their names and sizes.
-//   hub/.MAKER--NAME.partial  A download that is under way or was stopped, each file under its
-//   hash. models/MAKER--NAME        What release 0.1 downloaded, unchecked. It is never changed.
+// - hub/MAKER--NAME has the checked files. `.contents` lists their names and sizes.
+// - hub/.MAKER--NAME.partial is a download that is under way or was stopped.
+// - models/MAKER--NAME is what release 0.1 downloaded, unchecked. It is never changed.
 #include "models/hub.hpp"
 
 #include <fcntl.h>
@@ -77,7 +77,7 @@ void download_model(const std::string& name, const GatherFiles& gather, const Hu
             const fs::path path = work / remote->hash / file;
             for (const fs::path& folder : {target, older}) {
               if (std::error_code ignored; remote->matches(folder / file))
-                create_hard_link(folder / file, path, ignored);
+                create_hard_link(canonical(folder / file), path, ignored);
             }
             repository.download(*remote, path);
             return files[file] = path;
@@ -111,12 +111,12 @@ fs::path fetch_model(const std::string& name, const GatherFiles& gather,
   fs::path checked = options.cache / "hub" / key;
   if (is_whole(checked)) return checked;
 
+  // A copy in Hugging Face's cache, or from release 0.1, is checked too if the hub answers.
   const fs::path theirs = options.their_cache / ("models--" + key);
+  fs::path unchecked = options.cache / "models" / key;
   if (std::string commit; std::ifstream(theirs / "refs/main") >> commit &&
                           has_all(theirs / "snapshots" / commit, gather))
-    return theirs / "snapshots" / commit;
-
-  fs::path unchecked = options.cache / "models" / key;
+    unchecked = theirs / "snapshots" / commit;
   const bool has_unchecked = has_all(unchecked, gather);
   if (options.offline) {
     if (has_unchecked) return unchecked;

@@ -83,6 +83,13 @@ TEST_F(Lm, ARunWhoseEncodingWasGuessedGoesOn) {
   std::filesystem::create_symlink(text, at("run/training-text.link"));
   EXPECT_NEAR(nlohmann::json::parse(use("eval", "run", {"--json"}).out)["model_loss"], 2.059307,
               1e-5);
+  setenv("XDG_STATE_HOME", text_.c_str(), 1);  // Nothing can be written there.
+  EXPECT_EQ(resume("run").status, 0);
+  EXPECT_TRUE(std::filesystem::is_symlink(at("run/training-text.link")));
+  setenv("XDG_STATE_HOME", at("state").c_str(), 1);
+  std::filesystem::create_directory(at("shared"));
+  std::filesystem::copy(at("run/checkpoint.safetensors"), at("shared"));
+  EXPECT_TRUE(refused(use("eval", "shared"), "cannot find the text of the run"));
   const Outcome longer =
       Process({"systole-lm", "train", "--out", at("run"), "--resume", "--steps", "20"}).finish();
   EXPECT_NE(longer.out.find("cafe.txt\" in \"WINDOWS-1252\""), std::string::npos) << longer.err;
