@@ -34,19 +34,21 @@ bool is_in_groups(std::string_view text, char mark) {
 }
 
 /// Puts the cell into `plain` with its sign as `from_chars` wants it, and without the spaces or
-/// apostrophes that separate thousands in some countries.
-void copy_plainly(std::string_view cell, std::string& plain) {
+/// apostrophes that separate thousands in some countries. Returns whether it dropped any of those.
+bool copy_plainly(std::string_view cell, std::string& plain) {
   if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
   plain = cell;
   if (std::ranges::all_of(cell, [](unsigned char each) { return each > '\'' && each < 0x80; }))
-    return;
+    return false;
   if (plain.starts_with("\u2212")) plain.replace(0, 3, "-");
   for (const std::string_view mark : {"'", "\u2019", "\u00a0", "\u202f"}) {
     for (std::size_t at = plain.rfind(mark); at != std::string::npos; at = plain.rfind(mark, at))
       plain.replace(at, mark.size(), " ");
   }
   const std::string_view whole = std::string_view(plain).substr(0, plain.find_first_of(".,"));
-  if (plain.rfind(' ') < whole.size() && is_in_groups(whole, ' ')) std::erase(plain, ' ');
+  const bool is_grouped = plain.rfind(' ') < whole.size() && is_in_groups(whole, ' ');
+  if (is_grouped) std::erase(plain, ' ');
+  return is_grouped;
 }
 
 /// Drops the thousands separators, and makes the decimal mark a point.
@@ -96,15 +98,14 @@ CsvNumbers::CsvNumbers(DType dtype, char separator, std::optional<char> decimal)
       decimal_(decimal) {}
 
 std::optional<std::uint64_t> CsvNumbers::read(std::string_view cell) {
-  copy_plainly(cell, plain_);
+  const bool had_spaces = copy_plainly(cell, plain_);
   if (const auto mark = std::ranges::find_if(plain_, is_mark); !decimal_ && mark != plain_.end()) {
     Mark& seen = *mark == ',' ? comma_ : point_;
     if (seen.example.empty()) seen.example = cell;
     seen.is_surely_decimal = seen.is_surely_decimal || !is_in_groups(plain_, *mark);
     *mark = '.';
-  } else if (!decimal_ && separator_ == ',' && plain_.size() >= 4 &&
-             cell[cell.size() - 4] != plain_[plain_.size() - 4] && is_number(cell)) {
-    // A thousands separator was dropped. Countries that write 1 250 also write a decimal comma.
+  } else if (!decimal_ && separator_ == ',' && had_spaces) {
+    // Countries that write 1 250 also write a decimal comma.
     fail(
         "may end at a decimal comma; if so, begin the file with the line sep=; and if not, set "
         "`decimal` to '.'");

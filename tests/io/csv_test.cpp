@@ -180,6 +180,7 @@ TEST_F(Csv, ACommaIsNotTakenForADecimalMarkOrASeparatorOnAHint) {
   EXPECT_TRUE(is(load("sep=;\n1 250,5\n12 500,5\n"), "f32[2,1]", {1250.5, 12500.5}));
   EXPECT_TRUE(is(load("1 250,5\n", {.decimal = '.'}), "f32[1,2]", {1250, 5}));
   EXPECT_TRUE(is(load("+1250,\u22121250\n"), "f32[1,2]", {1250, -1250}));
+  EXPECT_TRUE(is(load("1,\u2212123\n"), "f32[1,2]", {1, -123}));
 }
 
 TEST_F(Csv, TwoColumnsThatPandasNumberedAreNotTakenForData) {
