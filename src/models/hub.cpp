@@ -76,8 +76,10 @@ void download_model(const std::string& name, const GatherFiles& gather, const Hu
             create_directories(work / remote->hash);
             const fs::path path = work / remote->hash / file;
             for (const fs::path& folder : {target, older}) {
-              if (std::error_code ignored; remote->matches(folder / file))
-                create_hard_link(canonical(folder / file), path, ignored);
+              if (!remote->matches(folder / file)) continue;
+              std::error_code error;
+              create_hard_link(canonical(folder / file), path, error);
+              if (!error) return files[file] = path;
             }
             repository.download(*remote, path);
             return files[file] = path;
@@ -113,11 +115,12 @@ fs::path fetch_model(const std::string& name, const GatherFiles& gather,
 
   // A copy in Hugging Face's cache, or from release 0.1, is checked too if the hub answers.
   const fs::path theirs = options.their_cache / ("models--" + key);
-  fs::path unchecked = options.cache / "models" / key;
-  if (std::string commit; std::ifstream(theirs / "refs/main") >> commit &&
-                          has_all(theirs / "snapshots" / commit, gather))
-    unchecked = theirs / "snapshots" / commit;
-  const bool has_unchecked = has_all(unchecked, gather);
+  std::string commit;
+  std::ifstream(theirs / "refs/main") >> commit;
+  const fs::path snapshot = theirs / "snapshots" / commit;
+  const bool has_theirs = !commit.empty() && has_all(snapshot, gather);
+  fs::path unchecked = has_theirs ? snapshot : options.cache / "models" / key;
+  const bool has_unchecked = has_theirs || has_all(unchecked, gather);
   if (options.offline) {
     if (has_unchecked) return unchecked;
     throw Error(
