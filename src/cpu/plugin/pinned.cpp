@@ -14,10 +14,6 @@ constexpr std::size_t kPinnedCodeBytes = 0x4e94130;
 constexpr std::size_t kPinnedCodeBytes = 0x871a1a0;
 #endif
 
-int forget_destructor(void (* /*destroy*/)(void*), void* /*variable*/, void* /*library*/) {
-  return 0;
-}
-
 }  // namespace
 
 bool is_pinned_build(const pjrt::Plugin& plugin) {
@@ -28,8 +24,8 @@ void patch_plugin(const pjrt::Plugin& plugin) {
   if (!is_pinned_build(plugin)) return;
   cache_blocks_of(plugin.address());
   // oneDNN makes many static variables during its first run. `exit` would destroy them before it
-  // waits for the runs in flight (pjrt/exit.hpp), so they are never destroyed.
-  redirect(plugin.address(), "__cxa_atexit", reinterpret_cast<void*>(forget_destructor));
+  // waits for the runs in flight (pjrt/exit.hpp).
+  keep_statics_of(plugin.address());
 }
 
 }  // namespace systole::detail::cpu

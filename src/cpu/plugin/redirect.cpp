@@ -69,6 +69,10 @@ LoadedLibrary library_holding(const void* address) {
   return search.second;
 }
 
+int forget_destructor(void (* /*destroy*/)(void*), void* /*variable*/, void* /*library*/) {
+  return 0;
+}
+
 }  // namespace
 
 std::size_t code_bytes(const void* address) {
@@ -91,6 +95,10 @@ bool redirect(const void* address, std::string_view function, void* replacement)
       return library.write(library.base + call.r_offset, replacement);
   }
   return false;
+}
+
+void keep_statics_of(const void* address) {
+  redirect(address, "__cxa_atexit", reinterpret_cast<void*>(forget_destructor));
 }
 
 }  // namespace systole::detail::cpu

@@ -9,6 +9,9 @@ namespace systole::detail::cpu {
 /// `address`, and no other is touched. Returns false if it has no such entry.
 bool redirect(const void* address, std::string_view function, void* replacement);
 
+/// The static variables that such a library makes from now on are never destroyed.
+void keep_statics_of(const void* address);
+
 /// The size of the machine code of the loaded library that holds `address`.
 std::size_t code_bytes(const void* address);
 

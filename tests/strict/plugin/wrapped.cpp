@@ -13,9 +13,7 @@ const PJRT_Api& api() {
     void* entry = dlsym(library, "GetPjrtApi");
     // Systole cannot see the wrapped plugin, so this does for it what `cpu::patch_plugin` would:
     // its static variables must outlive a run that is in flight at exit.
-    int (*forget_destructor)(void (*)(void*), void*, void*) = [](auto, auto, auto) { return 0; };
-    systole::detail::cpu::redirect(entry, "__cxa_atexit",
-                                   reinterpret_cast<void*>(forget_destructor));
+    systole::detail::cpu::keep_statics_of(entry);
     return reinterpret_cast<const PJRT_Api* (*)()>(entry)();
   }();
   return *table;
