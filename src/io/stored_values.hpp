@@ -1,6 +1,5 @@
-// A tree's static values in a file: a JSON object from each one's name to its list of texts, such
-// as
-// {"epoch":["7"],"stride":["2","2"]}.
+// A tree's static values in a file: a JSON object from each one's name to its list of texts,
+// such as {"epoch":["7"],"stride":["2","2"]}.
 #pragma once
 
 #include <map>

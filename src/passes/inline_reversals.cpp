@@ -6,9 +6,8 @@ namespace systole::detail::passes {
 
 using namespace ir;
 
-Region inline_reversals(const Region& graph) {
-  if (!contains(*graph, Op::reverse_loop)) return graph;
-  return rewrite_graph(*graph, [](const Rewriting& now, const Instruction& each) -> Replacement {
+Region inline_reversals(const Graph& graph) {
+  return rewrite_graph(graph, [](const Rewriting& now, const Instruction& each) -> Replacement {
     if (each.operation.op != Op::reverse_loop) return std::nullopt;
     return now.builder.inline_graph(*each.operation.regions[0], now.operands(each));
   });

@@ -66,7 +66,7 @@ class Locator {
     const std::string_view name = operation.source.function;
     const std::string inside =
         fmt::format(", inside {}{}", name.empty() ? to_string(operation.op) : name, place);
-    if (operation.op != Op::scan && operation.op != Op::while_loop && operation.op != Op::cond) {
+    if (!is_loop(operation) && operation.op != Op::cond) {
       return run(*operation.regions[0], in, inside, builder);
     }
 
