@@ -10,6 +10,7 @@
 #include <isl/space.h>
 #include <isl/val.h>
 
+#include <bit>
 #include <limits>
 
 namespace systole::detail::lift {
@@ -32,7 +33,37 @@ std::int64_t saturated(isl_val* value, std::int64_t unknown) {
   return number;
 }
 
+/// Numbers that tell these two forms from any others.
+std::vector<std::int64_t> key_of(const AffineForm& first, const AffineForm& second) {
+  std::vector<std::int64_t> key{first.constant, second.constant, std::ssize(first.factors)};
+  for (const AffineForm* form : {&first, &second}) {
+    for (const auto& [atom, factor] : form->factors)
+      key.insert(key.end(), {std::bit_cast<std::int64_t>(atom), factor});
+  }
+  return key;
+}
+
 }  // namespace
+
+enum class SetSpace::Request : std::uint8_t {
+  all,
+  none,
+  nonnegative,
+  zero,
+  multiple,
+  both,
+  either,
+  difference,
+  as_second,
+  without_second,
+};
+
+struct IntegerSet::Answer {
+  std::int64_t number;
+  std::shared_ptr<isl_set> set;
+  std::optional<bool> is_empty = std::nullopt;
+  std::map<std::vector<std::int64_t>, Interval> bounds = {};
+};
 
 struct SetSpace::Expression {
   static isl_aff* of(const SetSpace& owner, const AffineForm& first, const AffineForm& second) {
@@ -72,83 +103,112 @@ isl_ctx* SetSpace::ask() const {
   return context_.get();
 }
 
-IntegerSet SetSpace::all() { return {*this, isl_set_universe(isl_space_set_alloc(ask(), 0, 0))}; }
+IntegerSet SetSpace::made(Request request, std::vector<std::int64_t> operands,
+                          FunctionRef<isl_set*()> make) {
+  operands.push_back(static_cast<std::int64_t>(request));
+  std::shared_ptr<IntegerSet::Answer>& answer = answers_[std::move(operands)];
+  if (!answer) {
+    ask();
+    answer = std::make_shared<IntegerSet::Answer>(
+        IntegerSet::Answer{std::ssize(answers_), {make(), isl_set_free}});
+  }
+  return {*this, *answer};
+}
 
-IntegerSet SetSpace::none() { return {*this, isl_set_empty(isl_space_set_alloc(ask(), 0, 0))}; }
+IntegerSet SetSpace::combined(Request request, const IntegerSet& a, const IntegerSet& b,
+                              isl_set* (*how)(isl_set*, isl_set*)) {
+  return made(request, {a.answer_->number, b.answer_->number},
+              [&] { return how(a.copy(), b.copy()); });
+}
+
+IntegerSet SetSpace::all() {
+  return made(Request::all, {}, [&] { return isl_set_universe(isl_space_set_alloc(ask(), 0, 0)); });
+}
+
+IntegerSet SetSpace::none() {
+  return made(Request::none, {}, [&] { return isl_set_empty(isl_space_set_alloc(ask(), 0, 0)); });
+}
 
 IntegerSet SetSpace::nonnegative(const AffineForm& first, const AffineForm& second) {
-  return {*this, isl_pw_aff_nonneg_set(isl_pw_aff_from_aff(Expression::of(*this, first, second)))};
+  return made(Request::nonnegative, key_of(first, second), [&] {
+    return isl_pw_aff_nonneg_set(isl_pw_aff_from_aff(Expression::of(*this, first, second)));
+  });
 }
 
 IntegerSet SetSpace::zero(const AffineForm& first, const AffineForm& second) {
-  return {*this,
-          isl_set_from_basic_set(isl_aff_zero_basic_set(Expression::of(*this, first, second)))};
+  return made(Request::zero, key_of(first, second), [&] {
+    return isl_set_from_basic_set(isl_aff_zero_basic_set(Expression::of(*this, first, second)));
+  });
 }
 
 IntegerSet SetSpace::multiple(const AffineForm& form, std::int64_t divisor) {
-  isl_aff* rest =
-      isl_aff_mod_val(Expression::of(*this, form, {}), isl_val_int_from_si(ask(), divisor));
-  return {*this, isl_set_from_basic_set(isl_aff_zero_basic_set(rest))};
+  return made(Request::multiple, key_of(form, {divisor}), [&] {
+    isl_aff* rest =
+        isl_aff_mod_val(Expression::of(*this, form, {}), isl_val_int_from_si(ask(), divisor));
+    return isl_set_from_basic_set(isl_aff_zero_basic_set(rest));
+  });
 }
 
-IntegerSet::IntegerSet(SetSpace& space, isl_set* set) : space_(&space), set_(set, isl_set_free) {}
+isl_set* IntegerSet::copy() const { return isl_set_copy(answer_->set.get()); }
 
-IntegerSet operator&(const IntegerSet& a, const IntegerSet& b) {
-  return a.combined(b, isl_set_intersect);
+IntegerSet IntegerSet::operator&(const IntegerSet& other) const {
+  return space_->combined(SetSpace::Request::both, *this, other, isl_set_intersect);
 }
 
-IntegerSet operator|(const IntegerSet& a, const IntegerSet& b) {
-  return a.combined(b, isl_set_union);
+IntegerSet IntegerSet::operator|(const IntegerSet& other) const {
+  return space_->combined(SetSpace::Request::either, *this, other, isl_set_union);
 }
 
-IntegerSet operator-(const IntegerSet& a, const IntegerSet& b) {
-  return a.combined(b, isl_set_subtract);
-}
-
-IntegerSet IntegerSet::combined(const IntegerSet& other,
-                                isl_set* (*how)(isl_set*, isl_set*)) const {
-  space_->ask();
-  return {*space_, how(isl_set_copy(set_.get()), isl_set_copy(other.set_.get()))};
+IntegerSet IntegerSet::operator-(const IntegerSet& other) const {
+  return space_->combined(SetSpace::Request::difference, *this, other, isl_set_subtract);
 }
 
 bool IntegerSet::is_surely_empty() const {
-  space_->ask();
-  return isl_set_is_empty(set_.get()) == isl_bool_true;
+  if (!answer_->is_empty) {
+    space_->ask();
+    answer_->is_empty = isl_set_is_empty(answer_->set.get()) == isl_bool_true;
+  }
+  return *answer_->is_empty;
 }
 
-int IntegerSet::pieces() const { return isl_set_n_basic_set(set_.get()); }
+int IntegerSet::pieces() const { return isl_set_n_basic_set(answer_->set.get()); }
 
 Interval IntegerSet::bounds(const AffineForm& form) const {
   using Limits = std::numeric_limits<std::int64_t>;
   if (is_surely_empty()) return {0, -1};
-  isl_aff* value = SetSpace::Expression::of(*space_, form, {});
-  const Interval found{saturated(isl_set_min_val(set_.get(), value), Limits::min()),
-                       saturated(isl_set_max_val(set_.get(), value), Limits::max())};
-  isl_aff_free(value);
-  return found;
+  const auto [found, is_new] = answer_->bounds.try_emplace(key_of(form, {}));
+  if (is_new) {
+    isl_aff* value = SetSpace::Expression::of(*space_, form, {});
+    found->second = {saturated(isl_set_min_val(answer_->set.get(), value), Limits::min()),
+                     saturated(isl_set_max_val(answer_->set.get(), value), Limits::max())};
+    isl_aff_free(value);
+  }
+  return found->second;
 }
 
 IntegerSet IntegerSet::as_second() const {
-  isl_ctx* context = space_->ask();
-  isl_set* set = isl_set_copy(set_.get());
-  for (int i = 0; i < isl_set_dim(set, isl_dim_param); ++i) {
-    isl_id* id = isl_set_get_dim_id(set, isl_dim_param, i);
-    const auto* atom = static_cast<Term>(isl_id_get_user(id));
-    isl_id_free(id);
-    if (space_->varies_(atom))
-      set = isl_set_set_dim_id(set, isl_dim_param, i, id_of(context, atom, true));
-  }
-  return {*space_, set};
+  return space_->made(SetSpace::Request::as_second, {answer_->number}, [&] {
+    isl_set* set = copy();
+    for (int i = 0; i < isl_set_dim(set, isl_dim_param); ++i) {
+      isl_id* id = isl_set_get_dim_id(set, isl_dim_param, i);
+      const auto* atom = static_cast<Term>(isl_id_get_user(id));
+      isl_id_free(id);
+      if (space_->varies_(atom))
+        set = isl_set_set_dim_id(set, isl_dim_param, i, id_of(isl_set_get_ctx(set), atom, true));
+    }
+    return set;
+  });
 }
 
 IntegerSet IntegerSet::without_second() const {
-  space_->ask();
-  isl_set* set = isl_set_copy(set_.get());
-  for (int i = isl_set_dim(set, isl_dim_param) - 1; i >= 0 && set != nullptr; --i) {
-    if (std::string_view(isl_set_get_dim_name(set, isl_dim_param, i)) == kSecondCopy)
-      set = isl_set_project_out(set, isl_dim_param, i, 1);
-  }
-  return {*space_, set};
+  return space_->made(SetSpace::Request::without_second, {answer_->number}, [&] {
+    isl_set* set = copy();
+    for (int i = isl_set_dim(set, isl_dim_param) - 1; i >= 0 && set != nullptr; --i) {
+      if (std::string_view(isl_set_get_dim_name(set, isl_dim_param, i)) == kSecondCopy)
+        set = isl_set_project_out(set, isl_dim_param, i, 1);
+    }
+    return set;
+  });
 }
 
 }  // namespace systole::detail::lift

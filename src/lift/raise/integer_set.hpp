@@ -1,6 +1,8 @@
 // Sets of values of atoms, bounded by affine constraints. isl answers the questions about them
 // exactly. Where that would take too long, each gives the answer that proves nothing.
 //
+// A nest asks the same questions many times over, so each is put to isl once.
+//
 // A set may speak of two instances of a statement. Each atom then has a second copy.
 #pragma once
 
@@ -8,6 +10,7 @@
 #include <memory>
 
 #include "lift/raise/affine_form.hpp"
+#include "systole/detail/function_ref.hpp"
 
 struct isl_ctx;
 struct isl_set;
@@ -18,9 +21,9 @@ class SetSpace;
 
 class IntegerSet {
  public:
-  friend IntegerSet operator&(const IntegerSet& a, const IntegerSet& b);
-  friend IntegerSet operator|(const IntegerSet& a, const IntegerSet& b);
-  friend IntegerSet operator-(const IntegerSet& a, const IntegerSet& b);
+  IntegerSet operator&(const IntegerSet& other) const;
+  IntegerSet operator|(const IntegerSet& other) const;
+  IntegerSet operator-(const IntegerSet& other) const;
 
   bool is_surely_empty() const;
   /// How many convex sets it is the union of.
@@ -35,11 +38,12 @@ class IntegerSet {
 
  private:
   friend class SetSpace;
-  IntegerSet(SetSpace& space, isl_set* set);
-  IntegerSet combined(const IntegerSet& other, isl_set* (*how)(isl_set*, isl_set*)) const;
+  struct Answer;
+  IntegerSet(SetSpace& space, Answer& answer) : space_(&space), answer_(&answer) {}
+  isl_set* copy() const;
 
   SetSpace* space_;
-  std::shared_ptr<isl_set> set_;
+  Answer* answer_;
 };
 
 /// It must outlive its sets.
@@ -63,8 +67,16 @@ class SetSpace {
   /// Starts a question, which may take a fixed amount of work.
   isl_ctx* ask() const;
 
+  enum class Request : std::uint8_t;
+  /// `make` runs only if no set has been made by this request with these operands.
+  IntegerSet made(Request request, std::vector<std::int64_t> operands,
+                  FunctionRef<isl_set*()> make);
+  IntegerSet combined(Request request, const IntegerSet& a, const IntegerSet& b,
+                      isl_set* (*how)(isl_set*, isl_set*));
+
   std::function<bool(Term)> varies_;
   std::shared_ptr<isl_ctx> context_;
+  std::map<std::vector<std::int64_t>, std::shared_ptr<IntegerSet::Answer>> answers_;
 };
 
 }  // namespace systole::detail::lift
