@@ -121,7 +121,7 @@ add_corpus(systole_lift_tests SOURCES corpus/heap.cpp NAMESPACE corpus FUNCTIONS
 add_corpus(systole_lift_tests SOURCES corpus/containers.cpp NAMESPACE corpus FUNCTIONS
   weighted_total consumed cumulated extend rescale conjugated only_positive ramp_or_flat transposed
   row_products ragged_total staircase delayed shouted Stack::score Stack::decay
-  "Polynomial::operator()" smooth_strip tuned_series chebyshev_fit)
+  "Polynomial::operator()" smooth_strip Linkage::reach by_widths mixed_keys tuned_series chebyshev_fit)
 add_corpus(systole_lift_tests SOURCES corpus/recursion.cpp NAMESPACE corpus FUNCTIONS
   fibonacci ackermann adaptive_area quicksorted_median nested_radical hops_to_one traced_root
   streamed_sum counted_aloud)

@@ -230,6 +230,75 @@ TEST(LiftedClasses, ArraysThatDoNotFitAreNamed) {
   EXPECT_ERROR("use vmap", lifted(cumulated)(zeros({2, 2})));
 }
 
+Grid random_grid(int rows, int columns, Random& random) {
+  Grid grid{rows, columns, Vector(static_cast<std::size_t>(rows) * columns)};
+  for (double& cell : grid.cells) cell = random.real(-0.7, 0.7);
+  return grid;
+}
+
+class LiftedLinkage : public ::testing::Test {
+ protected:
+  LiftedLinkage() {
+    for (int i = 0; i < 20; ++i) {
+      linkage_.parents.push_back(i == 0 ? -1 : random_.integer(0, i - 1));
+      linkage_.joints.push_back(random_grid(3, 3, random_));
+    }
+  }
+  Random random_{1};
+  Linkage linkage_;
+  const Vector angles_ = whole_numbers(20);
+  const Grid points_ = random_grid(3, 100, random_);
+};
+
+TEST_F(LiftedLinkage, AParentThatIsDataChoosesTheMatrix) {
+  EXPECT_NEAR(lifted(&Linkage::reach)(linkage_, angles_, points_).item<double>(),
+              linkage_.reach(angles_, points_), 1e-11);
+}
+
+TEST_F(LiftedLinkage, TheGradientGoesToEachOfManySmallArrays) {
+  const auto reach = lifted(&Linkage::reach);
+  Fields weights = reach.to_arrays<0>(linkage_);
+  const Array parents = weights.extract("parents").mapped();
+  const auto whole = [&](Fields model) {
+    model["parents"] = parents;
+    return model;
+  };
+  const auto loss = [&](const Fields& model) { return reach(whole(model), angles_, points_); };
+  const Linkage gradient = reach.from_arrays<0>(whole(jit(grad(loss))(weights)));
+  for (const std::size_t joint : {0, 7, 19}) {
+    constexpr double kStep = 1e-6;
+    Linkage above = linkage_, below = linkage_;
+    above.joints[joint].cells[5] += kStep;
+    below.joints[joint].cells[5] -= kStep;
+    EXPECT_NEAR(gradient.joints.at(joint).cells.at(5),
+                (above.reach(angles_, points_) - below.reach(angles_, points_)) / (2 * kStep),
+                1e-6);
+  }
+}
+
+TEST(LiftedCapturedIntegers, GiveSizesBeyondTheCapacity) {
+  const std::vector<std::size_t> widths{10'000, 3, 1};
+  const Vector weights = whole_numbers(70'003), input = whole_numbers(4);
+  const auto f = lifted(by_widths);
+  const Array sizes = array(widths);
+  const auto captured = jit([&](const Array& x) {
+    EXPECT_NE(f.report(sizes, weights, x).find("dot_general"), std::string::npos);
+    return f(sizes, weights, x);
+  });
+  EXPECT_EQ(captured(array(input)).item<double>(), by_widths(widths, weights, input));
+  EXPECT_ERROR("with_capacity", jit(f)(sizes, array(weights), array(input)).item<double>());
+}
+
+TEST(LiftedCapturedIntegers, KeepTheirBitsAndAreNotTakenForEachOther) {
+  const std::vector<std::int8_t> shifts{-128, -1, 127};
+  for (const std::uint64_t last : {~std::uint64_t{0}, std::uint64_t{5}}) {
+    const std::vector<std::uint64_t> keys{1, std::uint64_t{1} << 63, last};
+    const Array known = array(keys), narrow = array(shifts);
+    const auto f = jit([&](const Array& x) { return x + lifted(mixed_keys)(known, narrow, 3); });
+    EXPECT_EQ(f(zeros({}, u64)).item<std::uint64_t>(), mixed_keys(keys.data(), shifts.data(), 3));
+  }
+}
+
 class LiftedGlobals : public ::testing::Test {
  protected:
   ~LiftedGlobals() override {

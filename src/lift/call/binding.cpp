@@ -15,6 +15,44 @@ std::string quoted(const std::string& path) {
   return path.empty() ? "it" : fmt::format("`{}`", path);
 }
 
+/// Many small arrays of one size, such as the matrices of a skeleton's bones, become the rows of
+/// one block. A loop over them then has affine addresses, and need not be unrolled.
+void pool_alike_blocks(Binding& binding) {
+  constexpr std::int64_t kFewestRows = 8, kMostRowBytes = 2048;
+  std::vector<bool> has_leaf(binding.blocks.size());
+  for (const Binding::Leaf& leaf : binding.leaves) has_leaf[leaf.block] = true;
+  std::map<std::pair<const Argument*, std::int64_t>, std::vector<std::size_t>> alike;
+  for (std::size_t i = 1; i < binding.blocks.size(); ++i) {
+    const auto& [element, count, rows] = binding.blocks[i];
+    if (has_leaf[i] && rows == 0 && element->buffers.empty() && count > 0 &&
+        count * element->size <= kMostRowBytes)
+      alike[{element, count}].push_back(i);
+  }
+  // Where each block that moves now starts.
+  std::map<std::size_t, std::pair<std::size_t, std::int64_t>> moved;
+  for (const auto& [type, members] : alike) {
+    const auto [element, count] = type;
+    const std::int64_t rows = std::ssize(members);
+    if (rows < kFewestRows) continue;
+    for (std::int64_t row = 0; row < rows; ++row) {
+      moved[members[row]] = {members[0], row * count * element->size};
+      binding.blocks[members[row]].count = 0;
+    }
+    binding.blocks[members[0]] = {element, rows * count, rows};
+  }
+  const auto follow = [&](std::size_t& block, std::int64_t& offset) {
+    const auto found = moved.find(block);
+    if (found == moved.end()) return;
+    block = found->second.first;
+    offset += found->second.second;
+  };
+  for (Binding::Leaf& leaf : binding.leaves) follow(leaf.block, leaf.field.offset);
+  for (Binding::Known& known : binding.known) {
+    follow(known.block, known.offset);
+    if (known.target) follow(*known.target, known.value);
+  }
+}
+
 class Binder {
  public:
   Binder(const Program& program, const std::map<std::string, Shape>& given) : program_(program) {
@@ -36,6 +74,7 @@ class Binder {
     if (!unused_.empty() && unused_.begin()->empty())
       fail("needs an array for each of its members, got one array");
     if (!unused_.empty()) fail("has no member `{}`", *unused_.begin());
+    if (!argument.writable) pool_alike_blocks(binding_);
     return std::move(binding_);
   }
 

@@ -27,6 +27,8 @@ struct Binding {
   struct Leaf {
     std::size_t block;
     Field field;
+    /// Whether its elements are among the `known`, so that the operand is not read.
+    bool is_known = false;
   };
 
   /// The first is the value itself, and the others are on the heap.

@@ -89,8 +89,8 @@ Specialization specialize(const Program& program, const Bindings& bindings, cons
   ir::Types parameters;
   ir::Types results;
   for (const Binding& binding : bindings) {
-    for (const auto& [block, field] : binding.leaves)
-      parameters.push_back({field.dtype, field.shape});
+    for (const Binding::Leaf& leaf : binding.leaves)
+      parameters.push_back({leaf.field.dtype, leaf.field.shape});
   }
   std::vector<std::vector<std::string>> outputs;
   for (const std::vector<FoundArray>& arrays : run->arrays) {

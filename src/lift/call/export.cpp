@@ -83,7 +83,7 @@ std::string to_stablehlo(const Program& program,
   std::vector<std::string> names(program.result.size > 0 ? 1 : 0, "return");
   for (std::size_t i = 0; i < bindings.size(); ++i) {
     const Argument& parameter = program.parameters[i];
-    for (const auto& [block, field] : bindings[i].leaves)
+    for (const auto& [block, field, is_known] : bindings[i].leaves)
       inputs += describe_array("argument", parameter.name, field.path, {field.dtype, field.shape});
     if (parameter.writable) names.push_back(parameter.name);
   }

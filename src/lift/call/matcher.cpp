@@ -2,13 +2,42 @@
 
 #include <fmt/format.h>
 
+#include "array/partition.hpp"
 #include "array/structure.hpp"
+#include "array/trace.hpp"
 #include "lift/call/host_objects.hpp"
+#include "lift/program/buffers.hpp"
 
 namespace systole::detail::lift {
 namespace {
 
 int kind_of(DType dtype) { return ir::is_complex(dtype) ? 2 : ir::is_float(dtype) ? 1 : 0; }
+
+std::vector<std::int64_t> integers_of(const Array& array) {
+  if (array.dtype() != u64) return array.to_vector<std::int64_t>();
+  const std::vector<std::uint64_t> bits = array.to_vector<std::uint64_t>();
+  return {bits.begin(), bits.end()};
+}
+
+/// Short arrays of integers mostly give structure: the sizes of layers, or the parents in a tree.
+/// Those that `jit` captures cannot change, so the lifted code may as well know them.
+void bind_captured_integers(Given& given) {
+  constexpr std::int64_t kLongest = 256;
+  for (std::size_t i = 0; i < given.arrays.size(); ++i) {
+    const Array& array = given.arrays[i];
+    Binding::Leaf& leaf = given.binding.leaves[i];
+    const DType dtype = leaf.field.dtype;
+    if (kind_of(dtype) != 0 || dtype == boolean || array.shape().empty() ||
+        array.size() > kLongest || Access::cell(array)->origin || mesh_of(array))
+      continue;
+    const std::vector<std::int64_t> values = integers_of(array);
+    const ir::Dims offsets = offsets_of(leaf.field);
+    for (std::size_t k = 0; k < values.size(); ++k)
+      given.binding.known.push_back({leaf.block, offsets[k], real_kind(dtype), values[k]});
+    leaf.is_known = true;
+    given.key += fmt::format("#{}={}", i, fmt::join(values, ","));
+  }
+}
 
 }  // namespace
 
@@ -31,8 +60,10 @@ auto Matcher::in_context(const Work& work) const {
 Given Matcher::match(const LiftedArgument& argument) const {
   if (argument.integer)
     return {bind_integer(parameter_, *argument.integer), {}, fmt::format("={}", *argument.integer)};
-  return match(argument.object ? read(argument.object.get(), argument.size)
-                               : by_path(argument.tree));
+  Given given =
+      match(argument.object ? read(argument.object.get(), argument.size) : by_path(argument.tree));
+  if (trace_options().bake_literals) bind_captured_integers(given);
+  return given;
 }
 
 Given Matcher::match(const Fields& fields) const {
@@ -54,7 +85,8 @@ Given Matcher::match(const Fields& fields) const {
     }
     given.binding = in_context([&] { return bind_buffers(program_, parameter_, shapes); });
   }
-  for (const auto& [block, field] : given.binding.leaves) {
+  for (const Binding::Leaf& leaf : given.binding.leaves) {
+    const Field& field = leaf.field;
     const ir::Type& type = type_of(given.arrays.emplace_back(fields.at(field.path)));
     const ir::Type needed{field.dtype, field.shape};
     const bool converts = kind_of(type.dtype) <= kind_of(field.dtype);

@@ -104,8 +104,12 @@ std::int64_t Run::pass_in(const Binding& binding) {
   for (std::size_t block = 0; block < addresses.size(); ++block)
     addresses[block] = allocate(binding, block);
   store_known(binding, addresses);
-  for (const auto& [block, field] : binding.leaves) {
+  for (const auto& [block, field, is_known] : binding.leaves) {
     if (ir::Type{field.dtype, field.shape}.size() == 0) continue;
+    if (is_known) {
+      ++inputs_;
+      continue;
+    }
     for (const std::int64_t shift : shifts_of(field.dtype))
       place(id_at(addresses[block]), field, shift);
   }

@@ -181,7 +181,7 @@ Symbolic ObjectMemory::get(const Path& path, const Access& access, const Piece& 
   const Object& object = objects_[access.id];
   if (access.by_vectors) {
     const Symbolic whole = vector(path, access.id, piece.kind), index = position(access, piece);
-    if (object.site != nullptr && !whole.known->objects.empty()) {
+    if (object.site != nullptr && (!whole.known->objects.empty() || object.holds_headers())) {
       const Symbolic offset = algebra_.binary(Opcode::add, access.offset, piece.offset);
       if (const std::optional<Symbolic> known = known_vectors_.element(whole, offset))
         return *known;

@@ -54,6 +54,11 @@ struct Object {
   std::size_t vector_of(ScalarKind kind) const {
     return std::ranges::find(kinds, kind) - kinds.begin();
   }
+  /// Whether its elements look like those of a container: pointers beside narrower sizes or flags.
+  bool holds_headers() const {
+    return kinds.size() > 1 && vector_of(kWord) < kinds.size() &&
+           std::ranges::none_of(kinds, &ScalarKind::floating);
+  }
   std::int64_t length_of(ScalarKind kind) const { return (size_of(layout) - 1) / kind.bytes() + 1; }
 };
 

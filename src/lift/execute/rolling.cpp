@@ -359,7 +359,7 @@ class Executor::Rolling {
     return blocks[latch].place;
   }
 
-  /// Whether it changes a pool's records, or an array of pointers on the heap.
+  /// Whether it changes a pool's records, or an array of pointers or headers on the heap.
   bool keeps_books() const {
     return std::ranges::any_of(carried_, [&](const auto& each) {
       const auto& [home, carried] = each;
@@ -368,7 +368,8 @@ class Executor::Rolling {
       if (object.slot > 0 &&
           home.second >= entry_.memory.at(home.first)->size() + Object::kFreedFlags)
         return true;
-      return object.site != nullptr && object.dense && !carried.known.objects.empty();
+      return object.site != nullptr && object.dense &&
+             (!carried.known.objects.empty() || object.holds_headers());
     });
   }
 

@@ -124,6 +124,61 @@ void smooth_strip(Strip& strip) {
     strip.cells[i] += strip.unused == nullptr ? strip.cells[i - 1] : 0;
 }
 
+namespace {
+
+void multiply(const Grid& a, const Grid& b, Grid& product) {
+  product.rows = a.rows;
+  product.columns = b.columns;
+  product.cells = std::vector<double>(static_cast<std::size_t>(a.rows) * b.columns);
+  for (int i = 0; i < a.rows; ++i) {
+    for (int j = 0; j < b.columns; ++j) {
+      for (int k = 0; k < a.columns; ++k)
+        product.cells[i * b.columns + j] += a.cells[i * a.columns + k] * b.cells[k * b.columns + j];
+    }
+  }
+}
+
+}  // namespace
+
+double Linkage::reach(const std::vector<double>& angles, const Grid& points) const {
+  std::vector<Grid> turned(joints.size()), placed(joints.size());
+  for (std::size_t i = 0; i < joints.size(); ++i) {
+    const double c = std::cos(angles[i]), s = std::sin(angles[i]);
+    multiply(joints[i], Grid{3, 3, {c, -s, 0, s, c, 0, 0, 0, 1}}, turned[i]);
+  }
+  const Grid identity{3, 3, {1, 0, 0, 0, 1, 0, 0, 0, 1}};
+  for (std::size_t i = 0; i < joints.size(); ++i)
+    multiply(parents[i] < 0 ? identity : placed[parents[i]], turned[i], placed[i]);
+  double total = 0;
+  for (const Grid& each : placed) {
+    Grid moved;
+    multiply(each, points, moved);
+    for (const double x : moved.cells) total += std::sin(x);
+  }
+  return total;
+}
+
+double by_widths(const std::vector<std::size_t>& widths, const std::vector<double>& weights,
+                 const std::vector<double>& input) {
+  std::vector<double> x = input;
+  const double* next = weights.data();
+  for (const std::size_t width : widths) {
+    std::vector<double> y(width);
+    for (std::size_t i = 0; i < width; ++i) {
+      for (std::size_t j = 0; j < x.size(); ++j) y[i] += next[i * x.size() + j] * x[j];
+    }
+    next += width * x.size();
+    x = std::move(y);
+  }
+  return x[0];
+}
+
+std::uint64_t mixed_keys(const std::uint64_t* keys, const std::int8_t* shifts, int count) {
+  std::uint64_t mixed = 0;
+  for (int i = 0; i < count; ++i) mixed = 31 * mixed + (keys[i] >> 1) + shifts[i];
+  return mixed;
+}
+
 Tuning tuning{2, 3, nullptr};
 double offsets[40] = {1, 2, 3};
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <complex>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
@@ -65,6 +66,26 @@ struct Strip {
   const double* unused;
 };
 void smooth_strip(Strip& strip);
+
+/// It owns its cells, and learns its size when it is first assigned to.
+struct Grid {
+  int rows = 0, columns = 0;
+  std::vector<double> cells;
+};
+
+struct Linkage {
+  /// Each is an earlier joint, or -1.
+  std::vector<int> parents;
+  std::vector<Grid> joints;
+
+  /// The sum over the joints of where each takes the points, with its own angle and its parents'.
+  double reach(const std::vector<double>& angles, const Grid& points) const;
+};
+
+/// A network whose layers have these widths, and whose weights lie end to end.
+double by_widths(const std::vector<std::size_t>& widths, const std::vector<double>& weights,
+                 const std::vector<double>& input);
+std::uint64_t mixed_keys(const std::uint64_t* keys, const std::int8_t* shifts, int count);
 
 // Globals that the host may change.
 struct Tuning {
