@@ -109,7 +109,7 @@ add_corpus(systole_lift_tests SOURCES corpus/workspaces.cpp NAMESPACE corpus FUN
 add_corpus(systole_lift_tests SOURCES corpus/calls.cpp NAMESPACE corpus FUNCTIONS
   one_call calls_side_by_side calls_on_branches calls_in_turn nested_calls
   calls_with_results_in_memory calls_that_may_throw calls_that_could_hang calls_with_a_shortcut
-  calls_that_fail_in_turn calls_that_allocate copied_table tree_price expanded_determinant counted_leaves)
+  calls_that_fail_in_turn calls_that_allocate copied_table tree_price gated_tree expanded_determinant counted_leaves)
 add_corpus(systole_lift_tests SOURCES corpus/heap.cpp NAMESPACE corpus FUNCTIONS
   scratch_by_new scratch_by_malloc small_vectors nested_small_vectors owned_shapes shared_counts
   stored_callbacks priced_by_name spelled_out listed copied_text tabulated mean_of_positives

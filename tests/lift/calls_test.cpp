@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "lift/compare.hpp"
 #include "support/arrays.hpp"
 #include "support/errors.hpp"
@@ -114,6 +116,39 @@ TEST(RepeatedCalls, DependOnTheMemoryThatTheyRead) {
   EXPECT_EQ(value.item<double>(), expanded_determinant(kSide, numbers(a).data()));
   EXPECT_TRUE(agree(slopes, linalg::det(a) * transpose(linalg::inv(a)), 1e-12));
   EXPECT_EQ(lifted(expanded_determinant).report(kSide, a), "");
+}
+
+TEST(WideFormulas, BecomeOperationsOnVectors) {
+  constexpr int kSide = 11;
+  const Array a = noise({kSide, kSide}, 1) + astype(eye(kSide), f64);
+  const auto f = [&](const Array& x) { return lifted(expanded_determinant)(kSide, x); };
+  // The minors take 11 * 2^10 products.
+  EXPECT_LT(std::ranges::count(to_stablehlo(f, a), '\n'), kSide << 9);
+  const auto [values, slopes] = jit(vmap(value_and_grad(f)))(stack({a, 2 * a}));
+  EXPECT_EQ(values[0].item<double>(), expanded_determinant(kSide, numbers(a).data()));
+  EXPECT_TRUE(agree(slopes[1], linalg::det(2 * a) * transpose(linalg::inv(2 * a)), 1e-11));
+}
+
+TEST(WideFormulas, HaveNoNaNFromBranchesThatAreNotTaken) {
+  constexpr int kSteps = 60;
+  const auto by_rows = [](int steps, double x) {
+    std::vector<double> row;
+    for (int ups = 0; ups <= steps; ++ups) row.push_back(std::sin(x * ups) * 0.9);
+    for (int width = steps; width > 0; --width) {
+      for (int ups = 0; ups < width; ++ups) {
+        const double mean = 0.7 * row[ups + 1] - row[ups] / (ups + 4);
+        row[ups] = mean > 0.25 ? std::sqrt(mean) - 0.25 : std::fmax(mean, -0.9);
+      }
+    }
+    return row[0];
+  };
+  ASSERT_EQ(by_rows(9, 0.3), gated_tree(9, 0.3, 0.9));
+  const auto f = [&](const Array& x, const Array& y) { return lifted(gated_tree)(kSteps, x, y); };
+  EXPECT_NE(to_stablehlo(f, array(0.3), array(0.9)).find("tensor<60xf64>"), std::string::npos);
+  const auto [value, slope] = jit(value_and_grad(f))(array(0.3), array(0.9));
+  EXPECT_NEAR(value.item<double>(), by_rows(kSteps, 0.3), 1e-12 * std::abs(by_rows(kSteps, 0.3)));
+  const double difference = (by_rows(kSteps, 0.3 + 1e-7) - by_rows(kSteps, 0.3 - 1e-7)) / 2e-7;
+  EXPECT_NEAR(slope.item<double>(), difference, 1e-6 * std::abs(difference));
 }
 
 TEST(RepeatedCalls, ThatChangeMemoryAreAllMade) {

@@ -1,5 +1,6 @@
 #include "lift/emit/emit.hpp"
 
+#include "lift/emit/bundles.hpp"
 #include "lift/emit/emit_nest.hpp"
 #include "lift/emit/vectors.hpp"
 #include "primitives/regions.hpp"
@@ -56,7 +57,13 @@ class TermEmitter {
   }
 
   void emit_scope(const TermLoop* scope, ir::Builder& builder) {
-    for (const Term term : needed_.in(scope)) {
+    BundleValues bundles(values_);
+    for (const TermList& step : find_bundles(needed_.in(scope))) {
+      const Term term = step[0];
+      if (step.size() > 1) {
+        bundles.define(step, emit_scalar(term, bundles.operands_of(step), slopes_, all_floats_));
+        continue;
+      }
       if (term->form == TermForm::result && !results_.contains(term->loop))
         emit_loop(*term->loop, builder);
       values_[term] = emit_term(term);

@@ -166,6 +166,18 @@ double tree_price(int steps, double up, double strike) {
   return node_price(steps, 0, terms);
 }
 
+static double gated_node(int left, int ups, const double* terms) {
+  if (left == 0) return std::sin(terms[0] * ups) * terms[1];
+  const double mean =
+      0.7 * gated_node(left - 1, ups + 1, terms) - gated_node(left - 1, ups, terms) / (ups + 4);
+  return mean > 0.25 ? std::sqrt(mean) - 0.25 : std::fmax(mean, -terms[1]);
+}
+
+double gated_tree(int steps, double x, double y) {
+  const double terms[] = {x, y};
+  return gated_node(steps, 0, terms);
+}
+
 double expanded_determinant(int n, const double* a) {
   std::vector<char> is_used(n);
   return minor_of(n, a, 0, is_used);

@@ -17,6 +17,8 @@ double calls_that_allocate(double x, double y);
 double copied_table(double x, int k);
 
 double tree_price(int steps, double up, double strike);
+/// A tree whose nodes take a root only where what they get is large enough.
+double gated_tree(int steps, double x, double y);
 double expanded_determinant(int n, const double* a);
 double counted_leaves(int depth, double x);
 
