@@ -60,20 +60,45 @@ struct Iteration {
   Values one_by_one(Builder& builder, Value steps, const Values& operands,
                     const Values& totals) const {
     constexpr std::int64_t kBudget = std::int64_t{256} << 20;
-    const Values all = join(Values{unary(Op::batch_max, steps), steps}, operands, totals);
-    const Region forth =
-        make_region(types_of(take(all, 2 + operands.size())), [&](Builder& inner, const Values& v) {
-          const auto [counters, constants, carry] = cut(v, 2, layout.constants);
-          return step_forth(inner, *pure, v[0], v[1], constants, carry, false);
+    const Region whole =
+        make_region(types_of(join(operands, totals)), [&](Builder& own, const Values& v) {
+          const Values out = own.inline_graph(*parts.primal, take(v, operands.size()));
+          return parts.step_back(own, drop(out, layout.carried), drop(v, operands.size()), {});
         });
-    const auto step = [&](Builder& own, const Values& v) {
-      const Values out = own.inline_graph(*parts.primal, take(v, operands.size()));
-      return parts.step_back(own, drop(out, layout.carried), drop(v, operands.size()), {});
-    };
+    const Mask is_kept = needed_operands(*whole);
+    const Region advance = excerpt(*pure, pick(pure->parameters, is_kept),
+                                   pick(pure->results, drop(is_kept, layout.constants)));
+    const Region retreat = excerpt(
+        *whole, pick(whole->parameters, join(is_kept, Mask(totals.size(), true))), whole->results);
+    const Values start = join(Values{unary(Op::batch_max, steps), steps}, pick(operands, is_kept));
+    const Region forth = make_region(types_of(start), [&](Builder& inner, const Values& v) {
+      const auto [counters, constants, carry] = cut(v, 2, layout.constants);
+      return step_forth(inner, *advance, v[0], v[1], constants, carry, false);
+    });
+    const Values all = join(start, totals);
+    const auto step = [&](Builder& own, const Values& v) { return own.inline_graph(*retreat, v); };
     const Region back = make_region(types_of(all), [&](Builder& inner, const Values& v) {
-      return if_running(inner, v[0], v[1], drop(v, 2), step, drop(v, 2 + operands.size()));
+      return if_running(inner, v[0], v[1], drop(v, 2), step, drop(v, start.size()));
     });
     return apply_reversal(builder, forth, back, all, kBudget);
+  }
+
+  /// Marks the constants, and the parts of the carry that a step back reads or that lead to those.
+  /// The others, such as a sum, need be neither stored nor computed again.
+  Mask needed_operands(const Graph& step_back) const {
+    const auto parameters_behind = [](const Graph& graph, const Ids& values) {
+      Mask marked(graph.types.size());
+      for (const Id id : values) marked[id] = true;
+      return Graph::read(with_ancestors(graph, std::move(marked)), graph.parameters);
+    };
+    Mask needed = take(parameters_behind(step_back, step_back.results), pure->parameters.size());
+    std::fill_n(needed.begin(), layout.constants, true);
+    for (std::size_t before = 0; std::exchange(before, count(needed)) != count(needed);) {
+      const Mask more =
+          parameters_behind(*pure, pick(pure->results, drop(needed, layout.constants)));
+      for (std::size_t i = 0; i < needed.size(); ++i) needed[i] = needed[i] || more[i];
+    }
+    return needed;
   }
 
   /// The regions take (block, steps, the longest loop's steps, constants, carry).
