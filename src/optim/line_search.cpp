@@ -85,9 +85,15 @@ LineSearch search_line(Objective f, const Box& box, const Point& start, const Ar
   };
   const Sample origin{zeros_like(slope), zeros_like(slope), slope};
   const Sample nowhere{highest(slope.dtype()), origin.value, slope};
-  const Search last = systole::while_loop(
-      [&](const Search& state) { return (slope < 0) & !state.done & (state.trials < kMostTrials); },
-      try_step, Search{origin, nowhere, start, array(0), array(false)});
+  const auto goes_on = [&](const Search& state) {
+    // Noise in the values can narrow the bracket until all of it rounds to the same x.
+    const Array width = (state.far.step - state.best.step) * direction;
+    const Array has_collapsed =
+        all((abs(width) < finfo(width.dtype()).eps * abs(state.at_best.x)) | (direction == 0));
+    return (slope < 0) & !(state.done | has_collapsed) & (state.trials < kMostTrials);
+  };
+  const Search last = systole::while_loop(goes_on, try_step,
+                                          Search{origin, nowhere, start, array(0), array(false)});
   const Array moved = last.done | (last.at_best.value < start.value);
   return {either(moved, last.at_best, start), moved, last.trials};
 }
