@@ -102,20 +102,24 @@ void aim_in_box(Descent& descent, const Box& box) {
 
 }  // namespace
 
+Secant Secant::none(int count, const Array& x) {
+  const Array rows = zeros({count, x.size()}, x.dtype()), numbers = zeros({count}, x.dtype());
+  return {rows, rows, numbers, numbers};
+}
+
 Descent Descent::from(const Point& start, const Box& box, const Array& units, const Array& stride,
                       int history) {
-  const Array rows = zeros({history, start.x.size()}, start.x.dtype());
-  const Array numbers = zeros({history}, start.x.dtype());
+  const Secant secants = Secant::none(history, start.x);
   const Array gradient = box.projected_gradient(start.x, start.gradient);
   const Array steepest = max(abs(gradient));
   const Array downhill = -gradient / magnitude(gradient) * units;
   const Array direction = downhill / magnitude(downhill) * units;
   std::optional<Secant> newest;
-  if (box.has_bounds()) newest = Secant{rows[0], rows[0], numbers[0], numbers[0]};
+  if (box.has_bounds()) newest = tree::map([](const Array& rows) { return rows[0]; }, secants);
   return {.point = start,
           .units = units,
           .stride = stride,
-          .secants = Secant{rows, rows, numbers, numbers},
+          .secants = secants,
           .newest = newest,
           .direction = direction / magnitude(direction / stride),
           .least_value = start.value,
@@ -127,27 +131,37 @@ Descent Descent::from(const Point& start, const Box& box, const Array& units, co
 }
 
 Descent Descent::next(Objective f, const Box& box, const Array& rounding) const {
-  const auto [to, moved, spent] = search_line(f, box, point, direction, rounding);
+  const LineSearch search = search_line(f, box, point, direction, rounding);
+  const Point& to = search.found;
+  const Array& moved = search.moved;
   Descent after = *this;
   after.point = to;
+  after.learn(to.x - point.x, to.gradient - point.gradient);
   // After a search that failed, the next goes straight downhill.
-  after.secants = either(
-      moved, with_secant(secants, (to.x - point.x) / units, (to.gradient - point.gradient) * units),
-      tree::map([](const Array& rows) { return zeros_like(rows); }, secants));
-  if (box.has_bounds()) {
-    aim_in_box(after, box);
-  } else {
-    after.direction = direction_of(after);
-  }
+  after.secants =
+      tree::map([&](const Array& rows) { return choose(moved, rows, 0); }, after.secants);
+  after.aim(box);
   const Array steepest = max(abs(box.projected_gradient(to.x, to.gradient)));
   after.least_value = minimum(to.value, least_value);
   after.least_gradient = minimum(steepest, least_gradient);
   after.idle = choose((to.value < least_value) | (steepest < least_gradient), 0, idle + 1);
   after.iterations = iterations + 1;
-  after.evaluations = evaluations + spent;
+  after.evaluations = evaluations + search.evaluations;
   after.stuck = ((after.idle >= kPatience) & (after.idle >= floor_divide(iterations, 3))) |
                 ((!moved) & !has_secants(*this)) | (steepest == 0);
   return after;
+}
+
+void Descent::learn(const Array& step, const Array& change) {
+  secants = with_secant(secants, step / units, change * units);
+}
+
+void Descent::aim(const Box& box) {
+  if (box.has_bounds()) {
+    aim_in_box(*this, box);
+  } else {
+    direction = direction_of(*this);
+  }
 }
 
 // A secant bounds the Hessian's diagonal from below, by change^2 / (step . change). Both sides are

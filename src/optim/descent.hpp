@@ -12,6 +12,9 @@ namespace systole::detail {
 struct Secant {
   Array step, change, weight, ratio;
   SYSTOLE_FIELDS(step, change, weight, ratio)
+
+  /// A stack of `count` that have no effect, for unknowns like `x`.
+  static Secant none(int count, const Array& x);
 };
 
 struct Descent {
@@ -38,6 +41,11 @@ struct Descent {
 
   /// After one more line search.
   Descent next(Objective f, const Box& box, const Array& rounding) const;
+
+  /// Adds the secant of a step over which the gradient changed by `change`.
+  void learn(const Array& step, const Array& change);
+  /// Sets the direction from the gradient and the secants.
+  void aim(const Box& box);
 
   /// Whether the next step would change the value less than a move by `margin` from the minimum.
   Array gains_less_than(const Array& margin) const;

@@ -88,10 +88,15 @@ Inspection inspect(Objective f, const Box& box, double eps, const Suspect& suspe
                      point};
       },
       Kicks{array(0), zeros_like(kick), zeros_like(anchor.value), anchor, anchor});
-  // An error above this limit is more likely that of a kink.
-  const Array noise = minimum(4 * kicks.noise, std::pow(eps, 2.0 / 3) * abs(anchor.value));
-  const Inspection measured{array(false), anchor.x, kick, kicks.change, noise, kicks.count};
-  const Array rounding = 16 * eps * abs(anchor.value) + measured.cancellation(suspect.reach, eps);
+  const Array roughness = 4 * kicks.noise, size = abs(anchor.value);
+  Inspection measured{array(false), anchor.x, kick, kicks.change, {}, roughness, kicks.count};
+  const Array cancellation = measured.cancellation(suspect.reach, eps);
+  // An error above this limit is more likely that of a kink. The second term is for a sum of
+  // squares of small differences, each of which has the rounding error of its large terms.
+  const Array noise = minimum(roughness, std::pow(eps, 2.0 / 3) * size +
+                                             8 * std::sqrt(eps) * sqrt(size) * sqrt(cancellation));
+  measured.noise = noise;
+  const Array rounding = 16 * eps * size + cancellation;
   // The gradient's rounding is about sqrt(eps) of what a kick does to it.
   const Array remainder = std::clamp(8 * std::sqrt(eps), 1e-5, 0.1) * kicks.change;
 

@@ -18,8 +18,10 @@ struct Inspection {
   Array kick, change;
   /// The rounding error that the kicks showed in the value.
   Array noise;
+  /// The same without a limit, so it may also be the effect of a kink.
+  Array roughness;
   Array evaluations;
-  SYSTOLE_FIELDS(escaped, lower, kick, change, noise, evaluations)
+  SYSTOLE_FIELDS(escaped, lower, kick, change, noise, roughness, evaluations)
 
   /// Whether the kick changed nothing, although the box leaves room for one.
   Array flat(const Box& box) const;

@@ -1,8 +1,10 @@
 // L-BFGS in rounds. Each descends until its steps are negligible, and inspects where it got. The
-// next goes on from a lower point that the inspection found, or in the units that it measured.
+// next goes on from a lower point that the inspection found, in the units that it measured, or
+// along a valley.
 #include "optim/descent.hpp"
 #include "optim/inspection.hpp"
 #include "optim/plateau.hpp"
+#include "optim/valley.hpp"
 #include "systole/autodiff.hpp"
 #include "systole/control_flow.hpp"
 #include "systole/creation.hpp"
@@ -14,6 +16,8 @@ using optim::Status;
 
 /// It has stalled after so many rounds in a row that found no lower value.
 constexpr int kMostIdleRounds = 3;
+/// A minimum may be off by so many times the `margin` at which a descent stops.
+constexpr double kMargins = 4;
 
 /// What a search remembers of its way.
 struct Trail {
@@ -32,14 +36,16 @@ struct Round {
   Point point;
   Trail trail;
   Array units, stride, cancellation;
-  /// Whether an inspection has found the gradient too large.
+  /// Whether an inspection has found the gradient too large, or a valley.
   Array is_retry;
+  /// If it has a gain, the round begins with its step and its secants.
+  Valley valley;
   Array least_value, idle;
   Progress progress;
   /// Only with bounds: the error of each element of the gradient.
   std::optional<Array> gradient_error;
-  SYSTOLE_FIELDS(point, trail, units, stride, cancellation, is_retry, least_value, idle, progress,
-                 gradient_error)
+  SYSTOLE_FIELDS(point, trail, units, stride, cancellation, is_retry, valley, least_value, idle,
+                 progress, gradient_error)
 };
 
 class Lbfgs {
@@ -66,6 +72,7 @@ class Lbfgs {
             .stride = box_.fitted(ones_like(x)),
             .cancellation = zero,
             .is_retry = array(false),
+            .valley = Valley::none(options_.history, x),
             .least_value = highest(x.dtype()),
             .idle = array(0),
             .progress = problem_.no_progress(),
@@ -88,10 +95,14 @@ class Lbfgs {
     const Array plausible = settled & !seen.escaped & !is_plateau(trail, seen) &
                             all(level | has_no_effect(point, origin));
     const Backtrack back = backtrack(*this, box_, eps_, point, origin, seen, plausible);
+    const Array is_flat = plausible & !back.escaped & all(level | back.saturated);
+    const Survey ahead = survey(*this, box_, eps_, point, reach, seen, options_.history,
+                                is_flat & !meets_tolerance(point));
 
-    const Array converged = plausible & !back.escaped & all(level | back.saturated);
     const Array idle =
         choose(point.value + rounding(point.value) < round.least_value, 0, round.idle + 1);
+    const Array follows = is_worth_following(ahead.valley, point, trail, seen, idle);
+    const Array converged = is_flat & !follows;
     const Array is_stranded = settled & seen.flat(box_) & all(point.gradient == 0);
     const Array status =
         first_status({{!start.finite(), Status::not_finite},
@@ -106,11 +117,12 @@ class Lbfgs {
             .stride = box_.fitted(reach),
             .cancellation = seen.cancellation(reach, eps_),
             .is_retry = round.is_retry | !escapes,
+            .valley = either(follows, ahead.valley, Valley::none(options_.history, point.x)),
             .least_value = least,
             .idle = idle,
             .progress = Progress{iterations + astype(escapes, i32),
                                  round.progress.evaluations + 1 + descent.evaluations +
-                                     seen.evaluations + back.evaluations,
+                                     seen.evaluations + back.evaluations + ahead.evaluations,
                                  status},
             .gradient_error =
                 box_.has_bounds() ? std::optional(gradient_error(point, seen)) : std::nullopt};
@@ -125,7 +137,7 @@ class Lbfgs {
   }
 
   /// The share of a kick's effect on the gradient that the last digits of x explain.
-  double explained() const { return 4 * precision_ / std::sqrt(eps_); }
+  double explained() const { return kMargins * precision_ / std::sqrt(eps_); }
 
   /// Rounding, and a few times what is left of the free unknowns' gradient, which would be 0.
   Array gradient_error(const Point& point, const Inspection& seen) const {
@@ -145,10 +157,11 @@ class Lbfgs {
       const Descent after = state.first.next(*this, box_, hidden);
       return State(after, state.second.after(after.point));
     };
-    return systole::while_loop(
-        goes_on, step,
-        State(Descent::from(start, box_, round.units, round.stride, options_.history),
-              round.trail.after(start)));
+    Descent first = Descent::from(start, box_, round.units, round.stride, options_.history);
+    const Array follows = round.valley.gain > 0;
+    first.secants = either(follows, round.valley.secants, first.secants);
+    first.direction = choose(follows, round.valley.step, first.direction);
+    return systole::while_loop(goes_on, step, State(first, round.trail.after(start)));
   }
 
   Array meets_tolerance(const Point& point) const {
@@ -156,14 +169,18 @@ class Lbfgs {
     return max(slopes(point)) <= *options_.gradient_tolerance;
   }
 
+  /// The error that is allowed in each unknown. One that tends to 0 is measured by the size that it
+  /// has had.
+  Array margin(const Point& point, const Trail& trail) const {
+    return precision_ * (abs(point.x) + std::pow(eps_, 2.0 / 3) * trail.reach);
+  }
+
   Array has_settled(const Round& round, const Descent& descent, const Trail& trail) const {
     if (options_.gradient_tolerance) return descent.stuck | meets_tolerance(descent.point);
-    // An unknown that tends to 0 is measured by the size that it has had.
-    const Array margin =
-        precision_ * (abs(descent.point.x) + std::pow(eps_, 2.0 / 3) * trail.reach);
+    const Array least = margin(descent.point, trail);
     // The value is blind to an unknown that matters far less than the others.
-    return descent.stuck | descent.moves_less_than(margin) |
-           ((!round.is_retry) & descent.gains_less_than(margin));
+    return descent.stuck | descent.moves_less_than(least) |
+           ((!round.is_retry) & descent.gains_less_than(least));
   }
 
   /// Which elements of the gradient are as small as the last digits of x explain. Once a retry has
@@ -173,6 +190,17 @@ class Lbfgs {
     const Array by_value = sqrt(seen.change) / sqrt(seen.kick) * sqrt(rounding(point.value));
     return (slopes(point) <= by_digits + choose(round.is_retry, by_value, 0)) |
            meets_tolerance(point);
+  }
+
+  /// A long step is tried even if noise would hide its gain, since a valley that bends leads much
+  /// further than one Newton step. If that finds nothing, the point is a minimum and no stall.
+  Array is_worth_following(const Valley& valley, const Point& point, const Trail& trail,
+                           const Inspection& seen, const Array& idle) const {
+    const Array distance = abs(valley.step);
+    const Array is_visible =
+        (valley.gain > seen.roughness) & any(distance > kMargins * margin(point, trail));
+    const Array is_long = any(distance > seen.kick) & (idle < kMostIdleRounds - 1);
+    return (valley.gain > rounding(point.value)) & (is_visible | is_long);
   }
 
   /// Flat ground is a minimum if a slope led down to it, and did not just underflow.

@@ -66,6 +66,27 @@ Fit first_state(const Model& model, const Progress& before, int max_iterations) 
           {before.iterations, before.evaluations + 1, status}};
 }
 
+/// How much lower `to` is than `from`, as a share of the squared misfit. Along a narrow valley that
+/// bends, each step promises less than the rounding of the values, although all together gain far
+/// more. The trapezoid rule on the slopes still measures such a step.
+Array fall_between(const Model& from, const Model& to, const Array& promised) {
+  // Cancellation in the function can put the values off by several times the estimated rounding.
+  constexpr double kRoundings = 8;
+  const Array left = to.misfit / from.misfit;
+  const Array by_values = choose(to.finite(), (1 - left) * (1 + left) / 2, lowest(left.dtype()));
+  const Array by_slopes =
+      -inner_product(from.gradient() + left * to.gradient(), (to.x - from.x) / from.misfit) / 2;
+  const Array is_credible = abs(by_values - by_slopes) <= kRoundings * from.rounding();
+  return choose((promised <= from.rounding()) & is_credible, by_slopes, by_values);
+}
+
+/// The least fall over a step that the values or the slopes can show.
+Array resolution(const Model& from, const Array& step, double eps) {
+  const Array of_residuals = square(from.blur / from.misfit);
+  const Array of_jacobian = 4 * eps * length(from.columns * (step / from.misfit));
+  return minimum(from.rounding(), of_residuals + of_jacobian);
+}
+
 Fit iterate(const Problem& problem, const Fit& state, double tolerance, int max_iterations) {
   const Model& from = state.model;
   const Box& box = problem.box();
@@ -74,12 +95,10 @@ Fit iterate(const Problem& problem, const Fit& state, double tolerance, int max_
   const Array undamped = damping == 0;
   const Model trial = model_at(problem, to);
 
-  const Array left = trial.misfit / from.misfit;
-  const Array fall = choose(trial.finite(), (1 - left) * (1 + left) / 2, lowest(size.dtype()));
+  const Array fall = fall_between(from, trial, promised);
   const Array good = fall > 0.75 * promised;
-  // Values stop telling steps apart at about half the digits of x. Gauss-Newton steps find the
-  // other half, for as long as they keep shrinking.
-  const Array hidden = !(promised > from.rounding());
+  // Gauss-Newton steps whose fall cannot be measured are taken for as long as they keep shrinking.
+  const Array hidden = !(promised > resolution(from, to - from.x, problem.eps()));
   const Array root = sqrt(promised) * from.misfit;
   const Array polishing = hidden & undamped & (root < state.promised) & (fall >= -from.rounding());
   Array stuck = hidden & !polishing & (undamped | !good);
@@ -145,8 +164,12 @@ Fit inspected(const Problem& problem, Fit fit) {
       backtrack(objective, box, problem.eps(), point, origin, seen, plausible & !seen.escaped);
 
   const Array is_stranded = seen.flat(box) & all(model.columns == 0) & !any(back.saturated);
-  const Array verdict = choose(all(level | back.saturated) & !is_stranded, code(Status::converged),
-                               code(Status::stalled));
+  // Noise beyond rounding can stop the fit in a valley, where the model still promises much.
+  const Array promised =
+      trusted_step(model, box, fit.units, length(fit.units * fit.reach)).promised;
+  const Array is_drowned = (seen.roughness > model.rounding()) & (promised > seen.roughness);
+  const Array verdict = choose(all(level | back.saturated) & !(is_stranded | is_drowned),
+                               code(Status::converged), code(Status::stalled));
   fit.progress.evaluations += seen.evaluations + back.evaluations;
   fit.progress.status = choose(wanted, verdict, fit.progress.status);
   const Progress resumed{fit.progress.iterations + 1, fit.progress.evaluations, array(kRunning)};

@@ -1,7 +1,7 @@
 // What the minimisers share. They work on one vector, and know nothing of trees or of the
 // transforms around them. Reading order: this file, box.hpp, line_search.hpp, descent.hpp,
-// inspection.hpp, plateau.hpp, lbfgs.cpp; trust_region.hpp, levenberg_marquardt.cpp; then
-// implicit.hpp and active_set.hpp.
+// inspection.hpp, plateau.hpp, valley.hpp, lbfgs.cpp; trust_region.hpp, levenberg_marquardt.cpp;
+// then implicit.hpp and active_set.hpp.
 #pragma once
 
 #include <string_view>
