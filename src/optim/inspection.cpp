@@ -37,9 +37,9 @@ Array kicked(const Box& box, const Point& anchor, const Array& count, const Arra
 }
 
 struct Kicks {
-  Array count, change, noise;
+  Array count, change, inert, noise;
   Point earlier, latest;
-  SYSTOLE_FIELDS(count, change, noise, earlier, latest)
+  SYSTOLE_FIELDS(count, change, inert, noise, earlier, latest)
 };
 
 }  // namespace
@@ -83,13 +83,18 @@ Inspection inspect(Objective f, const Box& box, double eps, const Suspect& suspe
         // Over so short a way, the trapezoid rule is exact but for rounding.
         const Array error = point.value - anchor.value -
                             inner_product(point.gradient - change / 2, point.x - anchor.x);
-        return Kicks{last.count + 1, maximum(last.change, choose(point.finite(), abs(change), 0)),
-                     maximum(last.noise, choose(isfinite(error), abs(error), 0)), last.latest,
+        return Kicks{last.count + 1,
+                     maximum(last.change, choose(point.finite(), abs(change), 0)),
+                     last.inert | (change == 0),
+                     maximum(last.noise, choose(isfinite(error), abs(error), 0)),
+                     last.latest,
                      point};
       },
-      Kicks{array(0), zeros_like(kick), zeros_like(anchor.value), anchor, anchor});
+      Kicks{array(0), zeros_like(kick), zeros_like(kick == 0), zeros_like(anchor.value), anchor,
+            anchor});
   const Array roughness = 4 * kicks.noise, size = abs(anchor.value);
-  Inspection measured{array(false), anchor.x, kick, kicks.change, {}, roughness, kicks.count};
+  Inspection measured{array(false), anchor.x, kick,      kicks.change,
+                      kicks.inert,  {},       roughness, kicks.count};
   const Array cancellation = measured.cancellation(suspect.reach, eps);
   // An error above this limit is more likely that of a kink. The second term is for a sum of
   // squares of small differences, each of which has the rounding error of its large terms.

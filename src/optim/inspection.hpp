@@ -16,12 +16,14 @@ struct Inspection {
   Array escaped, lower;
   /// How far each unknown was kicked, and how much that changed its element of the gradient.
   Array kick, change;
+  /// The unknowns for which some kick left the gradient exactly as it was.
+  Array inert;
   /// The rounding error that the kicks showed in the value.
   Array noise;
   /// The same without a limit, so it may also be the effect of a kink.
   Array roughness;
   Array evaluations;
-  SYSTOLE_FIELDS(escaped, lower, kick, change, noise, roughness, evaluations)
+  SYSTOLE_FIELDS(escaped, lower, kick, change, inert, noise, roughness, evaluations)
 
   /// Whether the kick changed nothing, although the box leaves room for one.
   Array flat(const Box& box) const;

@@ -41,11 +41,13 @@ struct Round {
   /// If it has a gain, the round begins with its step and its secants.
   Valley valley;
   Array least_value, idle;
+  /// The least value from which a backtrack has escaped.
+  Array backtracked;
   Progress progress;
   /// Only with bounds: the error of each element of the gradient.
   std::optional<Array> gradient_error;
   SYSTOLE_FIELDS(point, trail, units, stride, cancellation, is_retry, valley, least_value, idle,
-                 progress, gradient_error)
+                 backtracked, progress, gradient_error)
 };
 
 class Lbfgs {
@@ -75,6 +77,7 @@ class Lbfgs {
             .valley = Valley::none(options_.history, x),
             .least_value = highest(x.dtype()),
             .idle = array(0),
+            .backtracked = highest(x.dtype()),
             .progress = problem_.no_progress(),
             .gradient_error = box_.has_bounds() ? std::optional(zeros_like(x)) : std::nullopt};
   }
@@ -91,7 +94,8 @@ class Lbfgs {
         inspect(*this, box_, eps_, {point, reach, least - rounding(least), iterations}, settled);
 
     const Array level = is_level(round, point, seen);
-    const Departure origin{problem_.start(), maximum(rounding(point.value), seen.noise)};
+    const Array error = maximum(rounding(point.value), seen.noise);
+    const Departure origin{problem_.start(), error, point.value + error < round.backtracked};
     const Array plausible = settled & !seen.escaped & !is_plateau(trail, seen) &
                             all(level | has_no_effect(point, origin));
     const Backtrack back = backtrack(*this, box_, eps_, point, origin, seen, plausible);
@@ -120,6 +124,8 @@ class Lbfgs {
             .valley = either(follows, ahead.valley, Valley::none(options_.history, point.x)),
             .least_value = least,
             .idle = idle,
+            .backtracked =
+                choose(back.escaped, minimum(point.value, round.backtracked), round.backtracked),
             .progress = Progress{iterations + astype(escapes, i32),
                                  round.progress.evaluations + 1 + descent.evaluations +
                                      seen.evaluations + back.evaluations + ahead.evaluations,

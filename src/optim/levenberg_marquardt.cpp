@@ -132,9 +132,16 @@ Fit iterate(const Problem& problem, const Fit& state, double tolerance, int max_
                     {iterations, state.progress.evaluations + 1, status}});
 }
 
+struct Attempt {
+  Fit fit;
+  /// The least misfit from which a backtrack has escaped.
+  Array backtracked;
+  SYSTOLE_FIELDS(fit, backtracked)
+};
+
 /// Gauss-Newton steps also vanish at a saddle and on a plateau. The fit goes on from any lower
 /// point that is found there. A fit that has stalled may also prove to be at a minimum.
-Fit inspected(const Problem& problem, Fit fit) {
+Attempt inspected(const Problem& problem, Fit fit, const Array& backtracked) {
   const Model& model = fit.model;
   const auto objective = [&](const Array& x) {
     const Array residuals = problem(x) / model.misfit;
@@ -143,7 +150,8 @@ Fit inspected(const Problem& problem, Fit fit) {
   };
   const Box& box = problem.box();
   const Point point{model.x, full({}, 0.5, model.x.dtype()), model.gradient() / model.misfit};
-  const Departure origin{problem.start(), model.rounding()};
+  const Departure origin{problem.start(), model.rounding(),
+                         model.misfit * (1 + model.rounding()) < backtracked};
   const Array converged = fit.progress.status == code(Status::converged);
   const Array stalled = fit.progress.status == code(Status::stalled);
   Array level = converged | model.level(box);
@@ -179,8 +187,9 @@ Fit inspected(const Problem& problem, Fit fit) {
       stalled & !plausible &
       any((model.columns > 0) & (model.columns < std::sqrt(problem.eps()) * fit.units));
   const Array next = choose(plausible & seen.escaped, seen.lower, back.lower);
-  return either((plausible & (seen.escaped | back.escaped)) | is_cramped,
-                blank_state(problem, next, resumed), fit);
+  return {either((plausible & (seen.escaped | back.escaped)) | is_cramped,
+                 blank_state(problem, next, resumed), fit),
+          choose(back.escaped, minimum(model.misfit, backtracked), backtracked)};
 }
 
 }  // namespace
@@ -197,12 +206,14 @@ Arrays levenberg_marquardt(const Flat& start, FlatFunction residuals,
   const auto step = [&](const Fit& state) {
     return iterate(problem, state, tolerance, options.max_iterations);
   };
-  const Fit last = systole::while_loop(
-      running,
-      [&](const Fit& state) {
-        return inspected(problem, systole::while_loop(running, step, state));
-      },
-      blank_state(problem, problem.start(), problem.no_progress()));
+  const auto attempt = [&](const Attempt& before) {
+    return inspected(problem, systole::while_loop(running, step, before.fit), before.backtracked);
+  };
+  const Attempt first{blank_state(problem, problem.start(), problem.no_progress()),
+                      highest(problem.start().dtype())};
+  const Fit last =
+      systole::while_loop([&](const Attempt& state) { return running(state.fit); }, attempt, first)
+          .fit;
   const Model& model = last.model;
   return problem.minimum(model.x, model.value, last.progress, [&] {
     return Accuracy{std::sqrt(problem.eps()) * last.reach, 8 * model.blur * model.columns};

@@ -13,10 +13,14 @@ struct Departure {
   Array x;
   /// The rounding error of the value where it stopped.
   Array rounding;
+  /// Whether the value has fallen by more than that since the last backtrack. Only then is a slope
+  /// alone a reason to go on, so that the search cannot go round in circles.
+  Array has_fallen;
 };
 
 struct Backtrack {
-  /// Whether `lower` lies below the point where the search stopped. If not, it is that point.
+  /// Whether `lower` lies below the point where the search stopped, or is as low and on a slope
+  /// that leads down. If not, it is that point.
   Array escaped, lower;
   /// The unknowns that went down a slope until it had flattened out. What is left of their gradient
   /// is of no account.
