@@ -79,6 +79,24 @@ TEST(Minimisers, ReachMinimaWhoseValuesAreLostInRounding) {
               array({1.F, 3.F}), 1e-4));
 }
 
+TEST(Lbfgs, FindsTheOneFlatDirectionOfAQuadraticInF32) {
+  constexpr double kFlattest = 3e-4;
+  for (const std::int64_t size : {3, 30}) {
+    const Array gains = concat({pow(10, linspace(0, -1, size - 1, f64)), array({kFlattest})});
+    const auto solve = jit([](X matrix, X target) {
+      return lbfgs([&](X x) { return sum(square(matmul(matrix, x - target))); }, ones_like(target));
+    });
+    for (int seed = 0; seed < 8; ++seed) {
+      const Array rotation = linalg::qr(noise({size, size}, seed) + eye(size)).q;
+      const Array target = 2 * noise({size}, seed + 8, f32);
+      // Rounding the product moves the minimum by about eps / kFlattest.
+      EXPECT_TRUE(ends_at(solve(astype(expand_dims(gains, 1) * rotation, f32), target), target,
+                          10 * finfo(f32).eps / kFlattest))
+          << size << ' ' << seed;
+    }
+  }
+}
+
 TEST(Minimisers, ConvergeToZero) {
   for (const DType dtype : {f32, f64}) {
     const auto bowl =
