@@ -59,7 +59,7 @@ Region share_values(const Graph& graph) {
     Values table(graph.types.size());
     Graph::write(table, graph.parameters, parameters);
     for (auto [operation, operands, results] : graph.instructions) {
-      if (operation.op != Op::group) {
+      if (kind_of(operation.op) == OpKind::control) {
         for (Region& region : operation.regions) region = share_values(*region);
       }
       Values made = builder.apply(operation, Graph::read(table, operands));

@@ -85,12 +85,13 @@ bool has_large_fusion(const Graph& graph) { return largest_fusion(graph) > 1000;
 bool has_large_scatter(const Graph& graph) { return most_windows(graph).elsewhere > 1024; }
 
 Tuning tuning_for(const Graph& graph) {
-  const bool has_barriers = contains(graph, Op::barrier);
+  const bool has_barriers = contains(graph, Op::barrier), has_groups = contains(graph, Op::group);
   // Beside kernels the processor runs its widest vectors anyway, so they cost it no clock rate.
-  return {.wide_vectors = has_kernels(graph) || contains(graph, Op::outline) || has_barriers,
-          .older_generator = contains(graph, Op::group) || has_large_fusion(graph) ||
-                             most_windows(graph).outlined > 0,
-          .keeps_barriers = has_barriers};
+  return {
+      .wide_vectors = has_kernels(graph) || contains(graph, Op::outline) || has_barriers,
+      .older_generator = has_groups || has_large_fusion(graph) || most_windows(graph).outlined > 0,
+      .keeps_barriers = has_barriers,
+      .skips_loop_passes = has_groups};
 }
 
 }  // namespace systole::detail::cpu

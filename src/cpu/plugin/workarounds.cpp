@@ -116,6 +116,8 @@ pjrt::Flags flags_for(const Workarounds& workarounds, Tuning tuning) {
   if (workarounds.contains(Workaround::no_fusion)) names.emplace_back("fusion");
   if (workarounds.contains(Workaround::no_constant_folding)) names.emplace_back("constant_folding");
   if (workarounds.contains(Workaround::own_fusions)) names.emplace_back("cse");
+  if (tuning.skips_loop_passes)
+    names.emplace_back("while-loop-invariant-code-motion,simplify-while-loops");
   if (tuning.keeps_barriers && !workarounds.contains(Workaround::no_barriers))
     names.emplace_back("cse_barrier_expander");
 

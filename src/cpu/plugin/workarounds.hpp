@@ -25,6 +25,9 @@ struct Tuning {
   bool older_generator = false;
   /// Optimisation barriers are not dropped before fusion, so their operands are stored.
   bool keeps_barriers = false;
+  /// XLA's passes over loops copy each body, many times, to look for its counter. They gain little
+  /// after our own, and take a quarter of the time for a long formula. So they are left out.
+  bool skips_loop_passes = false;
 };
 
 enum class Workaround : std::uint8_t {
