@@ -15,57 +15,73 @@ constexpr std::int64_t kMostIterations = 64, kMostFreeIterations = 4096;
 /// A longer loop that walks over a bulk object is rolled, so that it can be raised.
 constexpr std::int64_t kMostBulkIterations = 7, kMostBulkAccesses = 24;
 
+/// What the iterations so far show about how a loop goes through memory.
+class LoopWalk {
+ public:
+  explicit LoopWalk(const ObjectMemory::Footprint& start) : start_(start), latest_(start) {}
+
+  void end_iteration(const ObjectMemory::Footprint& now) {
+    const std::uint64_t sum = now.sum - latest_.sum, in_bulk = now.in_bulk - latest_.in_bulk;
+    ++iterations_;
+    moves_ = moves_ || (iterations_ > 1 && sum != sum_);
+    moves_in_bulk_ = moves_in_bulk_ || (iterations_ > 1 && in_bulk != in_bulk_);
+    sum_ = sum;
+    in_bulk_ = in_bulk;
+    latest_ = now;
+  }
+
+  std::int64_t budget(bool has_exits) const {
+    // One iteration cannot show whether it moves.
+    const std::int64_t accesses = moves_ || iterations_ == 1 ? latest_.count - start_.count : 0;
+    return std::min(kPlainBudget + kBudgetOfAccess * accesses,
+                    has_exits ? kLargestBudgetWithExits : kLargestBudget);
+  }
+
+  bool is_long_in_bulk() const {
+    // One that was unrolled by hand has fewer iterations, which do more.
+    const bool is_busy = latest_.bulk_count - start_.bulk_count > kMostBulkAccesses;
+    return moves_in_bulk_ &&
+           iterations_ >= (is_busy ? (kMostBulkIterations + 1) / 2 : kMostBulkIterations);
+  }
+
+ private:
+  ObjectMemory::Footprint start_, latest_;
+  std::int64_t iterations_ = 0;
+  /// What the last iteration added to the footprint.
+  std::uint64_t sum_ = 0, in_bulk_ = 0;
+  bool moves_ = false, moves_in_bulk_ = false;
+};
+
 }  // namespace
 
 std::optional<Executor::Arrivals> Executor::unroll(Frame& frame, std::uint32_t header, Path path) {
-  const std::int64_t before = cost();
-  const std::int64_t accesses_before = memory_.footprint().count;
-  const std::int64_t bulk_before = memory_.footprint().bulk_count;
-  const std::int64_t repeats_before = known_calls_.repeats();
+  const CodeBlock* loop = &frame.function.blocks[header];
+  const std::int64_t before = cost(), repeats_before = known_calls_.repeats();
   Arrivals exits;
-  std::uint64_t last_sum = 0, last_in_bulk = 0;
-  bool walks = false, walks_in_bulk = false;
+  LoopWalk walk(memory_.footprint());
   for (std::int64_t iterations = 1, costly = 0;; ++iterations) {
     const std::int64_t cost_then = cost();
-    const ObjectMemory::Footprint then = memory_.footprint();
-    Arrivals left =
-        run_blocks(frame, header, frame.function.blocks[header].loop_end, std::move(path));
+    Arrivals left = run_blocks(frame, header, loop->loop_end, std::move(path));
     auto again = left.extract(header);
     for (auto& [block, paths] : left) std::ranges::move(paths, std::back_inserter(exits[block]));
     if (again.empty()) return exits;
     path = join_paths(std::move(again.mapped()));
-
-    const std::uint64_t sum = memory_.footprint().sum - then.sum;
-    const std::uint64_t in_bulk = memory_.footprint().in_bulk - then.in_bulk;
-    walks_in_bulk = walks_in_bulk || (iterations > 1 && in_bulk != last_in_bulk);
-    last_in_bulk = in_bulk;
-    walks = walks || (iterations > 1 && sum != last_sum);
-    last_sum = sum;
+    walk.end_iteration(memory_.footprint());
     if (cost() > cost_then) ++costly;
-    // One iteration cannot show whether it walks.
-    const std::int64_t accesses =
-        walks || iterations == 1 ? memory_.footprint().count - accesses_before : 0;
-    const std::int64_t budget =
-        exits.empty() && frame.function.twin != 0 && known_calls_.repeats() > repeats_before
-            ? kBudgetWithRepeats
-            : std::min(kPlainBudget + kBudgetOfAccess * accesses,
-                       exits.empty() ? kLargestBudget : kLargestBudgetWithExits);
-    // One that was unrolled by hand has fewer iterations, which do more.
-    const bool is_busy = memory_.footprint().bulk_count - bulk_before > kMostBulkAccesses;
-    const bool is_long_walk =
-        walks_in_bulk &&
-        iterations >= (is_busy ? (kMostBulkIterations + 1) / 2 : kMostBulkIterations);
     if (context_.initializers > 0) continue;
-    if (const auto turns = plan_.turning.find(&frame.function.blocks[header]);
+    if (const auto turns = plan_.turning.find(loop);
         turns != plan_.turning.end() && turns->second) {
       // A branch on the data may never let it end.
       turns->second = iterations <= kMostIterations;
       if (turns->second) continue;
     }
+    const bool repeats_calls = frame.function.twin != 0 && known_calls_.repeats() > repeats_before;
+    const std::int64_t budget =
+        exits.empty() && repeats_calls ? kBudgetWithRepeats : walk.budget(!exits.empty());
     if (iterations > kMostFreeIterations || costly > kMostIterations || cost() - before > budget)
       return std::nullopt;
-    if (is_long_walk && !plan_.unrolled.contains(&frame.function.blocks[header])) {
-      walks_.insert(&frame.function.blocks[header]);
+    if (walk.is_long_in_bulk() && !plan_.unrolled.contains(loop)) {
+      walks_.insert(loop);
       return std::nullopt;
     }
   }

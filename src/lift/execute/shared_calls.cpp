@@ -188,6 +188,23 @@ class Executor::Sharing {
     summary.values = ir::map(scalars_of(inner, objects_),
                              [&](Symbolic x) { return inner.facts.describe(algebra_, x); });
     SharedBody body;
+    body.outputs = computed_values(summary);
+    body.outputs.push_back(context_.failures.code(terms_));
+    executor_.sharing_.pop_back();
+    summary.causes = context_.swap_record(std::move(outer)).causes;
+    summary.cost = executor_.cost() - before;
+    executor_.cost_correction_ -= summary.cost;
+
+    find_parameters(summary, body);
+    body.parameters.push_back(is_made);
+    summary.body = executor_.shared_bodies_.size();
+    executor_.shared_bodies_.push_back(std::move(body));
+    return summary;
+  }
+
+  /// Those that a caller cannot know without the call.
+  TermList computed_values(const CallSummary& summary) const {
+    TermList computed;
     for (const Symbolic value : summary.values) {
       const bool is_input = std::ranges::count(summary.inputs, value.term, &Symbolic::term) > 0;
       if (is_input || (is_fixed(value) && !is_pointer(value))) continue;
@@ -195,14 +212,13 @@ class Executor::Sharing {
           is_pointer(value) && value.is_constant() && is_static(value.known->objects[0]);
       if (is_portable) continue;
       if (is_pointer(value) || value.term->float_bits) executor_.stop_sharing();
-      body.outputs.push_back(value.term);
+      computed.push_back(value.term);
     }
-    body.outputs.push_back(context_.failures.code(terms_));
-    executor_.sharing_.pop_back();
-    summary.causes = context_.swap_record(std::move(outer)).causes;
-    summary.cost = executor_.cost() - before;
-    executor_.cost_correction_ -= summary.cost;
+    return computed;
+  }
 
+  /// The inputs that the outputs read become the body's parameters.
+  void find_parameters(CallSummary& summary, SharedBody& body) const {
     const TermList read = Needed(body.outputs).in(nullptr);
     body.has_loops = std::ranges::any_of(read, [&](Term term) {
       return term->form == TermForm::result ||
@@ -213,10 +229,6 @@ class Executor::Sharing {
                                   std::ranges::binary_search(read, input.term, ById()));
       if (summary.is_needed.back()) body.parameters.push_back(input.term);
     }
-    body.parameters.push_back(is_made);
-    summary.body = executor_.shared_bodies_.size();
-    executor_.shared_bodies_.push_back(std::move(body));
-    return summary;
   }
 
   /// The inverse of `scalars_of`.
