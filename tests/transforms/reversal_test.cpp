@@ -77,6 +77,21 @@ TEST(WhileGradient, GoesThroughALoopInALoop) {
                  {std::pow(200, -7.0 / 8) / 8, std::pow(9, -0.75) / 4}, 1e-10));
 }
 
+TEST(WhileGradient, DoesNotComputeASumAgainToGoBack) {
+  const auto series = [](X x) {
+    const auto add = [&](const Pair& s) { return Pair{s.first + 1, s.second + tanh(s.first * x)}; };
+    return while_loop([&](const Pair& s) { return s.first < 100 * x; }, add,
+                      Pair{array(0.0), array(0.0)})
+        .second;
+  };
+  double slope = 0;
+  for (int k = 0; k < 51; ++k) slope += k / std::pow(std::cosh(k * 0.505), 2);
+  EXPECT_TRUE(is(grad(series)(array(0.505)), "f64[]", {slope}, 1e-13));
+  // The loop itself has a term, and so has a step back. The steps between checkpoints just count.
+  const std::string module = to_stablehlo(grad(series), array(0.505)), term = "stablehlo.tanh";
+  EXPECT_EQ(module.find(term, module.find(term) + 1), module.rfind(term));
+}
+
 TEST(WhileGradient, AMemberThatHasStoppedGetsNoNaNFromLaterSteps) {
   // One more step would take the logarithm of a negative number.
   const auto f = [](X x) { return while_loop([](X a) { return a > 0; }, log, x); };
