@@ -1,3 +1,4 @@
+#include <bit>
 #include <cmath>
 
 #include "passes/avoid_xla_faults.hpp"
@@ -41,7 +42,26 @@ bool may_add(const Operation& operation) {
          (!operation.regions.empty() && operation.op != Op::fused);
 }
 
-Region with_roundings(const Graph& graph, Unknown zero, bool is_region) {
+/// Whether any code looks at the bits of a float.
+bool reads_bits(const Graph& graph) {
+  return std::ranges::any_of(graph.instructions, [&](const Instruction& each) {
+    return (each.operation.op == Op::bitcast && is_float(graph.types[each.operands[0]].dtype)) ||
+           std::ranges::any_of(each.operation.regions,
+                               [](const Region& region) { return reads_bits(*region); });
+  });
+}
+
+/// A float may hold the bits of an integer, as in a union. Rounding would flush a small one to 0,
+/// and change a negative one, which is a NaN.
+bool may_hold_integer(const Graph& graph, const Uses& uses, Id id) {
+  const std::optional<double> value = uniform_value(uses, id);
+  return is_float(graph.types[id].dtype) &&
+         !(value && (std::isinf(*value) || std::isnormal(static_cast<float>(*value)) ||
+                     std::bit_cast<std::uint64_t>(*value) == 0));
+}
+
+/// With `keeps_bits`, products are rounded before they are mixed with what may be integers.
+Region with_roundings(const Graph& graph, Unknown zero, bool keeps_bits, bool is_region) {
   const Uses uses(graph);
   return make_region(graph.parameter_types(), [&](Builder& builder, const Values& parameters) {
     Values table(graph.types.size()), rounded(graph.types.size());
@@ -59,9 +79,14 @@ Region with_roundings(const Graph& graph, Unknown zero, bool is_region) {
       auto [operation, operands, results] = instruction;
       const Attribution attribution(operation.source);
       if (operation.op != Op::fused) {
-        for (Region& region : operation.regions) region = with_roundings(*region, zero, true);
+        for (Region& region : operation.regions)
+          region = with_roundings(*region, zero, keeps_bits, true);
       }
-      const bool adds = may_add(operation);
+      const bool mixes = keeps_bits && passes_elements_on(graph, instruction) &&
+                         std::ranges::any_of(operands, [&](Id id) {
+                           return !is_product[id] && may_hold_integer(graph, uses, id);
+                         });
+      const bool adds = mixes || may_add(operation);
       const Values inputs = adds && operation.op == Op::add ? map(operands, term)
                             : adds                          ? map(operands, round)
                                                             : Graph::read(table, operands);
@@ -81,7 +106,7 @@ Region with_roundings(const Graph& graph, Unknown zero, bool is_region) {
 }  // namespace
 
 Region keep_roundings(const Graph& graph, Unknown zero) {
-  return with_roundings(graph, zero, /*is_region=*/false);
+  return with_roundings(graph, zero, reads_bits(graph), /*is_region=*/false);
 }
 
 }  // namespace systole::detail::passes

@@ -80,7 +80,7 @@ add_corpus(systole_lift_tests SOURCES corpus/library.cpp NAMESPACE corpus FUNCTI
   compare_and_search_text copy_text split_text read_integers)
 add_corpus(systole_lift_tests SOURCES corpus/traps.cpp NAMESPACE corpus FUNCTIONS
   wrapped_square signs_of_positives overflowing_steps rounded_by_adding beside_a_pointer
-  number_or_pointer whole_or_real shifted_tail)
+  number_or_pointer whole_or_real counts_or_products pinned_chain shifted_tail)
 add_corpus(systole_lift_tests SOURCES corpus/shortcuts.cpp NAMESPACE corpus FUNCTIONS
   skip_at_zero sentinel three_ways two_ramps power_with_shortcuts whole_orders whole_after_shift
   sparse_dot skip_at_one by_mode sinc_plus growth_factor length_or_zero entropy_term

@@ -45,6 +45,16 @@ TEST(LiftedTraps, UnionOfAnIntegerAndAFloat) {
           [](Random& r) { return std::tuple{r.real(-1, 1), r.integer(-5, 5)}; });
 }
 
+// As floats, small integers are denormal and negative ones are NaN. Arithmetic changes both.
+TEST(LiftedTraps, IntegersAmongProductsKeepTheirBits) {
+  compare(corpus::counts_or_products,
+          [](Random& r) { return std::tuple{r.real(-1, 1), r.integer(0, 40)}; }, {.scale = 400});
+}
+
+TEST(LiftedTraps, AFlagAmongTheFloatsOfAVectorThatGrows) {
+  compare(corpus::pinned_chain, [](Random& r) { return std::tuple{r.real(1, 9), r.real(1, 9)}; });
+}
+
 TEST(LiftedTraps, CopyOfNothingFromTheEnd) {
   compare(corpus::shifted_tail,
           [](Random& r) { return std::tuple{r.real(-1, 1), r.integer(290, 310)}; });

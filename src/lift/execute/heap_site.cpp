@@ -7,6 +7,7 @@ namespace systole::detail::lift {
 namespace {
 
 constexpr std::int64_t kLongestRepeatedElement = 4096, kLongestElement = 1 << 18;
+constexpr std::int64_t kLongestGuessedElement = 512;
 
 /// Where two uses disagree, a `strict` one gives up, and otherwise the earlier use wins.
 std::optional<Layout> element_of(const std::vector<TypedUse>& uses, std::int64_t stride,
@@ -82,6 +83,11 @@ Layout HeapSite::inferred_element() const {
     return std::tuple(use.count > 1, !use.kind.floating, -use.kind.bits);
   });
   if (std::optional<Layout> found = shortest_element(ranked, granule)) return *found;
+  // The sizes of a vector that grows may have only a part of its element's in common.
+  for (std::int64_t stride = 2 * granule; granule > 0 && stride <= kLongestGuessedElement;
+       stride += granule) {
+    if (std::optional<Layout> found = element_of(ranked, stride, true)) return *found;
+  }
   if (granule > kWord.bytes() && granule <= kLongestElement)
     return element_of(ranked, granule, false).value_or(element);
   if (std::optional<Layout> found = shortest_element(ranked, kAnyGranule)) return *found;

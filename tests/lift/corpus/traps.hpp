@@ -13,6 +13,8 @@ double rounded_by_adding(double x, double magic);
 double beside_a_pointer(double x, double y);
 double number_or_pointer(double x, double y);
 double whole_or_real(double x, int n);
+double counts_or_products(double x, int steps);
+double pinned_chain(double stiffness, double gravity);
 double shifted_tail(double x, int from);
 
 }  // namespace corpus
