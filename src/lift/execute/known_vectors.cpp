@@ -1,12 +1,9 @@
 #include "lift/execute/known_vectors.hpp"
 
-#include "lift/execute/walk.hpp"
+#include <set>
 
 namespace systole::detail::lift {
 namespace {
-
-/// In operations, for one loop.
-constexpr std::int64_t kMostEvaluated = 1 << 22;
 
 bool has_constants(Term term, std::initializer_list<int> positions) {
   return std::ranges::all_of(positions, [&](int i) { return term->operands[i]->is_constant(); });
@@ -118,139 +115,6 @@ Symbolic KnownVectors::table(ScalarKind kind, KnownElements elements) {
   const Term term = algebra_.terms.table(kind, std::move(numbers));
   found_.emplace(term, std::move(elements));
   return algebra_.of(term, {ValueRange(std::move(values)), {objects.begin(), objects.end()}});
-}
-
-/// The slots of one loop that depend only on each other, and on what is known.
-class KnownVectors::Evaluation {
- public:
-  Evaluation(KnownVectors& known, const TermLoop& loop) : known_(known), loop_(loop) {
-    for (std::size_t slot = 0; slot < loop.next.size(); ++slot) {
-      const Term first = loop.initial[slot];
-      if (slot != kRunning && !first->kind.floating && is_known(first)) closed_.insert(slot);
-    }
-    while (std::erase_if(closed_,
-                         [&](std::size_t slot) { return !is_closed(loop.next[slot], slot); }) > 0) {
-    }
-  }
-
-  SymbolicList run() {
-    SymbolicList results(loop_.next.size());
-    if (!is_closed(loop_.goes_on, kRunning)) return results;
-    for (const std::size_t slot : closed_) {
-      const Term first = loop_.initial[slot];
-      state_[slot] = first->length > 0 ? *known_.elements(first) : KnownElements{first->number};
-    }
-    for (bool goes_on = true; goes_on;) {
-      if (++work_ > kMostEvaluated) return results;
-      values_.clear();
-      goes_on = value(loop_.goes_on) != 0;
-      std::vector<std::tuple<std::size_t, std::uint64_t, std::uint64_t>> writes;
-      for (const std::size_t slot : closed_) {
-        Term next = loop_.next[slot];
-        if (next->length == 0) writes.emplace_back(slot, 0, value(next));
-        for (; next->length > 0 && (next = chosen(next))->form == TermForm::update;
-             next = next->operands[0])
-          writes.emplace_back(slot, value(next->operands[1]), value(next->operands[2]));
-      }
-      for (auto write = writes.rbegin(); write != writes.rend(); ++write) {
-        const auto [slot, index, number] = *write;
-        if (index < state_[slot].size()) state_[slot][index] = number;
-      }
-    }
-    for (auto& [slot, elements] : state_) {
-      const Term next = loop_.next[slot];
-      results[slot] = next->length > 0
-                          ? known_.table(next->kind, std::move(elements))
-                          : known_.algebra_.constant(
-                                next->kind, static_cast<std::int64_t>(elements[0].value_or(0)));
-    }
-    return results;
-  }
-
- private:
-  bool is_known(Term term) const {
-    return term->length > 0 ? known_.elements(term) != nullptr
-                            : term->is_constant() || term->form == TermForm::undefined;
-  }
-
-  /// Whether a vector is that of `slot` with some elements changed.
-  bool updates(Term vector, std::size_t slot) const {
-    bool does = true;
-    visit_terms({vector}, [&](Term part) {
-      if (part->length == 0) return false;
-      if (part->form == TermForm::update || part->is(Opcode::select)) return true;
-      does =
-          does && part->form == TermForm::carried && part->loop == &loop_ && part->number == slot;
-      return false;
-    });
-    return does;
-  }
-
-  bool is_closed(Term term, std::size_t slot) const {
-    bool closed = updates(term, slot);
-    TermList open{term};
-    for (std::set<Term> seen; closed && !open.empty();) {
-      const Term part = open.back();
-      open.pop_back();
-      if (!seen.insert(part).second) continue;
-      if (part->scope != &loop_) {
-        closed = is_known(part);
-      } else if (part->form == TermForm::carried) {
-        closed = closed_.contains(part->number);
-      } else {
-        closed = !part->kind.floating &&
-                 (part->form == TermForm::operation || part->form == TermForm::element ||
-                  part->form == TermForm::update);
-        // The last operand of an update only says whether C++ makes it.
-        open = ir::join(std::move(open),
-                        ir::take(part->operands, std::min<std::size_t>(3, part->operands.size())));
-      }
-    }
-    return closed;
-  }
-
-  Term chosen(Term vector) {
-    while (vector->is(Opcode::select) && vector->scope == &loop_)
-      vector = vector->operands[value(vector->operands[0]) != 0 ? 1 : 2];
-    return vector;
-  }
-
-  std::uint64_t element(Term vector, std::uint64_t index) {
-    for (; (vector = chosen(vector))->form == TermForm::update && vector->scope == &loop_;
-         vector = vector->operands[0]) {
-      if (value(vector->operands[1]) == index) return value(vector->operands[2]);
-    }
-    const KnownElements& held =
-        vector->scope == &loop_ ? state_.at(vector->number) : *known_.elements(vector);
-    return index < held.size() ? held[index].value_or(0) : 0;
-  }
-
-  std::uint64_t value(Term term) {
-    if (term->scope != &loop_) return term->is_constant() ? term->number : 0;
-    if (term->form == TermForm::carried) return state_.at(term->number)[0].value_or(0);
-    if (const auto known = values_.find(term); known != values_.end()) return known->second;
-    ++work_;
-    const TermList& operands = term->operands;
-    const std::uint64_t found =
-        term->form == TermForm::element ? element(operands[0], value(operands[1]))
-        : term->code == Opcode::select  ? value(chosen(term))
-                                        : fold(term->code, operands[0]->kind, term->kind,
-                                               value(operands[0]), value(operands.back()));
-    return values_[term] = found;
-  }
-
-  KnownVectors& known_;
-  const TermLoop& loop_;
-  std::set<std::size_t> closed_;
-  /// By slot. A scalar is one element.
-  std::map<std::size_t, KnownElements> state_;
-  /// In this iteration.
-  std::unordered_map<Term, std::uint64_t> values_;
-  std::int64_t work_ = 0;
-};
-
-SymbolicList KnownVectors::results_of_loop(const TermLoop& loop) {
-  return Evaluation(*this, loop).run();
 }
 
 }  // namespace systole::detail::lift

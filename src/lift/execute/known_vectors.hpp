@@ -24,12 +24,7 @@ class KnownVectors {
   /// offset.
   std::optional<Symbolic> element(Symbolic vector, Symbolic offset);
 
-  /// Runs the loop on the host, as far as it depends on nothing else. Returns each slot's result,
-  /// or a null term.
-  SymbolicList results_of_loop(const TermLoop& loop);
-
  private:
-  class Evaluation;
   std::optional<KnownElements> find_elements(Term vector);
 
   Algebra& algebra_;

@@ -30,6 +30,8 @@ struct Plan {
   std::map<const CodeBlock*, bool> turning = {};
   /// The loops whose first iteration runs apart, as it allocates what the others replace.
   std::set<const CodeBlock*> peeled = {};
+  /// The loops that the host gave up running. See known_loops.hpp.
+  std::set<const CodeBlock*> too_long_for_host = {};
   /// The pools that must exist before a loop, by the calls under way.
   std::map<const CodeBlock*, std::map<std::vector<const void*>, std::vector<HeapSite*>>> pools = {};
 

@@ -2,6 +2,7 @@
 // them going in also holds coming round.
 #include "lift/execute/escapes.hpp"
 #include "lift/execute/execute.hpp"
+#include "lift/execute/known_loops.hpp"
 
 namespace systole::detail::lift {
 namespace {
@@ -373,6 +374,18 @@ class Executor::Rolling {
     });
   }
 
+  void find_known_results() {
+    const CodeBlock* header = &frame_.function.blocks[header_];
+    std::set<const CodeBlock*>& too_long = executor_.plan_.too_long_for_host;
+    const bool must = keeps_books();
+    if ((must || loop_->parent == nullptr) && !too_long.contains(header)) {
+      const auto results = run_on_host(algebra_, executor_.memory_.known_vectors(), *loop_, must);
+      if (!results) too_long.insert(header);
+      known_results_ = results.value_or(SymbolicList{});
+    }
+    known_results_.resize(loop_->next.size());
+  }
+
   void close_loop(const std::map<std::uint32_t, SymbolicList>& rows) {
     Paths ways;
     for (const auto& [block, row] : rows)
@@ -417,8 +430,7 @@ class Executor::Rolling {
     const Term earlier = slot_term(TermForm::carried, kFailure, zero());
     loop_->initial[kFailure] = zero();
     loop_->next[kFailure] = terms_.select(is_zero(earlier), failures_.code(terms_), earlier);
-    if (keeps_books()) known_results_ = executor_.memory_.known_vectors().results_of_loop(*loop_);
-    known_results_.resize(loop_->next.size());
+    find_known_results();
     const Term known_failure = known_results_[kFailure].term;
     if (failures_.any == nullptr) return;
     loop_->next[kRunning] = terms_.both(loop_->next[kRunning], terms_.opposite(failures_.any));
@@ -431,6 +443,9 @@ class Executor::Rolling {
     std::map<std::uint32_t, SymbolicList> rows;
     auto slots = fill_slots(rows);
     close_loop(rows);
+    // Where the host has seen it end, the other ways out are not taken.
+    if (const Term exit = known_results_[kExit].term; exit != nullptr && ends_.contains(exit->number))
+      std::erase_if(ends_, [&](const auto& each) { return each.first != header_ && each.first != exit->number; });
     const std::size_t ways_out = ends_.size() - ends_.count(header_);
     Arrivals exits;
     Path rest = entry_;

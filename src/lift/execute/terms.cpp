@@ -5,7 +5,7 @@ namespace systole::detail::lift {
 namespace {
 
 /// How far back through the updates of a vector it is worth looking.
-constexpr std::size_t kMostUpdates = 64;
+constexpr std::size_t kMostUpdates = 64, kMostIntegerUpdates = 4096;
 
 /// One bit for each assignment to six `atoms`. Nothing if there are more.
 std::optional<std::uint64_t> truth_table(Term term, TermList& atoms, int depth) {
@@ -102,17 +102,26 @@ Term Terms::slot(TermForm form, const TermLoop& loop, std::size_t slot, Term lik
 }
 
 Term Terms::element(Term vector, Term index) {
-  for (std::size_t back = 0; vector->form == TermForm::update && back < kMostUpdates; ++back) {
+  // A known integer may decide a size or an address, so it is worth a longer search.
+  const std::size_t most = vector->kind.floating ? kMostUpdates : kMostIntegerUpdates;
+  for (std::size_t back = 0; vector->form == TermForm::update && back < most; ++back) {
     const Term written = vector->operands[1];
     if (written == index) return vector->operands[2];
     if (!written->is_constant() || !index->is_constant()) break;
     vector = vector->operands[0];
+  }
+  if (const TermList& v = vector->operands; vector->form == TermForm::splice && !vector->kind.floating &&
+      std::ranges::all_of(TermList{index, v[1], v[3], v[4]}, &TermNode::is_constant)) {
+    const std::uint64_t way = index->number - v[1]->number;
+    return way < v[4]->number ? element(v[2], constant(index->kind, v[3]->number + way)) : element(v[0], index);
   }
   if (vector->form == TermForm::splice && vector->operands[4]->equals(vector->length) &&
       vector->operands[2]->is_constant())
     vector = vector->operands[2];
   if (vector->form == TermForm::undefined) return undefined(vector->kind);
   if (vector->is_constant()) return constant(vector->kind, vector->number);
+  if (vector->form == TermForm::table && index->is_constant() && std::cmp_less(index->number, vector->length))
+    return constant(vector->kind, elements(vector)[index->number]);
   const Term whole = make({TermForm::element, vector->kind, {vector, index}});
   // A few known values, as in `std::min({a, b, c})`, need no array.
   constexpr std::int64_t kMostChoices = 4;
