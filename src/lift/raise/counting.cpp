@@ -74,7 +74,7 @@ class Counting : TermRewriter {
   void rewrite_loop(const TermLoop& old) override {
     TermLoop& loop = open(old);
     domains_.push_back(domains_.back());
-    domains_.back().assume_reached(loop);
+    domains_.back().assume_simple_parts(loop.reached);
     std::map<Term, Term> inductions = find_inductions(old, loop);
     Term within = nullptr;
     if (old.count == nullptr) {

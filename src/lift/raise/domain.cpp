@@ -31,8 +31,8 @@ void LoopDomain::assume(Term condition) {
   }
 }
 
-void LoopDomain::assume_reached(const TermLoop& loop) {
-  for (const Term each : conjuncts(*terms_, loop.reached)) {
+void LoopDomain::assume_simple_parts(Term condition) {
+  for (const Term each : conjuncts(*terms_, condition)) {
     const int pieces = where(each).pieces();
     if (pieces <= 1 || pieces * set_.pieces() <= kMostPiecesOfBranches) assume(each);
   }
@@ -47,7 +47,7 @@ void LoopDomain::assume(Term atom, Interval values) {
 void LoopDomain::enter(const TermLoop* loop) {
   if (loop == nullptr) return;
   enter(loop->parent);
-  assume_reached(*loop);
+  assume_simple_parts(loop->reached);
   if (loop->within == nullptr) return;
   const std::int64_t most = std::min(bounds(modular(loop->count)).high, kLargestCount);
   assume(terms_->counter(*loop), {0, most - 1});
@@ -176,7 +176,7 @@ std::optional<bool> LoopDomain::decide(Term condition) {
     if ((set_ & where(terms_->opposite(condition))).is_surely_empty()) return true;
   } else if (condition->is(Opcode::bit_and)) {
     LoopDomain guarded = *this;
-    guarded.assume(condition);
+    guarded.assume_simple_parts(condition);
     if (guarded.set_.is_surely_empty()) return false;
   }
   return std::nullopt;

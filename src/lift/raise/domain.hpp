@@ -31,9 +31,9 @@ class LoopDomain {
 
   /// Those of its conjuncts that are not affine are ignored.
   void assume(Term condition);
-  /// The same for the branches that lead to a loop. Each could double the set's pieces, so once it
-  /// has many those that would are ignored too.
-  void assume_reached(const TermLoop& loop);
+  /// The same for many conditions together, such as the branches that lead to a loop. Each could
+  /// double the set's pieces, so once it has many those that would are ignored too.
+  void assume_simple_parts(Term condition);
   void assume(Term atom, Interval values);
   /// What holds in an iteration of the loop that C++ runs, and so in one of each loop around it.
   void enter(const TermLoop* loop);

@@ -67,7 +67,7 @@ struct IntegerSet::Answer {
 
 struct SetSpace::Expression {
   static isl_aff* of(const SetSpace& owner, const AffineForm& first, const AffineForm& second) {
-    isl_ctx* context = owner.ask();
+    isl_ctx* context = owner.context_.get();
     std::vector<std::pair<isl_id*, std::int64_t>> parts;
     parts.reserve(first.factors.size() + second.factors.size());
     for (const auto& [atom, factor] : first.factors)
@@ -92,15 +92,21 @@ struct SetSpace::Expression {
 
 SetSpace::SetSpace(std::function<bool(Term)> varies)
     : varies_(std::move(varies)), context_(isl_ctx_alloc(), isl_ctx_free) {
-  constexpr unsigned long kMostOperations = 200'000;
   isl_options_set_on_error(context_.get(), ISL_ON_ERROR_CONTINUE);
-  isl_ctx_set_max_operations(context_.get(), kMostOperations);
 }
 
-isl_ctx* SetSpace::ask() const {
-  isl_ctx_reset_operations(context_.get());
-  isl_ctx_reset_error(context_.get());
-  return context_.get();
+void SetSpace::ask(FunctionRef<void()> question) {
+  constexpr unsigned long kOperationsOfEasy = 5'000, kOperationsOfHard = 200'000;
+  constexpr int kMostHard = 16;
+  const auto is_answered = [&](unsigned long operations) {
+    isl_ctx_set_max_operations(context_.get(), operations);
+    isl_ctx_reset_operations(context_.get());
+    isl_ctx_reset_error(context_.get());
+    question();
+    return isl_ctx_last_error(context_.get()) != isl_error_quota;
+  };
+  if (!is_answered(kOperationsOfEasy) && ++hard_questions_ <= kMostHard)
+    is_answered(kOperationsOfHard);
 }
 
 IntegerSet SetSpace::made(Request request, std::vector<std::int64_t> operands,
@@ -108,9 +114,9 @@ IntegerSet SetSpace::made(Request request, std::vector<std::int64_t> operands,
   operands.push_back(static_cast<std::int64_t>(request));
   std::shared_ptr<IntegerSet::Answer>& answer = answers_[std::move(operands)];
   if (!answer) {
-    ask();
-    answer = std::make_shared<IntegerSet::Answer>(
-        IntegerSet::Answer{std::ssize(answers_), {make(), isl_set_free}});
+    answer =
+        std::make_shared<IntegerSet::Answer>(IntegerSet::Answer{std::ssize(answers_), nullptr});
+    ask([&] { answer->set = {make(), isl_set_free}; });
   }
   return {*this, *answer};
 }
@@ -122,11 +128,13 @@ IntegerSet SetSpace::combined(Request request, const IntegerSet& a, const Intege
 }
 
 IntegerSet SetSpace::all() {
-  return made(Request::all, {}, [&] { return isl_set_universe(isl_space_set_alloc(ask(), 0, 0)); });
+  return made(Request::all, {},
+              [&] { return isl_set_universe(isl_space_set_alloc(context_.get(), 0, 0)); });
 }
 
 IntegerSet SetSpace::none() {
-  return made(Request::none, {}, [&] { return isl_set_empty(isl_space_set_alloc(ask(), 0, 0)); });
+  return made(Request::none, {},
+              [&] { return isl_set_empty(isl_space_set_alloc(context_.get(), 0, 0)); });
 }
 
 IntegerSet SetSpace::nonnegative(const AffineForm& first, const AffineForm& second) {
@@ -143,8 +151,8 @@ IntegerSet SetSpace::zero(const AffineForm& first, const AffineForm& second) {
 
 IntegerSet SetSpace::multiple(const AffineForm& form, std::int64_t divisor) {
   return made(Request::multiple, key_of(form, {divisor}), [&] {
-    isl_aff* rest =
-        isl_aff_mod_val(Expression::of(*this, form, {}), isl_val_int_from_si(ask(), divisor));
+    isl_aff* rest = isl_aff_mod_val(Expression::of(*this, form, {}),
+                                    isl_val_int_from_si(context_.get(), divisor));
     return isl_set_from_basic_set(isl_aff_zero_basic_set(rest));
   });
 }
@@ -164,10 +172,8 @@ IntegerSet IntegerSet::operator-(const IntegerSet& other) const {
 }
 
 bool IntegerSet::is_surely_empty() const {
-  if (!answer_->is_empty) {
-    space_->ask();
-    answer_->is_empty = isl_set_is_empty(answer_->set.get()) == isl_bool_true;
-  }
+  if (!answer_->is_empty)
+    space_->ask([&] { answer_->is_empty = isl_set_is_empty(answer_->set.get()) == isl_bool_true; });
   return *answer_->is_empty;
 }
 
@@ -176,14 +182,16 @@ int IntegerSet::pieces() const { return isl_set_n_basic_set(answer_->set.get());
 Interval IntegerSet::bounds(const AffineForm& form) const {
   using Limits = std::numeric_limits<std::int64_t>;
   if (is_surely_empty()) return {0, -1};
-  const auto [found, is_new] = answer_->bounds.try_emplace(key_of(form, {}));
-  if (is_new) {
+  const auto entry = answer_->bounds.try_emplace(key_of(form, {}));
+  Interval& found = entry.first->second;
+  if (!entry.second) return found;
+  space_->ask([&] {
     isl_aff* value = SetSpace::Expression::of(*space_, form, {});
-    found->second = {saturated(isl_set_min_val(answer_->set.get(), value), Limits::min()),
-                     saturated(isl_set_max_val(answer_->set.get(), value), Limits::max())};
+    found = {saturated(isl_set_min_val(answer_->set.get(), value), Limits::min()),
+             saturated(isl_set_max_val(answer_->set.get(), value), Limits::max())};
     isl_aff_free(value);
-  }
-  return found->second;
+  });
+  return found;
 }
 
 IntegerSet IntegerSet::as_second() const {

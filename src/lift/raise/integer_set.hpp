@@ -64,8 +64,9 @@ class SetSpace {
   friend class IntegerSet;
   struct Expression;
 
-  /// Starts a question, which may take a fixed amount of work.
-  isl_ctx* ask() const;
+  /// A question may take a fixed amount of work, and a limited number may take far more. The hard
+  /// ones are put twice.
+  void ask(FunctionRef<void()> question);
 
   enum class Request : std::uint8_t;
   /// `make` runs only if no set has been made by this request with these operands.
@@ -77,6 +78,7 @@ class SetSpace {
   std::function<bool(Term)> varies_;
   std::shared_ptr<isl_ctx> context_;
   std::map<std::vector<std::int64_t>, std::shared_ptr<IntegerSet::Answer>> answers_;
+  int hard_questions_ = 0;
 };
 
 }  // namespace systole::detail::lift

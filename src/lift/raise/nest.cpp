@@ -19,7 +19,7 @@ Nest::Nest(const Terms& source, const TermLoop& outermost)
       space([this](Term atom) { return varies(atom); }),
       facts(terms, space) {
   facts.enter(root.parent);
-  facts.assume_reached(root);
+  facts.assume_simple_parts(root.reached);
 }
 
 Term Nest::new_counter(NestCounter counter) {
