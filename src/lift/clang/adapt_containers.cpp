@@ -21,11 +21,15 @@ llvm::Value* pointer_number(llvm::IRBuilder<>& builder, llvm::Value* vector, int
   return builder.CreatePtrAdd(vector, builder.getInt64(number * kPointerBytes));
 }
 
-void start_with_a_block(llvm::Function& constructor) {
-  // An array of vectors would be known to hold null pointers, even once these are overwritten.
+void erase_stores(llvm::Function& constructor) {
   for (llvm::Instruction& each : llvm::make_early_inc_range(llvm::instructions(constructor))) {
     if (llvm::isa<llvm::StoreInst>(each)) each.eraseFromParent();
   }
+}
+
+void start_with_a_block(llvm::Function& constructor) {
+  // An array of vectors would be known to hold null pointers, even once these are overwritten.
+  erase_stores(constructor);
   llvm::IRBuilder<> builder(&constructor.back().back());
   llvm::Value* block = builder.CreateCall(constructor.getParent()->getOrInsertFunction(
                                               "_Znwm", builder.getPtrTy(), builder.getInt64Ty()),
@@ -122,8 +126,8 @@ void ask_for_room(llvm::Function& method, llvm::StringRef name, std::int64_t siz
   llvm::Value* end = builder.CreateLoad(pointer, place_of_end);
   llvm::CallInst* new_end = builder.CreateCall(
       method.getParent()->getOrInsertFunction("__systole_vector_room", pointer, pointer, pointer,
-                                              builder.getInt64Ty()),
-      {builder.CreateLoad(pointer, method.getArg(0)), end, bytes});
+                                              builder.getInt64Ty(), builder.getInt64Ty()),
+      {builder.CreateLoad(pointer, method.getArg(0)), end, bytes, builder.getInt64(size)});
   new_end->setDoesNotThrow();
   llvm::Value* has_room = builder.CreateIsNotNull(new_end);
   builder.CreateStore(builder.CreateSelect(has_room, new_end, end), place_of_end);
@@ -163,6 +167,9 @@ void adapt_containers(llvm::Module& module) {
         start_with_a_block(function);
     } else if (name == "std::_Vector_base::_M_allocate") {
       if (element_of(source->getScope()) != nullptr) allocate_even_nothing(function);
+    } else if (name == "std::vector::_Temporary_value::_Storage::_Storage") {
+      // It clears a byte that is overwritten at once. LLVM would cut a float in two there.
+      erase_stores(function);
     } else if (llvm::StringRef method = name; method.consume_front("std::vector::")) {
       if (const llvm::DIType* element = element_of(source->getScope()))
         ask_for_room(function, method, size_of(element));

@@ -102,7 +102,7 @@ std::unique_ptr<llvm::Module> load(llvm::LLVMContext& context, const ClangJob& j
          llvm::toString(module.takeError()));
   }
   for (llvm::GlobalVariable& global : (*module)->globals()) {
-    if (global.isConstant() || global.isDeclaration()) continue;
+    if (global.isDeclaration() || (global.isConstant() && global.hasPrivateLinkage())) continue;
     global.addAttribute(kOwnSymbol, symbol_of(global));
     if (global.hasLocalLinkage())
       global.addAttribute(kOwnFile, std::filesystem::path(job.source).filename().string());

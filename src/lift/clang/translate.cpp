@@ -112,7 +112,7 @@ Global Tables::translate_global(llvm::GlobalVariable& source) {
   if (use.access == Global::Access::shared) {
     global.symbol = symbol_of(use.holder != nullptr ? *use.holder : source);
     global.via = use.via;
-  } else if (use.access == Global::Access::hidden) {
+  } else if (use.access == Global::Access::hidden || use.access == Global::Access::constant) {
     global.symbol = source.getAttribute(kOwnSymbol).getValueAsString();
     global.file = source.getAttribute(kOwnFile).getValueAsString();
   }

@@ -29,6 +29,7 @@ std::vector<llvm::BasicBlock*> ordered_blocks(llvm::Function& function,
 
 Routine FunctionTranslator::translate() {
   function_.name = plain_name(source_);
+  if (source_.hasAddressTaken()) function_.symbol = symbol_of(source_);
   if (const llvm::Attribute twin = source_.getFnAttribute(kTwin); twin.isValid())
     function_.twin = tables_.function(*source_.getParent()->getFunction(twin.getValueAsString()));
   const llvm::DominatorTree dominators(source_);

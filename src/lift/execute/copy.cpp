@@ -37,8 +37,9 @@ bool ObjectMemory::splice(Path& path, const Target& to, const Target* from, Symb
   const Layout& layout = target.layout;
   // A container's size may be the difference of two unknown addresses. A long run of the heap is
   // then taken to be of whole elements, which is checked.
+  const bool is_short = size.is_constant() && size.integer() <= kMostPiecesOfDense * kWord.bytes();
   const bool is_trusted =
-      target.site != nullptr && source.site != nullptr && target.dense && source.dense;
+      !is_short && target.site != nullptr && source.site != nullptr && target.dense && source.dense;
   SymbolicList unproved;
   const auto phase_or_zero = [&](Symbolic bytes) {
     const std::optional<std::int64_t> known = phase_of(bytes.range(), layout);

@@ -198,6 +198,10 @@ bool Heap::is_uncertain(const Path& path, Symbolic start) {
   });
 }
 
+void Heap::note_element_size(const Path& path, Symbolic start, std::int64_t bytes) {
+  for (HeapSite* site : sites_at(path, start)) site->declared_size = bytes;
+}
+
 std::optional<Symbolic> Heap::grow(Path& path, Symbolic start, Symbolic size, bool must) {
   const std::vector<HeapSite*> sites = sites_at(path, start);
   if (sites.empty() || context_.initializers > 0) return std::nullopt;

@@ -26,6 +26,7 @@ class Heap {
   /// The bytes of the block at this address.
   Symbolic size_at(Path& path, Symbolic address);
 
+  void note_element_size(const Path& path, Symbolic start, std::int64_t bytes);
   /// Makes the block at `start` hold `size` bytes, in place, and returns its capacity. It does so
   /// only if `must`, or if that block has had to before.
   std::optional<Symbolic> grow(Path& path, Symbolic start, Symbolic size, bool must);

@@ -5,13 +5,15 @@ namespace systole::detail::lift {
 namespace {
 
 /// What clang/adapt_containers.cpp calls before a vector may grow: (start, end of storage, the
-/// bytes that it needs) -> the new end of storage, or null if the vector is to go on as it would.
+/// bytes that it needs, those of an element) -> the new end of storage, or null if the vector is to
+/// go on as it would.
 Symbolic make_room(const SymbolicList& arguments, Path& path, Algebra& algebra, Heap& heap) {
   const Symbolic start = arguments.at(0), bytes = arguments.at(2);
   const Symbolic room = algebra.binary(Opcode::subtract, arguments.at(1), start);
   const Symbolic outgrows = algebra.binary(Opcode::unsigned_less, room, bytes);
   const bool must = !bytes.is_constant() || !outgrows.is_constant() ||
                     (outgrows.term->equals(1) && heap.is_uncertain(path, start));
+  heap.note_element_size(path, start, arguments.at(3).integer());
   const std::optional<Symbolic> capacity = heap.grow(path, start, bytes, must);
   if (!capacity) return algebra.word(0);
   // One that was moved from has no block.

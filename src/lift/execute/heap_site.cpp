@@ -73,23 +73,23 @@ void HeapSite::note_size(const ValueRange& sizes) {
 
 Layout HeapSite::inferred_element() const {
   if (is_typed) return element;
+  const std::int64_t unit = declared_size > 0 ? declared_size : granule;
   // Sizes that may have wrapped round say little, so the elements may be of any common length.
   constexpr std::int64_t kAnyGranule = std::int64_t{64} * 9 * 5 * 7;
-  if (uses.empty())
-    return granule % kWord.bytes() == 0 ? HeapSite{}.element : Layout{{{0, kByte}}, 1};
+  if (uses.empty()) return unit % kWord.bytes() == 0 ? HeapSite{}.element : Layout{{{0, kByte}}, 1};
   std::vector<TypedUse> ranked(uses.begin(), uses.end());
   // An unknown index may only seem to stray from its array onto the members beside it.
   std::ranges::stable_sort(ranked, {}, [](const TypedUse& use) {
     return std::tuple(use.count > 1, !use.kind.floating, -use.kind.bits);
   });
-  if (std::optional<Layout> found = shortest_element(ranked, granule)) return *found;
-  // The sizes of a vector that grows may have only a part of its element's in common.
-  for (std::int64_t stride = 2 * granule; granule > 0 && stride <= kLongestGuessedElement;
-       stride += granule) {
+  if (std::optional<Layout> found = shortest_element(ranked, unit)) return *found;
+  // The sizes of a block that `realloc` grows may have only a part of its element's in common.
+  for (std::int64_t stride = 2 * unit;
+       declared_size == 0 && unit > 0 && stride <= kLongestGuessedElement; stride += unit) {
     if (std::optional<Layout> found = element_of(ranked, stride, true)) return *found;
   }
-  if (granule > kWord.bytes() && granule <= kLongestElement)
-    return element_of(ranked, granule, false).value_or(element);
+  if (unit > kWord.bytes() && unit <= kLongestElement)
+    return element_of(ranked, unit, false).value_or(element);
   if (std::optional<Layout> found = shortest_element(ranked, kAnyGranule)) return *found;
   std::ranges::stable_sort(ranked, {}, [](const TypedUse& use) { return !use.kind.floating; });
   return element_of(ranked, kWord.bytes(), false).value_or(element);

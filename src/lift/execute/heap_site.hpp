@@ -24,6 +24,8 @@ struct HeapSite {
   std::set<TypedUse> uses = {};
   /// Every size that it has allocated is a multiple of this.
   std::int64_t granule = 0;
+  /// That of an element, if a vector has told it. Its sizes may wrap, and so have less in common.
+  std::int64_t declared_size = 0;
   /// The type of its elements in this execution. It is given for an argument's memory.
   Layout element = {{{0, kWord}}, kWord.bytes()};
   bool is_typed = false;

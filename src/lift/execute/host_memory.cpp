@@ -96,20 +96,38 @@ const char* ObjectMemory::host_address(const Global& global) const {
                   global.name, obstacle));
 }
 
+bool ObjectMemory::is_on_host_at(Symbolic pointer, std::int64_t address) const {
+  if (!pointer.is_constant() || pointer.known->objects.empty()) return false;
+  const ObjectId id = pointer.known->objects[0];
+  const Global* global = id < next_id() ? objects_[id].global : nullptr;
+  if (!is_function(id) &&
+      (global == nullptr || global->access != Global::Access::constant || global->symbol.empty()))
+    return false;
+  const HostSymbols& symbols = symbols_around(context_.host);
+  const std::vector<const HostSymbol*> found =
+      is_function(id) ? symbols.named(context_.program.functions[id].symbol, "")
+                      : symbols.named(global->symbol, global->file);
+  return found.size() == 1 && address - reinterpret_cast<std::int64_t>(found[0]->memory.data()) ==
+                                  pointer.integer() - address_of(id);
+}
+
 void ObjectMemory::copy_from_host(ObjectId id, const char* address) {
   Object& object = objects_[id];
   object.on_host = {address, static_cast<std::size_t>(size_of(object.layout))};
   const std::string& bytes =
       context_.reads.emplace_back(address, std::string(object.on_host)).bytes;
-  object.image.resize(scalar_count(object.layout));
+  object.image.resize(scalar_count(object.layout), algebra_.word(0));
   for (const Piece& piece : pieces_at(object.layout, 0, size_of(object.layout))) {
     std::int64_t bits = 0;
     std::memcpy(&bits, bytes.data() + piece.offset, piece.kind.bytes());
     if (bits != 0 && std::ranges::binary_search(object.global->pointers, piece.offset)) {
-      // A short string points into itself.
+      // A short string points into itself. A pointer to a constant or to a function stays as the
+      // source has it, unless the host has changed it.
       const std::int64_t inside = bits - reinterpret_cast<std::int64_t>(address);
       if (inside >= 0 && inside < size_of(object.layout)) {
         bits = address_of(id) + inside;
+      } else if (is_on_host_at(object.image[piece.index], bits)) {
+        continue;
       } else {
         object.host_pointers.push_back(piece.offset);
       }

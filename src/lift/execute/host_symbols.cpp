@@ -88,14 +88,17 @@ std::vector<HostSymbol> read_symbols(const LoadedFile& loaded) {
     const std::string_view name = each.st_name < names.size() ? &names[each.st_name] : "";
     // The statics of a source file follow its name.
     if (ELF64_ST_TYPE(each.st_info) == STT_FILE) source = name.substr(name.rfind('/') + 1);
-    if (ELF64_ST_TYPE(each.st_info) != STT_OBJECT || each.st_shndx >= sections.size()) continue;
+    const bool is_code = ELF64_ST_TYPE(each.st_info) == STT_FUNC;
+    if (!(is_code || ELF64_ST_TYPE(each.st_info) == STT_OBJECT) || each.st_shndx >= sections.size())
+      continue;
     const Elf64_Shdr& section = sections[each.st_shndx];
     if ((section.sh_flags & SHF_ALLOC) == 0) continue;
     symbols.push_back(
         {std::string(name),
          ELF64_ST_BIND(each.st_info) == STB_LOCAL ? source : "",
          {loaded.at(each.st_value), each.st_size},
-         section.sh_type == SHT_NOBITS ? 0 : section.sh_offset + each.st_value - section.sh_addr});
+         section.sh_type == SHT_NOBITS ? 0 : section.sh_offset + each.st_value - section.sh_addr,
+         is_code});
   }
   return symbols;
 }
@@ -131,7 +134,7 @@ std::vector<const HostSymbol*> HostSymbols::named(std::string_view name,
 
 const HostSymbol* HostSymbols::holding(const char* address) const {
   const auto found = std::ranges::find_if(symbols_, [&](const HostSymbol& symbol) {
-    return std::less_equal()(symbol.memory.data(), address) &&
+    return !symbol.is_code && std::less_equal()(symbol.memory.data(), address) &&
            std::less()(address, symbol.memory.data() + symbol.memory.size());
   });
   return found != symbols_.end() ? &*found : nullptr;

@@ -1,5 +1,5 @@
-// The variables of the running program, from the symbol table in its file. That is the only way to
-// a static one, since no other source file can name it.
+// The variables and functions of the running program, from the symbol table in its file. That is
+// the only way to a static one, since no other source file can name it.
 #pragma once
 
 #include <cstdint>
@@ -15,6 +15,7 @@ struct HostSymbol {
   std::string_view memory;
   /// Where the program's file has its first value. It is 0 if that is all zeros.
   std::uint64_t offset = 0;
+  bool is_code = false;
 };
 
 /// Whether the loader knows another variable by that name, which code may use in its place.

@@ -78,8 +78,9 @@ class ClosedTerms {
   std::optional<TermList> sources_of(Term term, KnownVectors& known) const {
     if (term->kind.floating) return std::nullopt;
     if (!is_inside(term->scope, root_)) {
-      const bool is_known = term->length > 0 ? known.elements(term) != nullptr
-                                             : term->is_constant() || term->form == TermForm::undefined;
+      const bool is_known = term->length > 0
+                                ? known.elements(term) != nullptr
+                                : term->is_constant() || term->form == TermForm::undefined;
       return is_known ? std::optional(TermList{}) : std::nullopt;
     }
     switch (term->form) {
@@ -141,7 +142,8 @@ class HostRun {
     if ((work_ += operations) > kMostEvaluated) throw OutOfWork();
   }
 
-  /// All the next values are found before any is stored. A vector with a few changes stays in place.
+  /// All the next values are found before any is stored. A vector with a few changes stays in
+  /// place.
   void advance(const TermLoop& loop, State& state) {
     std::vector<std::tuple<std::size_t, std::uint64_t, std::uint64_t>> writes;
     State replaced;
@@ -176,7 +178,8 @@ class HostRun {
   /// Of a loop's value, or of a vector from outside.
   const KnownElements& held(Term term) {
     if (!is_inside(term->scope, root_)) return *known_.elements(term);
-    if (term->form == TermForm::result && frames_.at(term->scope).finished.insert(term->loop).second)
+    if (term->form == TermForm::result &&
+        frames_.at(term->scope).finished.insert(term->loop).second)
       run(*term->loop);
     return frames_.at(term->loop).state.at(term->number);
   }
@@ -224,8 +227,9 @@ class HostRun {
     const TermList& v = term->operands;
     const std::uint64_t found =
         term->form == TermForm::element ? element(v[0], value(v[1]))
-        : term->code == Opcode::select  ? value(v[value(v[0]) != 0 ? 1 : 2])
-                                        : fold(term->code, v[0]->kind, term->kind, value(v[0]), value(v.back()));
+        : term->code == Opcode::select
+            ? value(v[value(v[0]) != 0 ? 1 : 2])
+            : fold(term->code, v[0]->kind, term->kind, value(v[0]), value(v.back()));
     return values[term] = found;
   }
 
@@ -238,7 +242,8 @@ class HostRun {
 
 }  // namespace
 
-std::optional<SymbolicList> run_on_host(Algebra& algebra, KnownVectors& known, const TermLoop& loop, bool must) {
+std::optional<SymbolicList> run_on_host(Algebra& algebra, KnownVectors& known, const TermLoop& loop,
+                                        bool must) {
   SymbolicList results(loop.next.size());
   const ClosedTerms closed(known, loop);
   if (!closed.contains(loop.goes_on) || !(must || closed.have_structure())) return results;
@@ -246,8 +251,10 @@ std::optional<SymbolicList> run_on_host(Algebra& algebra, KnownVectors& known, c
     HostRun host(known, loop, closed);
     for (auto& [slot, elements] : host.run(loop)) {
       const Term next = loop.next[slot];
-      results[slot] = next->length > 0 ? known.table(next->kind, std::move(elements))
-                                       : algebra.constant(next->kind, static_cast<std::int64_t>(elements[0].value_or(0)));
+      results[slot] =
+          next->length > 0
+              ? known.table(next->kind, std::move(elements))
+              : algebra.constant(next->kind, static_cast<std::int64_t>(elements[0].value_or(0)));
     }
     return results;
   } catch (const OutOfWork&) {

@@ -186,6 +186,8 @@ class ObjectMemory {
   void require_writable(ObjectId id);
   void require_filled(Path& path, Symbolic address, Symbolic when);
   const char* host_address(const Global& global) const;
+  /// Whether the host has the constant or the function that this points to at that address.
+  bool is_on_host_at(Symbolic pointer, std::int64_t address) const;
   void copy_from_host(ObjectId id, const char* address);
   /// Copies what the pointers at these offsets lead to, or refuses.
   void follow_host_pointers(ObjectId id, const ValueRange& offsets);

@@ -195,13 +195,18 @@ class Executor::Rolling {
       if (term->float_bits && !std::exchange(carried.float_bits, true)) grew = true;
       Knowledge known = known_at(again->second, home);
       if (carried.limit) known.range = meet(known.range, *carried.limit);
+      // A pointer that could wrap round would lose its stride, and so its place in an element.
+      const std::optional<ValueRange> reach = reach_of(join(carried.known, known));
+      if (reach) known.range = meet(known.range, *reach);
       if (covers(carried.known, known)) continue;
       Knowledge joined = join(carried.known, known);
       // An induction variable would only go on growing.
       if (term->is(Opcode::add) && term->operands[0] == at(start_, home).term)
         carried.growths = std::max(carried.growths, 2);
-      if (++carried.growths > 2 || term->kind.floating)
-        joined.range = widen(carried.known.range, joined.range, term->kind);
+      if (++carried.growths > 2 || term->kind.floating) {
+        const ValueRange wide = widen(carried.known.range, joined.range, term->kind);
+        joined.range = reach ? join(joined.range, meet(wide, *reach)) : wide;
+      }
       carried.known = std::move(joined);
       grew = true;
     }
@@ -444,8 +449,11 @@ class Executor::Rolling {
     auto slots = fill_slots(rows);
     close_loop(rows);
     // Where the host has seen it end, the other ways out are not taken.
-    if (const Term exit = known_results_[kExit].term; exit != nullptr && ends_.contains(exit->number))
-      std::erase_if(ends_, [&](const auto& each) { return each.first != header_ && each.first != exit->number; });
+    if (const Term exit = known_results_[kExit].term;
+        exit != nullptr && ends_.contains(exit->number))
+      std::erase_if(ends_, [&](const auto& each) {
+        return each.first != header_ && each.first != exit->number;
+      });
     const std::size_t ways_out = ends_.size() - ends_.count(header_);
     Arrivals exits;
     Path rest = entry_;

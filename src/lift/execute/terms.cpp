@@ -7,6 +7,32 @@ namespace {
 /// How far back through the updates of a vector it is worth looking.
 constexpr std::size_t kMostUpdates = 64, kMostIntegerUpdates = 4096;
 
+/// Whether two indices are those of different members at one unknown address.
+bool are_members_apart(Term x, Term y) {
+  if (!x->is(Opcode::shift_right) || !y->is(Opcode::shift_right) ||
+      x->operands[1] != y->operands[1] || !x->operands[1]->is_constant())
+    return false;
+  const auto split = [](Term offset) {
+    const bool has_part = offset->is(Opcode::add) && offset->operands[1]->is_constant();
+    return has_part ? std::pair(offset->operands[0], offset->operands[1]->number)
+                    : std::pair(offset, std::uint64_t{0});
+  };
+  const auto [first_base, first] = split(x->operands[0]);
+  const auto [second_base, second] = split(y->operands[0]);
+  return first_base == second_base && x->operands[1]->number < 8 &&
+         std::min(first - second, second - first) >> x->operands[1]->number > 0;
+}
+
+/// What was stored at this index, if only the members beside it have been stored since; or null.
+Term stored_member(Term vector, Term index) {
+  for (std::size_t back = 0; vector->form == TermForm::update && back < kMostUpdates; ++back) {
+    if (vector->operands[1] == index) return vector->operands[2];
+    if (!are_members_apart(vector->operands[1], index)) break;
+    vector = vector->operands[0];
+  }
+  return nullptr;
+}
+
 /// One bit for each assignment to six `atoms`. Nothing if there are more.
 std::optional<std::uint64_t> truth_table(Term term, TermList& atoms, int depth) {
   constexpr std::array<std::uint64_t, 6> kColumns{0xAAAAAAAAAAAAAAAA, 0xCCCCCCCCCCCCCCCC,
@@ -102,6 +128,8 @@ Term Terms::slot(TermForm form, const TermLoop& loop, std::size_t slot, Term lik
 }
 
 Term Terms::element(Term vector, Term index) {
+  if (const Term member = vector->kind.floating ? nullptr : stored_member(vector, index))
+    return member;
   // A known integer may decide a size or an address, so it is worth a longer search.
   const std::size_t most = vector->kind.floating ? kMostUpdates : kMostIntegerUpdates;
   for (std::size_t back = 0; vector->form == TermForm::update && back < most; ++back) {
@@ -110,17 +138,20 @@ Term Terms::element(Term vector, Term index) {
     if (!written->is_constant() || !index->is_constant()) break;
     vector = vector->operands[0];
   }
-  if (const TermList& v = vector->operands; vector->form == TermForm::splice && !vector->kind.floating &&
+  if (const TermList& v = vector->operands;
+      vector->form == TermForm::splice && !vector->kind.floating &&
       std::ranges::all_of(TermList{index, v[1], v[3], v[4]}, &TermNode::is_constant)) {
     const std::uint64_t way = index->number - v[1]->number;
-    return way < v[4]->number ? element(v[2], constant(index->kind, v[3]->number + way)) : element(v[0], index);
+    return way < v[4]->number ? element(v[2], constant(index->kind, v[3]->number + way))
+                              : element(v[0], index);
   }
   if (vector->form == TermForm::splice && vector->operands[4]->equals(vector->length) &&
       vector->operands[2]->is_constant())
     vector = vector->operands[2];
   if (vector->form == TermForm::undefined) return undefined(vector->kind);
   if (vector->is_constant()) return constant(vector->kind, vector->number);
-  if (vector->form == TermForm::table && index->is_constant() && std::cmp_less(index->number, vector->length))
+  if (vector->form == TermForm::table && index->is_constant() &&
+      std::cmp_less(index->number, vector->length))
     return constant(vector->kind, elements(vector)[index->number]);
   const Term whole = make({TermForm::element, vector->kind, {vector, index}});
   // A few known values, as in `std::min({a, b, c})`, need no array.

@@ -60,6 +60,16 @@ Knowledge join(const Knowledge& a, const Knowledge& b) {
   return {join(a.range, b.range), united(a.objects, b.objects)};
 }
 
+std::optional<ValueRange> reach_of(const Knowledge& pointer) {
+  if (pointer.objects.empty()) return std::nullopt;
+  const std::int64_t first = address_of(pointer.objects.front()),
+                     last = address_of(pointer.objects.back());
+  // One step from within reach goes no further than as far again.
+  if (pointer.range.low() < first - 2 * kReach || pointer.range.high() > last + 2 * kReach)
+    return std::nullopt;
+  return ValueRange(first - kReach, last + kReach - 1);
+}
+
 bool covers(const Knowledge& a, const Knowledge& b) {
   return a.range.contains(b.range) && std::ranges::includes(a.objects, b.objects);
 }
@@ -182,12 +192,22 @@ Symbolic Algebra::insert(Symbolic x, int first, Symbolic part) {
 }
 
 Symbolic Algebra::element(Symbolic vector, Symbolic index) {
-  return of(terms.element(vector.term, index.term), {vector.range(), vector.known->objects});
+  const Term term = terms.element(vector.term, index.term);
+  // What has just been stored is better known than the vector's elements together.
+  constexpr int kMostStores = 8;
+  Term store = vector.term;
+  for (int back = 0; back < kMostStores && stored_.contains(store);
+       ++back, store = store->operands[0]) {
+    if (store->operands[1] == index.term && store->operands[2] == term)
+      return {term, stored_.at(store)};
+  }
+  return of(term, {vector.range(), vector.known->objects});
 }
 
 Symbolic Algebra::update(Symbolic vector, Symbolic index, Symbolic scalar, Term when) {
-  return of(terms.update(vector.term, index.term, scalar.term, when),
-            join(*vector.known, *scalar.known));
+  const Term term = terms.update(vector.term, index.term, scalar.term, when);
+  if (term != vector.term) stored_[term] = scalar.known;
+  return of(term, join(*vector.known, *scalar.known));
 }
 
 }  // namespace systole::detail::lift

@@ -49,6 +49,8 @@ inline const ValueRange& Symbolic::range() const { return known->range; }
 
 Knowledge join(const Knowledge& a, const Knowledge& b);
 bool covers(const Knowledge& a, const Knowledge& b);
+/// If it is surely an address, all that a valid program can make of it by stepping.
+std::optional<ValueRange> reach_of(const Knowledge& pointer);
 
 class Algebra {
  public:
@@ -94,6 +96,8 @@ class Algebra {
 
   std::deque<Knowledge> knowledge_;
   std::unordered_map<Term, const Knowledge*> constants_;
+  /// By the updates of vectors: what was known of their scalars.
+  std::unordered_map<Term, const Knowledge*> stored_;
   /// By kind.
   std::array<const Knowledge*, 130> unknown_{};
 };

@@ -136,7 +136,7 @@ struct Routine {
   /// For people. It is as in a `Place`.
   std::string name;
   /// For a function with no blocks: its linker symbol, or an intrinsic's name without the types,
-  /// such as "llvm.memcpy".
+  /// such as "llvm.memcpy". Any other has a symbol only if its address is taken.
   std::string symbol;
   std::vector<Register> registers;
   std::vector<CodeBlock> blocks;
@@ -202,7 +202,7 @@ struct Global {
   ir::Dims pointers = {};
   /// For a variable, it goes after "which", and ends with the remedy.
   std::string why = {};
-  /// Of one that is hidden and static: its source file, without the folders.
+  /// Of one that is static, and hidden or constant: its source file, without the folders.
   std::string file = {};
   /// Those of its pointers that lead to plain numbers, and so can be followed.
   std::vector<HeldBuffer> buffers = {};

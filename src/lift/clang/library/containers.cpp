@@ -56,6 +56,20 @@ void promote(TreeLinks* node, TreeLinks& header) {
   adopt(node, !right, parent);
 }
 
+using ListLinks = std::__detail::_List_node_base;
+
+void link_nodes(ListLinks* first, ListLinks* second) {
+  first->_M_next = second;
+  second->_M_prev = first;
+}
+
+/// Gives a list's `header` the nodes of another, which lies at `other` and had these `links`.
+void take_nodes(ListLinks& header, const ListLinks& links, const ListLinks* other) {
+  const bool is_empty = links._M_next == other;
+  link_nodes(&header, is_empty ? &header : links._M_next);
+  link_nodes(is_empty ? &header : links._M_prev, &header);
+}
+
 }  // namespace
 
 /// Whether the address is known when the function is traced.
@@ -148,6 +162,29 @@ void _List_node_base::_M_hook(_List_node_base* const before) noexcept {
   _M_next = before;
   _M_prev = before->_M_prev;
   _M_prev->_M_next = before->_M_prev = this;
+}
+
+void _List_node_base::_M_transfer(_List_node_base* const first,
+                                  _List_node_base* const end) noexcept {
+  if (this == end) return;
+  _List_node_base* const last = end->_M_prev;
+  link_nodes(first->_M_prev, end);
+  link_nodes(_M_prev, first);
+  link_nodes(last, this);
+}
+
+void _List_node_base::_M_reverse() noexcept {
+  _List_node_base* node = this;
+  do {
+    std::swap(node->_M_next, node->_M_prev);
+    node = node->_M_prev;
+  } while (node != this);
+}
+
+void _List_node_base::swap(_List_node_base& a, _List_node_base& b) noexcept {
+  const _List_node_base was_a = a, was_b = b;
+  take_nodes(a, was_b, &b);
+  take_nodes(b, was_a, &a);
 }
 
 void _List_node_base::_M_unhook() noexcept {
