@@ -121,7 +121,10 @@ add_corpus(systole_lift_tests SOURCES corpus/heap.cpp NAMESPACE corpus FUNCTIONS
 add_corpus(systole_lift_tests SOURCES corpus/containers.cpp NAMESPACE corpus FUNCTIONS
   weighted_total consumed cumulated extend rescale conjugated only_positive ramp_or_flat transposed
   row_products ragged_total staircase delayed shouted Stack::score Stack::decay
-  "Polynomial::operator()" smooth_strip Linkage::reach by_widths mixed_keys tuned_series chebyshev_fit)
+  "Polynomial::operator()" smooth_strip Linkage::reach by_widths mixed_keys tuned_series by_method chebyshev_fit)
+add_corpus(systole_lift_tests SOURCES corpus/records.cpp NAMESPACE corpus FUNCTIONS
+  grown_by_resize kept_records short_lived_sparks partly_initialized named_records spliced_lists
+  lattice_energy Crowd::after)
 add_corpus(systole_lift_tests SOURCES corpus/recursion.cpp NAMESPACE corpus FUNCTIONS
   fibonacci ackermann adaptive_area quicksorted_median nested_radical hops_to_one traced_root
   streamed_sum counted_aloud)
@@ -160,7 +163,7 @@ set(SYSTOLE_RANDOM_PROGRAM_COUNT 12 CACHE STRING "How many random C programs to 
 add_random_corpus(programs c random_program_
   ${SYSTOLE_RANDOM_PROGRAM_SEED} ${SYSTOLE_RANDOM_PROGRAM_COUNT})
 
-set(SYSTOLE_RANDOM_NESTS_SEED 1 CACHE STRING "The seed of the first random program of nested loops")
+set(SYSTOLE_RANDOM_NESTS_SEED 4 CACHE STRING "The seed of the first random program of nested loops")
 set(SYSTOLE_RANDOM_NESTS_COUNT 24 CACHE STRING "How many random programs of nested loops to lift")
 add_random_corpus(nests cpp systole::testing::nests::random_nests_
   ${SYSTOLE_RANDOM_NESTS_SEED} ${SYSTOLE_RANDOM_NESTS_COUNT})

@@ -336,6 +336,18 @@ TEST_F(LiftedGlobals, AHookThatIsSetIsRefused) {
   EXPECT_ERROR("`corpus::tuning`, which now points into the host", jitted(array(1.0), array(0)));
 }
 
+TEST_F(LiftedGlobals, APointerThatKeepsItsFirstValueIsFollowed) {
+  const auto jitted = jit(lifted(by_method));
+  EXPECT_EQ(jitted(array(3.0)).item<double>(), 5.5);
+  std::swap(halving, squaring);
+  EXPECT_ERROR("`corpus::squaring`, which now points into the host", jitted(array(3.0)));
+  std::swap(halving, squaring);
+  const auto before = std::exchange(finish, squaring->apply);
+  EXPECT_ERROR("`corpus::finish`, which now points into the host", jitted(array(3.0)));
+  finish = before;
+  EXPECT_EQ(jitted(array(3.0)).item<double>(), 5.5);
+}
+
 TEST_F(LiftedGlobals, StaticTablesThatNothingWritesAreConstants) {
   compare(chebyshev_fit, [](Random& r) { return std::tuple{r.real(-1, 1), r.one_in(2)}; });
 }

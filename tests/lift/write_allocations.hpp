@@ -1,5 +1,6 @@
-// Random code that allocates, for write_nests.cpp: vectors that grow, shrink, move and nest, under
-// conditions and in loops whose lengths are known or are data. No statement can fail.
+// Random code that allocates, for write_nests.cpp: vectors of numbers and of structs that grow,
+// shrink, move and nest, under conditions and in loops whose lengths are known or are data. No
+// statement can fail.
 #pragma once
 
 #include <string>
@@ -17,8 +18,11 @@ class Allocations {
     text += "std::vector<std::vector<Real>> rows(" + random_.pick<std::string>({"1", "3", "12"}) +
             ", q);\n";
     text += "auto held = std::make_unique<Real>(y[0]);\n";
+    text += "struct Item { Real values[" + any({"1", "3", "9"}) + "]; " +
+            any({"bool", "short", "int", "long"}) + " tag; };\nstd::vector<Item> items;\n";
     for (int left = random_.integer(2, 5); left > 0; --left) text += statement(0);
     return text +
+           "for (const Item& each : items) *held = *held / 2 + each.values[0] * each.tag;\n"
            "totals[0] = digest(p) + *held;\ntotals[1] = digest(q);\n"
            "for (const auto& row : rows) totals[2] += digest(row);\n"
            "hashes[0] = 1000 * p.size() + q.size();\nhashes[1] = rows.size();\n";
@@ -40,6 +44,14 @@ class Allocations {
     const std::string row = "rows[" + i + " % rows.size()]", x = "x[" + i + "]";
     const std::string value = any({x, x + " * y[" + i + "]", "*held / 2",
                                    "(" + w + ".empty() ? " + x + " : " + w + ".back())"});
+    const std::string item = "Item{{" + value + " * 2}, decltype(Item::tag)(picks[" + i + "] - 3)}";
+    if (random_.one_in(5)) {
+      return any({"items.push_back(" + item + ");",
+                  "items.resize(" + any({"2", "40", "count"}) + ", " + item + ");",
+                  "for (Item& each : items) if (each.tag) each.values[0] += " + x + ";",
+                  "if (!items.empty()) items.erase(items.begin());"}) +
+             '\n';
+    }
     return any({v + ".push_back(" + value + ");",
                 v + ".push_back(" + value + ");",
                 v + ".emplace_back(" + value + ");",

@@ -182,6 +182,14 @@ std::uint64_t mixed_keys(const std::uint64_t* keys, const std::int8_t* shifts, i
 Tuning tuning{2, 3, nullptr};
 double offsets[40] = {1, 2, 3};
 
+static double halved(double x) { return x / 2; }
+static double squared(double x) { return x * x; }
+static const Method kMethods[] = {{1, halved}, {2, squared}};
+const Method *halving = &kMethods[0], *squaring = &kMethods[1];
+double (*finish)(double) = halved;
+
+double by_method(double x) { return finish(squaring->apply(x) + squaring->order); }
+
 double tuned_series(double x, int i) {
   double sum = offsets[i];
   for (int k = 0; k < tuning.terms; ++k) sum = sum * x + tuning.scale;

@@ -97,6 +97,15 @@ extern Tuning tuning;
 extern double offsets[40];
 double tuned_series(double x, int i);
 
+/// As a C library offers its algorithms: pointers that are not const, to tables of functions.
+struct Method {
+  int order;
+  double (*apply)(double);
+};
+extern const Method *halving, *squaring;
+extern double (*finish)(double);
+double by_method(double x);
+
 /// Its tables are static and not const, and point to each other.
 double chebyshev_fit(double x, bool is_fine);
 
