@@ -100,8 +100,8 @@ class Lbfgs {
                             all(level | has_no_effect(point, origin));
     const Backtrack back = backtrack(*this, box_, eps_, point, origin, seen, plausible);
     const Array is_flat = plausible & !back.escaped & all(level | back.saturated);
-    const Survey ahead = survey(*this, box_, eps_, point, reach, seen, options_.history,
-                                is_flat & !meets_tolerance(point));
+    const ValleySurvey ahead = survey(*this, box_, eps_, point, reach, seen, options_.history,
+                                      is_flat & !meets_tolerance(point));
 
     const Array idle =
         choose(point.value + rounding(point.value) < round.least_value, 0, round.idle + 1);

@@ -34,8 +34,8 @@ Valley Valley::none(int history, const Array& x) {
   return {zeros_like(x), zeros({}, x.dtype()), Secant::none(history, x)};
 }
 
-Survey survey(Objective f, const Box& box, double eps, const Point& point, const Array& reach,
-              const Inspection& seen, int history, const Array& wanted) {
+ValleySurvey survey(Objective f, const Box& box, double eps, const Point& point, const Array& reach,
+                    const Inspection& seen, int history, const Array& wanted) {
   // A function with more noise than rounding explains shows its curvature only over a longer way.
   const Array span =
       choose(seen.roughness > seen.noise, box.fitted(std::pow(eps, 0.25) * reach), seen.kick);

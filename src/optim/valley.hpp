@@ -20,14 +20,14 @@ struct Valley {
   static Valley none(int history, const Array& x);
 };
 
-struct Survey {
+struct ValleySurvey {
   Valley valley;
   Array evaluations;
 };
 
 /// `seen` is the inspection of `point`, and `reach` is as in `Suspect`. Nothing is evaluated unless
 /// the bool scalar `wanted` is true.
-Survey survey(Objective f, const Box& box, double eps, const Point& point, const Array& reach,
-              const Inspection& seen, int history, const Array& wanted);
+ValleySurvey survey(Objective f, const Box& box, double eps, const Point& point, const Array& reach,
+                    const Inspection& seen, int history, const Array& wanted);
 
 }  // namespace systole::detail

@@ -139,7 +139,8 @@ class HostRun {
   };
 
   void spend(std::int64_t operations) {
-    if ((work_ += operations) > kMostEvaluated) throw OutOfWork();
+    work_ += operations;
+    if (work_ > kMostEvaluated) throw OutOfWork();
   }
 
   /// All the next values are found before any is stored. A vector with a few changes stays in

@@ -196,7 +196,7 @@ const LoopDomain::Atom& LoopDomain::atom(Term term) {
   recursion_ += kCostOfDefinition;
   Atom described = describe(term);
   recursion_ -= kCostOfDefinition;
-  return atoms_.at(term) = std::move(described);
+  return atoms_.at(term) = described;
 }
 
 LoopDomain::Atom LoopDomain::describe(Term term) {

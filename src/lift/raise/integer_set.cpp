@@ -174,7 +174,7 @@ IntegerSet IntegerSet::operator-(const IntegerSet& other) const {
 bool IntegerSet::is_surely_empty() const {
   if (!answer_->is_empty)
     space_->ask([&] { answer_->is_empty = isl_set_is_empty(answer_->set.get()) == isl_bool_true; });
-  return *answer_->is_empty;
+  return answer_->is_empty == true;
 }
 
 int IntegerSet::pieces() const { return isl_set_n_basic_set(answer_->set.get()); }

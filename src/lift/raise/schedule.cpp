@@ -240,7 +240,7 @@ class Scheduler {
           !(each.iterations & nest_.space.nonnegative(-earlier - 1, later)).is_surely_empty())
         loop.cause = each;
       each.iterations = each.iterations & nest_.space.zero(earlier, -later);
-      if (!each.iterations.is_surely_empty()) left.push_back(std::move(each));
+      if (!each.iterations.is_surely_empty()) left.push_back(each);
     }
     if (!loop.cause && !nest_.about(times.begin()->second.replaces).running) return std::nullopt;
     const std::vector<TermList> free = free_;
