@@ -10,11 +10,6 @@ constexpr std::int64_t kMostEvaluated = 1 << 22, kElementsOfOperation = 32;
 /// A longer array of integers is better computed than written into the program.
 constexpr std::int64_t kLongestStructure = 1 << 16;
 
-bool is_inside(const TermLoop* scope, const TermLoop& loop) {
-  while (scope != nullptr && scope != &loop) scope = scope->parent;
-  return scope != nullptr;
-}
-
 /// The last operand of a store only says whether C++ makes it.
 TermList inputs_of(Term term) {
   const bool is_store = term->form == TermForm::update || term->form == TermForm::splice;
@@ -39,7 +34,7 @@ class ClosedTerms {
         readers[source].push_back(term);
         open.push_back(source);
       }
-      if (is_inside(term->scope, root)) inner_.push_back(term);
+      if (varies_in(term, root)) inner_.push_back(term);
     }
     while (!spoilt.empty()) {
       const Term term = spoilt.back();
@@ -77,7 +72,7 @@ class ClosedTerms {
   /// Nothing if it is not closed, whatever its sources are.
   std::optional<TermList> sources_of(Term term, KnownVectors& known) const {
     if (term->kind.floating) return std::nullopt;
-    if (!is_inside(term->scope, root_)) {
+    if (!varies_in(term, root_)) {
       const bool is_known = term->length > 0
                                 ? known.elements(term) != nullptr
                                 : term->is_constant() || term->form == TermForm::undefined;
@@ -167,7 +162,7 @@ class HostRun {
   }
 
   bool is_own(Term term, TermForm form) const {
-    return term->form == form && is_inside(term->scope, root_);
+    return term->form == form && varies_in(term, root_);
   }
 
   Term chosen(Term vector) {
@@ -178,7 +173,7 @@ class HostRun {
 
   /// Of a loop's value, or of a vector from outside.
   const KnownElements& held(Term term) {
-    if (!is_inside(term->scope, root_)) return *known_.elements(term);
+    if (!varies_in(term, root_)) return *known_.elements(term);
     if (term->form == TermForm::result &&
         frames_.at(term->scope).finished.insert(term->loop).second)
       run(*term->loop);
@@ -220,7 +215,7 @@ class HostRun {
   }
 
   std::uint64_t value(Term term) {
-    if (!is_inside(term->scope, root_)) return term->is_constant() ? term->number : 0;
+    if (!varies_in(term, root_)) return term->is_constant() ? term->number : 0;
     if (term->loop != nullptr) return held(term)[0].value_or(0);
     auto& values = frames_.at(term->scope).values;
     if (const auto known = values.find(term); known != values.end()) return known->second;

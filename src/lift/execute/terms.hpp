@@ -136,6 +136,11 @@ struct TermLoop {
   }
 };
 
+/// Of a term that can be used in the loop. It also holds for one of a copy of that loop.
+inline bool varies_in(Term term, const TermLoop& loop) {
+  return term->scope != nullptr && term->scope->depth >= loop.depth;
+}
+
 class Terms {
  public:
   Terms() = default;

@@ -4,10 +4,6 @@
 
 namespace systole::detail::lift {
 
-bool varies_in(Term term, const TermLoop& loop) {
-  return term->scope != nullptr && term->scope->depth >= loop.depth;
-}
-
 bool varies_in(const AffineForm& form, const TermLoop& loop) {
   return std::ranges::any_of(form.factors,
                              [&](const auto& each) { return varies_in(each.first, loop); });

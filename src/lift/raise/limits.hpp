@@ -6,8 +6,6 @@
 
 namespace systole::detail::lift {
 
-/// Of a term that can be used in the loop. It also holds for one of a copy of that loop.
-bool varies_in(Term term, const TermLoop& loop);
 bool varies_in(const AffineForm& form, const TermLoop& loop);
 
 /// A loop goes on after iteration k while `room - step * k` is positive.
