@@ -1,5 +1,6 @@
 #include "compile/pipeline.hpp"
 
+#include "cpu/passes/convolution_kernels.hpp"
 #include "cpu/passes/finish_updates.hpp"
 #include "cpu/passes/fix_starts.hpp"
 #include "cpu/passes/group_elementwise.hpp"
@@ -8,6 +9,7 @@
 #include "cpu/passes/outer_updates.hpp"
 #include "cpu/passes/outline_loops.hpp"
 #include "cpu/passes/product_kernels.hpp"
+#include "cpu/passes/reduction_kernels.hpp"
 #include "cpu/passes/separate_updates.hpp"
 #include "cpu/passes/share_values.hpp"
 #include "cpu/passes/split_reductions.hpp"
@@ -88,6 +90,11 @@ bool has_kernels(const Graph& graph, const Job& /*job*/) { return cpu::has_kerne
 
 bool may_use_kernels(const Graph& /*graph*/, const Job& job) {
   return job.reliance >= Reliance::kernels;
+}
+
+template <Op... kOps>
+bool may_replace(const Graph& graph, const Job& job) {
+  return may_use_kernels(graph, job) && (contains(graph, kOps) || ...);
 }
 
 bool may_update_by_kernels(const Graph& graph, const Job& job) {
@@ -282,7 +289,11 @@ const Passes& cpu_passes() {
           {"order_updates", run<order_updates>, updates_in_loops},
           {"separate_updates", run<cpu::separate_updates>, has<Op::scatter>},
           {"spread_steps", run_spread_steps, may_spread},
-          {"use_product_kernels", run<cpu::use_product_kernels>, may_use_kernels},
+          {"use_reduction_kernels", run<cpu::use_reduction_kernels>,
+           may_replace<Op::reduce_sum, Op::cumulative>},
+          {"use_convolution_kernels", run<cpu::use_convolution_kernels>,
+           may_replace<Op::convolution>},
+          {"use_product_kernels", run<cpu::use_product_kernels>, may_replace<Op::dot>},
           {"hoist_invariants", run<hoist_invariants, kLoopBudget>, has<Op::kernel>},
           {"loop_branches", run<loop_branches>, updates_in_loops},
           {"split_reductions", run<cpu::split_reductions>, has_long_reductions},

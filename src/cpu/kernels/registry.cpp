@@ -11,7 +11,7 @@
 #include "cpu/kernels/cross_entropy.hpp"
 #include "cpu/kernels/cumulative.hpp"
 #include "cpu/kernels/embedding.hpp"
-#include "cpu/kernels/ffi.hpp"
+#include "cpu/kernels/families.hpp"
 #include "cpu/kernels/gelu.hpp"
 #include "cpu/kernels/linear.hpp"
 #include "cpu/kernels/lstm.hpp"
@@ -20,7 +20,6 @@
 #include "cpu/kernels/normalise.hpp"
 #include "cpu/kernels/outer_update.hpp"
 #include "cpu/kernels/spread.hpp"
-#include "cpu/kernels/winograd.hpp"
 
 namespace systole::detail::kernels {
 namespace {
@@ -91,47 +90,10 @@ void run_cross_entropy_gradient(FfiCall& call) {
 }
 
 template <typename Float>
-void run_pack(FfiCall& call) {
-  const bool is_transposed = call.settings(1)[0] != 0;
-  const auto shape = call.argument(0).positive_shape(2);
-  const Index depth = shape[is_transposed ? 1 : 0], columns = shape[is_transposed ? 0 : 1];
-  pack_whole<Float>(
-      {call.argument(0).data<Float>(shape), shape[1]}, is_transposed,
-      {call.result(0).aligned<Float>({PackedOf<Float>::size(depth, columns)}), depth, columns},
-      call);
-}
-
-template <typename Float>
-void run_matmul(FfiCall& call) {
-  const auto settings = call.settings(2);
-  const auto left = call.argument(0).positive_shape(3), out = call.result(0).positive_shape(3);
-  MatmulOf<Float> product{.batch = left[0],
-                          .rows = left[settings[0] != 0 ? 2 : 1],
-                          .depth = left[settings[0] != 0 ? 1 : 2],
-                          .columns = out[2],
-                          .left = call.argument(0).data<Float>(left),
-                          .left_is_transposed = settings[0] != 0,
-                          .form = static_cast<Form>(settings[1])};
-  const Index batch = product.batch, depth = product.depth, columns = product.columns;
-  const FfiBuffer right = call.argument(1);
-  product.right = product.form == Form::packed
-                      ? right.aligned<Float>({batch * PackedOf<Float>::size(depth, columns)})
-                  : product.form == Form::plain ? right.data<Float>({batch, depth, columns})
-                                                : right.data<Float>({batch, columns, depth});
-  matmul(product, call.result(0).data<Float>({batch, product.rows, columns}), call);
-}
-
-template <typename Float>
 void run_column_sums(FfiCall& call) {
   const auto shape = call.argument(0).positive_shape(2);
   column_sums({call.argument(0).data<Float>(shape), shape[1]}, shape[0],
               call.result(0).data<Float>({shape[1]}), call);
-}
-
-/// Chooses by the dtype of the first argument.
-template <void (*ForFloats)(FfiCall&), void (*ForDoubles)(FfiCall&)>
-void run_either(FfiCall& call) {
-  (call.argument(0).holds_doubles() ? ForDoubles : ForFloats)(call);
 }
 
 void run_cumulative(FfiCall& call) {
@@ -178,20 +140,6 @@ void run_add_outer(FfiCall& call) {
 void run_mark_outer(FfiCall& call) {
   const Crossings chosen = read_crossings(call);
   mark_outer(chosen, read_window<bool>(call, chosen), call);
-}
-
-void run_winograd(FfiCall& call) {
-  const auto low = call.settings(2);
-  const auto in = call.argument(0).positive_shape(4), out = call.result(0).positive_shape(4);
-  winograd({.batch = in[0],
-            .in = {in[1], in[2], in[3]},
-            .out = {out[1], out[2], out[3]},
-            .top = low[0],
-            .left = low[1],
-            .images = call.argument(0).data(in),
-            .weight = call.argument(1).data({3, 3, in[3], out[3]}),
-            .scratch = call.result(1).scratch(winograd_scratch(in[3], out[3]))},
-           call.result(0).data({in[0], out[1], out[2], out[3]}), call);
 }
 
 float float_in(std::int64_t setting) { return static_cast<float>(std::bit_cast<double>(setting)); }
@@ -262,13 +210,10 @@ constexpr std::array kKernels{
     FfiKernel{kProbe, 1, 1, run_probe},
     FfiKernel{kNothing, 1, 1, [](FfiCall& /*call*/) {}},
     FfiKernel{kSpread, FfiKernel::kAnyNumber, FfiKernel::kAnyNumber, run_spread},
-    FfiKernel{kPack, 1, 1, run_either<run_pack<float>, run_pack<double>>},
-    FfiKernel{kMatmul, 2, 1, run_either<run_matmul<float>, run_matmul<double>>},
     FfiKernel{kColumnSums, 1, 1, run_either<run_column_sums<float>, run_column_sums<double>>},
     FfiKernel{kCumulative, 1, 1, run_cumulative},
     FfiKernel{kAddOuter, 6, 1, run_either<run_add_outer<float>, run_add_outer<double>>},
     FfiKernel{kMarkOuter, 4, 1, run_mark_outer},
-    FfiKernel{kWinograd, 2, 2, run_winograd},
     FfiKernel{kAttention, 3, 1, run_attention},
     FfiKernel{kAttentionGradient, 5, 3, run_attention_gradient},
     FfiKernel{kNormalise, 3, 1, run_normalise},
@@ -289,18 +234,15 @@ constexpr std::array kKernels{
     FfiKernel{kCrossEntropyGradient, 4, 2, run_cross_entropy_gradient},
 };
 
-/// XLA passes a handler nothing that tells which it is, so each kernel needs its own.
-template <std::size_t K>
-XLA_FFI_Error* handler(XLA_FFI_CallFrame* frame) {
-  return handle(kKernels[K], frame);
-}
-
 }  // namespace
 
 std::span<const Handler> handlers() {
-  static const auto kHandlers = []<std::size_t... K>(std::index_sequence<K...>) {
-    return std::array{Handler{kKernels[K].name, reinterpret_cast<void*>(&handler<K>)}...};
-  }(std::make_index_sequence<kKernels.size()>{});
+  static const std::vector<Handler> kHandlers = [] {
+    std::vector<Handler> all = handlers_of<kKernels>();
+    for (const auto family : {product_handlers, convolution_handlers})
+      std::ranges::copy(family(), std::back_inserter(all));
+    return all;
+  }();
   return kHandlers;
 }
 

@@ -1,27 +1,13 @@
 #include "cpu/passes/product_kernels.hpp"
 
-#include "cpu/kernels/cumulative.hpp"
 #include "cpu/kernels/matmul.hpp"
-#include "cpu/kernels/selection.hpp"
-#include "cpu/kernels/winograd.hpp"
-#include "passes/rewrite.hpp"
-#include "primitives/ops.hpp"
+#include "cpu/passes/kernel_calls.hpp"
 
 namespace systole::detail::cpu {
 namespace {
 
 using namespace passes;
 using kernels::Form;
-
-ir::Value call_kernel(ir::Kernel kernel, const ir::Values& operands, const Shape& result) {
-  return ir::append(
-      {ir::Op::kernel, ir::KernelCall{std::move(kernel), {operands[0].dtype(), result}}},
-      operands)[0];
-}
-
-std::int64_t extent_of(ir::Value x, const ir::Dims& axes) {
-  return ir::Type{f32, ir::at(x.shape(), axes)}.size();
-}
 
 /// An operand of a product.
 struct Factor {
@@ -78,55 +64,6 @@ Replacement product_by_kernel(const ir::Values& v, const ir::Contraction& c, con
   return ir::Values{ir::reshape(ir::transpose(multiply_factors(y, x), {0, 2, 1}), shape)};
 }
 
-Replacement convolution_by_kernel(const ir::Values& v, const ir::Convolution& c,
-                                  const Shape& shape) {
-  constexpr std::int64_t kLeastPixels = 128;
-  const ir::Dims unit{1, 1};
-  if (c.stride != unit || c.input_dilation != unit || c.kernel_dilation != unit ||
-      ir::take(v[1].shape(), 3) != Shape{1, 3, 3})
-    return std::nullopt;
-  const std::int64_t inputs = v[1].shape()[3], outputs = v[1].shape()[4];
-  if (std::min(inputs, outputs) < kernels::kLine || shape[1] * shape[2] * shape[3] < kLeastPixels)
-    return std::nullopt;
-  const ir::Value result =
-      call_kernel({.name = kernels::kWinograd,
-                   .scratch = kernels::winograd_scratch(inputs, outputs),
-                   .settings = c.low},
-                  ir::map(v, [](ir::Value x) { return ir::reshape(x, ir::drop(x.shape(), 1)); }),
-                  ir::drop(shape, 1));
-  return ir::Values{ir::reshape(result, shape)};
-}
-
-Replacement sum_by_kernel(ir::Value x, const ir::Dims& axes, const Shape& shape) {
-  constexpr std::int64_t kLeastRows = 64, kLeastSize = 1 << 14;
-  const std::int64_t rows = extent_of(x, axes), columns = x.type().size() / rows;
-  if (!ir::are_axes(axes, axes.size()) || rows < kLeastRows || columns < kernels::kLine ||
-      x.type().size() < kLeastSize)
-    return std::nullopt;
-  const ir::Value sums =
-      call_kernel({kernels::kColumnSums}, {ir::reshape(x, {rows, columns})}, {columns});
-  return ir::Values{ir::reshape(sums, shape)};
-}
-
-Replacement totals_by_kernel(ir::Value x, const ir::Accumulation& how) {
-  if (!kernels::can_accumulate(x.dtype()) || x.type().size() == 0) return std::nullopt;
-  const std::int64_t lines = extent_of(x, ir::sequence(0, how.axis)), steps = x.shape()[how.axis];
-  const Shape shape{lines, steps, x.type().size() / lines / steps};
-  const ir::Value totals = call_kernel(
-      {.name = kernels::kCumulative, .settings = {static_cast<int>(how.combine), how.reverse}},
-      {ir::reshape(x, shape)}, shape);
-  return ir::Values{ir::reshape(totals, x.shape())};
-}
-
-/// XLA would fuse the others into the sum, and never store them.
-bool is_stored(const Rewriting& now, ir::Id id) {
-  const ir::Instruction* maker = now.producer(id);
-  return maker != nullptr && maker->operation.op == ir::Op::reshape
-             ? is_stored(now, maker->operands[0])
-             : maker == nullptr || !maker->operation.regions.empty() ||
-                   maker->operation.op == ir::Op::dot;
-}
-
 ir::Region with_constants_packed(const ir::Graph& body, std::size_t constants) {
   const ir::Mask varies = ir::dependents(
       body, ir::join(ir::Mask(constants), ir::Mask(body.parameters.size() - constants, true)));
@@ -158,34 +95,13 @@ Replacement by_kernel(const Rewriting& now, const ir::Instruction& instruction) 
         op == ir::Op::scan ? loop.get<ir::Scan>().constants : loop.get<ir::While>().constants);
     return now.builder.apply(loop, now.operands(instruction));
   }
-  if (op == ir::Op::cumulative)
-    return totals_by_kernel(now.table[operands[0]], operation.get<ir::Accumulation>());
-  if (results.size() != 1) return std::nullopt;
-  const DType dtype = now.graph.types[results[0]].dtype;
-  if ((dtype != f32 && dtype != f64) ||
-      std::ranges::any_of(operands, [&](ir::Id id) { return now.graph.types[id].size() == 0; }))
-    return std::nullopt;
-  const ir::Values v = now.operands(instruction);
-  const Shape& shape = now.graph.types[results[0]].shape;
-  if (op == ir::Op::dot) return product_by_kernel(v, operation.get<ir::Contraction>(), shape);
-  if (op == ir::Op::convolution && dtype == f32)
-    return convolution_by_kernel(v, operation.get<ir::Convolution>(), shape);
-  if (op == ir::Op::reduce_sum && is_stored(now, operands[0]))
-    return sum_by_kernel(v[0], operation.get<ir::Dims>(), shape);
-  return std::nullopt;
+  if (op != ir::Op::dot || !has_float_operands(now, instruction)) return std::nullopt;
+  return product_by_kernel(now.operands(instruction), operation.get<ir::Contraction>(),
+                           now.graph.types[results[0]].shape);
 }
 
 }  // namespace
 
-ir::Region use_product_kernels(const ir::Region& graph) {
-  const bool has_work = ir::contains(*graph, [](const ir::Operation& each) {
-    return each.op == ir::Op::dot || each.op == ir::Op::convolution ||
-           each.op == ir::Op::reduce_sum || each.op == ir::Op::cumulative;
-  });
-  if (!has_work) return graph;
-  // The first `kernels_run` compiles a program, so it is asked only if the answer matters.
-  const ir::Region tuned = rewrite_graph(*graph, &by_kernel);
-  return ir::contains(*tuned, ir::Op::kernel) && kernels_run() ? tuned : graph;
-}
+ir::Region use_product_kernels(const ir::Region& graph) { return with_kernels(graph, by_kernel); }
 
 }  // namespace systole::detail::cpu

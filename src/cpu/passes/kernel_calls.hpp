@@ -1,0 +1,47 @@
+// What the passes that call kernels share.
+#pragma once
+
+#include "cpu/kernels/selection.hpp"
+#include "passes/rewrite.hpp"
+#include "primitives/ops.hpp"
+
+namespace systole::detail::cpu {
+
+inline ir::Value call_kernel(ir::Kernel kernel, const ir::Values& operands, DType dtype,
+                             const Shape& shape) {
+  return ir::append({ir::Op::kernel, ir::KernelCall{std::move(kernel), {dtype, shape}}},
+                    operands)[0];
+}
+
+/// For a result of the first operand's dtype.
+inline ir::Value call_kernel(ir::Kernel kernel, const ir::Values& operands, const Shape& shape) {
+  return call_kernel(std::move(kernel), operands, operands[0].dtype(), shape);
+}
+
+inline std::int64_t extent_of(ir::Value x, const ir::Dims& axes) {
+  return ir::Type{f32, ir::at(x.shape(), axes)}.size();
+}
+
+/// Whether they are all f32 or f64, and none is empty.
+inline bool has_float_operands(const passes::Rewriting& now, const ir::Instruction& instruction) {
+  return std::ranges::all_of(instruction.operands, [&](ir::Id id) {
+    const ir::Type& type = now.graph.types[id];
+    return (type.dtype == f32 || type.dtype == f64) && type.size() > 0;
+  });
+}
+
+/// The graph rewritten by `rule`, if this plugin runs kernels. The first `kernels_run` compiles a
+/// program, so it is asked only if the answer matters.
+template <class Rule>
+ir::Region with_kernels(const ir::Region& graph, const Rule& rule) {
+  bool has_changed = false;
+  const ir::Region tuned = passes::rewrite_graph(
+      *graph, [&](const passes::Rewriting& now, const ir::Instruction& instruction) {
+        passes::Replacement replacement = rule(now, instruction);
+        has_changed = has_changed || replacement;
+        return replacement;
+      });
+  return has_changed && kernels_run() ? tuned : graph;
+}
+
+}  // namespace systole::detail::cpu
