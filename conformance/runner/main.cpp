@@ -2,65 +2,18 @@
 // the files.
 #include <fstream>
 #include <iostream>
-#include <nlohmann/json.hpp>
 
+#include "expression.hpp"
 #include "systole/io.hpp"
 #include "systole/jit.hpp"
-#include "value.hpp"
+#include "timing.hpp"
 
 namespace conformance {
 namespace {
 
-using nlohmann::json;
 using Tensors = std::map<std::string, Array>;
-using Scope = std::map<std::string, Array>;
 
 constexpr std::string_view kPairs = ":pairs";
-
-const Builtin& find_builtin(const std::string& name) {
-  static const Builtins all = [] {
-    Builtins table = array_functions();
-    table.merge(transforms());
-    return table;
-  }();
-  const auto found = all.find(name);
-  if (found == all.end()) throw std::invalid_argument("the runner does not know " + name);
-  return found->second;
-}
-
-double real_number(const json& text) {
-  return std::strtod(text.get<std::string>().c_str(), nullptr);
-}
-
-Value evaluate(const json& term, const Scope& scope);
-
-Function closure(const json& term, const Scope& scope) {
-  return [&term, scope](const Arrays& arguments) {
-    Scope inner = scope;
-    for (std::size_t i = 0; i < arguments.size(); ++i) inner[term["lambda"].at(i)] = arguments[i];
-    return from<Arrays>(evaluate(term["body"], inner));
-  };
-}
-
-Value evaluate(const json& term, const Scope& scope) {
-  if (term.is_null()) return {};
-  if (term.is_boolean()) return term.get<bool>();
-  if (term.is_number_unsigned() && term.get<std::uint64_t>() > INT64_MAX)
-    return term.get<std::uint64_t>();
-  if (term.is_number()) return term.get<std::int64_t>();
-  if (term.is_string()) return term.get<std::string>();
-  if (term.is_array()) {
-    List items;
-    for (const json& item : term) items.push_back(evaluate(item, scope));
-    return items;
-  }
-  if (term.contains("imag"))
-    return std::complex(real_number(term["real"]), real_number(term["imag"]));
-  if (term.contains("real")) return real_number(term["real"]);
-  if (term.contains("variable")) return Arrays{scope.at(term["variable"])};
-  if (term.contains("lambda")) return closure(term, scope);
-  return find_builtin(term.at("call"))(std::any_cast<List>(evaluate(term.at("arguments"), scope)));
-}
 
 Tensors load(const std::filesystem::path& path) {
   Tensors tensors;
@@ -135,8 +88,12 @@ void run(const std::filesystem::path& folder) {
 
 int main(int argc, char** argv) {
   try {
-    if (argc != 2) throw std::invalid_argument("usage: systole_conformance FOLDER");
-    conformance::run(argv[1]);
+    if (argc != 2) throw std::invalid_argument("usage: systole_conformance FOLDER, or --time");
+    if (std::string_view(argv[1]) == "--time") {
+      conformance::time_cases(std::cin, std::cout);
+    } else {
+      conformance::run(argv[1]);
+    }
     return 0;
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
