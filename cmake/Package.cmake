@@ -1,14 +1,15 @@
 # `cpack` makes a .deb and a tarball. Neither holds XLA's plugin, which is not ours to pass on.
 
 # The tarball also serves people who cannot install these, so it has them, with their licences.
-foreach(name fmt hwy zip csv isl)
+foreach(name fmt hwy hwy_contrib sleef zip csv isl)
   find_library(SYSTOLE_BUNDLED_${name} "lib${name}.so")
-  if(SYSTOLE_BUNDLED_${name} AND EXISTS "/usr/share/doc/lib${name}-dev/copyright")
+  string(REPLACE "_contrib" "" package "lib${name}-dev")
+  if(SYSTOLE_BUNDLED_${name} AND EXISTS "/usr/share/doc/${package}/copyright")
     file(GLOB versions "${SYSTOLE_BUNDLED_${name}}.*")
     install(FILES ${versions} DESTINATION "${CMAKE_INSTALL_LIBDIR}/systole" COMPONENT bundled EXCLUDE_FROM_ALL)
-    file(REAL_PATH "/usr/share/doc/lib${name}-dev/copyright" licence)
+    file(REAL_PATH "/usr/share/doc/${package}/copyright" licence)
     install(FILES "${licence}" DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/systole"
-            RENAME "LICENSE.lib${name}-dev" COMPONENT bundled EXCLUDE_FROM_ALL)
+            RENAME "LICENSE.${package}" COMPONENT bundled EXCLUDE_FROM_ALL)
   endif()
 endforeach()
 

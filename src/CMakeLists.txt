@@ -23,7 +23,8 @@ systole_unite_by_folder(systole_objects)
 # Highway includes a kernel's file again for each instruction set.
 set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(systole_objects PUBLIC
-  fmt::fmt hwy::hwy nlohmann_json::nlohmann_json PkgConfig::SYSTOLE_ZIP "${SYSTOLE_CSV_LIBRARY}"
+  fmt::fmt hwy::hwy hwy::hwy_contrib PkgConfig::SYSTOLE_SLEEF
+  nlohmann_json::nlohmann_json PkgConfig::SYSTOLE_ZIP "${SYSTOLE_CSV_LIBRARY}"
   PkgConfig::SYSTOLE_ISL Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(systole SHARED)

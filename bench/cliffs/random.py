@@ -6,6 +6,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from conformance.families.random import rademacher
+
 from .case import FULL, Case, Inputs, on_integers
 
 I32 = np.dtype("int32")
@@ -47,7 +49,7 @@ CASES = [
     on_integers("random::fold_in", lambda s: [s.key(), 7], jax.random.fold_in),
     on_integers("random::bits", lambda s: [s.key(), s.shape, np.dtype("uint32")], jax.random.bits),
     on_integers("random::randint", lambda s: [s.key(), s.shape, 0, 1000, I32], jax.random.randint),
-    on_integers("random::rademacher", lambda s: [s.key(), s.shape, I32], jax.random.rademacher),
+    on_integers("random::rademacher", lambda s: [s.key(), s.shape, I32], rademacher),
     Case("random::uniform", lambda s: [s.key(), s.shape, s.dtype, 0, 1], jax.random.uniform),
     *map(plain, ("normal", "exponential", "gumbel", "laplace", "logistic", "cauchy")),
     Case(

@@ -53,17 +53,33 @@ class Work:
         return self.case.arguments(Inputs(DTYPES[self.dtype], self.size == "large", seed))
 
     def arrays(self) -> list[Array]:
-        if self.size != "batched":
-            return arrays_in(self.arguments())
-        members = [arrays_in(self.arguments(seed)) for seed in range(BATCH)]
-        return [np.stack(each) for each in zip(*members, strict=True)]
+        """The arguments' arrays, and for a gradient the results' cotangents, which are real."""
+        members = [arrays_in(self.arguments(i)) for i in range(BATCH if self.is_batched else 1)]
+        arrays = [np.stack(each) for each in zip(*members, strict=True)]
+        if self.gradient:
+            rng = np.random.default_rng(0)
+            for y in filter(is_inexact, jax.eval_shape(self.with_jax, members[0])):
+                values = rng.random((len(members), *y.shape), np.float32)
+                arrays.append(values.astype(jnp.finfo(y.dtype).dtype))
+        return arrays if self.is_batched else [x[0, ...] for x in arrays]
+
+    def with_jax(self, xs: list[Any]) -> list[Any]:
+        rest = iter(xs)
+        given = jax.tree.map(
+            lambda x: next(rest) if isinstance(x, np.ndarray) else x, self.arguments()
+        )
+        return jax.tree.leaves(self.case.with_jax(*given))
+
+    @property
+    def is_batched(self) -> bool:
+        return self.size == "batched"
 
     def exists(self) -> bool:
         """There is nothing to batch without arrays, or to differentiate without floats."""
         arrays = arrays_in(Work(self.case, self.dtype, "small", False).arguments())
         if self.gradient:
             return self.case.has_gradient and any(map(is_inexact, arrays))
-        return bool(arrays) or self.size != "batched"
+        return bool(arrays) or not self.is_batched
 
 
 class Runner:
@@ -84,12 +100,12 @@ class Runner:
     def prepare(self, work: Work, arrays: list[Array]) -> tuple[Timer, list[Array]]:
         names: dict[str, Array] = {}
         body = encode(call(work.case.function, *work.arguments()), names)
-        save_file(dict(zip(names, arrays, strict=True)), self._inputs)
+        save_file({str(i): x for i, x in enumerate(arrays)}, self._inputs)
         self._ask(
             {
                 "function": {"lambda": list(names), "body": body},
                 "gradient": work.gradient,
-                "batched": work.size == "batched",
+                "batched": work.is_batched,
                 "inputs": str(self._inputs),
                 "results": str(self._results),
             }
@@ -98,30 +114,26 @@ class Runner:
         return self._ask, [results[str(i)] for i in range(len(results))]
 
 
-def gradient_of(f: Callable[[list[Any]], list[Any]]) -> Callable[[list[Any]], list[Any]]:
-    """The gradient of half the sum of the squares of the results. The integers are left out."""
+def gradient_of(work: Work) -> Callable[[list[Any]], list[Any]]:
+    arity = len(arrays_in(work.arguments()))
 
-    def gradient(xs: list[Any]) -> list[Any]:
+    def gradient(inputs: list[Any]) -> list[Any]:
+        xs, cotangents = inputs[:arity], inputs[arity:]
+
         def of_varied(values: list[Any]) -> list[Any]:
             rest = iter(values)
-            return list(filter(is_inexact, f([next(rest) if is_inexact(x) else x for x in xs])))
+            ys = work.with_jax([next(rest) if is_inexact(x) else x for x in xs])
+            return list(filter(is_inexact, ys))
 
         ys, pull_back = jax.vjp(of_varied, list(filter(is_inexact, xs)))
-        return pull_back([y.conj() for y in ys])[0]
+        return pull_back([c.astype(y.dtype) for c, y in zip(cotangents, ys, strict=True)])[0]
 
     return gradient
 
 
 def prepare_jax(work: Work, arrays: list[Array]) -> tuple[Timer, list[Array]]:
-    arguments = work.arguments()
-
-    def value(xs: list[Any]) -> list[Any]:
-        rest = iter(xs)
-        given = jax.tree.map(lambda x: next(rest) if isinstance(x, np.ndarray) else x, arguments)
-        return jax.tree.leaves(work.case.with_jax(*given))
-
-    f = gradient_of(value) if work.gradient else value
-    compiled = jax.jit(jax.vmap(f) if work.size == "batched" else f)
+    f = gradient_of(work) if work.gradient else work.with_jax
+    compiled = jax.jit(jax.vmap(f) if work.is_batched else f)
     inputs = jax.device_put(arrays)
 
     def run(count: int) -> float:

@@ -14,9 +14,10 @@ bool is_inexact(const Array& x) {
   return isdtype(x.dtype(), "real floating") || isdtype(x.dtype(), "complex floating");
 }
 
-/// The gradient of half the sum of the squares of the results. The integers are left out.
-Function gradient_of(const Function& f) {
-  return [f](const Arrays& xs) {
+/// From the arguments of `f`, and then the cotangents of its inexact results.
+Function gradient_of(const Function& f, std::size_t arity) {
+  return [f, arity](const Arrays& inputs) {
+    const Arrays xs(inputs.begin(), inputs.begin() + static_cast<std::ptrdiff_t>(arity));
     Arrays varied;
     std::ranges::copy_if(xs, std::back_inserter(varied), is_inexact);
     const auto of_varied = [&](const Arrays& values) {
@@ -27,8 +28,10 @@ Function gradient_of(const Function& f) {
       std::erase_if(ys, std::not_fn(is_inexact));
       return ys;
     };
-    const auto [ys, pull_back] = vjp(of_varied, varied);
-    return pull_back(tree::map([](const Array& y) { return conj(y); }, ys));
+    auto [ys, pull_back] = vjp(of_varied, varied);
+    for (std::size_t i = 0; i < ys.size(); ++i)
+      ys[i] = reshape(astype(inputs.at(arity + i), ys[i].dtype()), ys[i].shape());
+    return pull_back(ys);
   };
 }
 
@@ -36,9 +39,10 @@ Function gradient_of(const Function& f) {
 std::function<void()> prepare(const json& request) {
   const auto inputs = io::load_safetensors(request["inputs"].get<std::string>());
   Arrays xs;
-  for (const json& name : request["function"]["lambda"]) xs.push_back(inputs.at(name));
+  xs.reserve(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) xs.push_back(inputs.at(std::to_string(i)));
   auto f = std::any_cast<Function>(evaluate(request["function"], {}));
-  if (request["gradient"]) f = gradient_of(f);
+  if (request["gradient"]) f = gradient_of(f, request["function"]["lambda"].size());
   if (request["batched"]) f = vmap(f);
   const auto compiled = jit(f);
   Scope results;

@@ -1,6 +1,7 @@
 #include "array/corrections.hpp"
 
 #include <limits>
+#include <numbers>
 
 #include "primitives/by_format.hpp"
 
@@ -17,8 +18,11 @@ Value is_between(Value x, double low, double high) {
 // XLA's log1p of an f64 is off by tens of epsilons between -0.42 and -0.29, where its polynomial no
 // longer holds. It computes atanh and the real parts of complex logarithms with that too.
 
-Value real_log1p(Value y, Value x) {
-  return corrected(y, is_between(x, -0.5, -0.25), ir::unary(Op::log, x + 1));
+/// There it takes the logarithm of twice the number, for which the argument is exact.
+Value real_log1p(Value x) {
+  const Value is_doubled = is_between(x, -0.4375, -0.28125);
+  const Value y = ir::unary(Op::log1p, ir::select(is_doubled, 2 * x + 1, x));
+  return ir::select(is_doubled, y - std::numbers::ln2, y);
 }
 
 Value real_atanh(Value y, Value x) {
@@ -78,7 +82,7 @@ Value accurate(Op op, Value x) {
   const DType dtype = x.dtype();
   if (op == Op::log && dtype == c128) return complex_log(y, x);
   if (op == Op::log1p && dtype == c128) return complex_log(y, x + 1);
-  if (op == Op::log1p && dtype == f64) return real_log1p(y, x);
+  if (op == Op::log1p && dtype == f64) return real_log1p(x);
   if (op == Op::atanh && dtype == f64) return real_atanh(y, x);
   if ((op == Op::sinh || op == Op::cosh) && dtype == f64) return hyperbolic(y, x, op);
   // XLA's stops 3 ulps short of 1 (openxla/xla issue 41122).

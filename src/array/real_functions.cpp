@@ -13,14 +13,10 @@ using ir::Value;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-Value is_infinite(Value x) { return ir::equal(magnitude(x), ir::full_like(x, kInfinity)); }
+namespace {
 
-Value real_power_of(double base, Value x) {
-  return ir::binary(Op::power, ir::full_like(x, base), x);
-}
-
-// The nearest power of two is taken out first.
-Value real_log2(Value x) {
+/// The exponent of the nearest power of two, and the natural logarithm of x over that power.
+std::pair<Value, Value> split_logarithm(Value x) {
   const bool wide = x.dtype() == f64;
   const double bias = wide ? 1023 : 127;
   const int mantissa = wide ? 52 : 23;
@@ -31,15 +27,29 @@ Value real_log2(Value x) {
   };
   const Value field = ir::minimum(ir::maximum(bits, limit(-1)), limit(1));
   const Value inverse = ir::bitcast((2 * bias - field) << mantissa, x.dtype());
-  const Value rest = std::numbers::log2e * ir::unary(Op::log, x * inverse);
-  return ir::convert(field - bias, x.dtype()) + rest;
+  const Value rest = ir::unary(Op::log, x * inverse);
+  return {ir::convert(field - bias, x.dtype()), rest};
 }
 
+}  // namespace
+
+Value is_infinite(Value x) { return ir::equal(magnitude(x), ir::full_like(x, kInfinity)); }
+
+Value real_power_of(double base, Value x) {
+  return ir::binary(Op::power, ir::full_like(x, base), x);
+}
+
+Value real_log2(Value x) {
+  const auto [exponent, rest] = split_logarithm(x);
+  return exponent + std::numbers::log2e * rest;
+}
+
+// The first product is exact, and the rest is so small that its error cannot move the logarithm of
+// a power of ten off its integer.
 Value real_log10(Value x) {
-  const Value rough = std::numbers::log10e * ir::unary(Op::log, x);
-  const Value whole = ir::unary(Op::round, rough);
-  const Value is_power = ir::equal(real_power_of(10, whole), x);
-  return corrected(rough, is_power & ~is_infinite(rough), whole);
+  constexpr double kHigh = 0x1.3442p-2, kLow = -0x1.95ec10c0219dcp-19;  // Of log10(2).
+  const auto [exponent, rest] = split_logarithm(x);
+  return kHigh * exponent + (kLow * exponent + std::numbers::log10e * rest);
 }
 
 Value real_hypot(Value x, Value y) { return ir::binary(Op::hypot, x, y); }

@@ -1,6 +1,7 @@
 #include "compile/pipeline.hpp"
 
 #include "cpu/passes/convolution_kernels.hpp"
+#include "cpu/passes/elementary_kernels.hpp"
 #include "cpu/passes/finish_updates.hpp"
 #include "cpu/passes/fix_starts.hpp"
 #include "cpu/passes/group_elementwise.hpp"
@@ -12,10 +13,13 @@
 #include "cpu/passes/reduction_kernels.hpp"
 #include "cpu/passes/separate_updates.hpp"
 #include "cpu/passes/share_values.hpp"
+#include "cpu/passes/sort_kernels.hpp"
 #include "cpu/passes/split_reductions.hpp"
 #include "cpu/passes/spread_steps.hpp"
 #include "cpu/passes/stencils.hpp"
+#include "cpu/passes/transpose_kernels.hpp"
 #include "cpu/passes/tuning.hpp"
+#include "cpu/passes/vector_division.hpp"
 #include "cpu/passes/vector_sines.hpp"
 #include "cpu/plugin/pinned.hpp"
 #include "gpu/kernels/launch.hpp"
@@ -95,6 +99,17 @@ bool may_use_kernels(const Graph& /*graph*/, const Job& job) {
 template <Op... kOps>
 bool may_replace(const Graph& graph, const Job& job) {
   return may_use_kernels(graph, job) && (contains(graph, kOps) || ...);
+}
+
+constexpr auto may_reduce_by_kernels =
+    may_replace<Op::reduce_sum, Op::reduce_max, Op::reduce_min, Op::cumulative>;
+
+bool has_kernels_in_loops(const Graph& graph, const Job& /*job*/) {
+  return has_loop(graph) && contains(graph, Op::kernel);
+}
+
+bool divides(const Graph& graph, const Job& /*job*/) {
+  return contains(graph, Op::divide) || contains(graph, Op::remainder);
 }
 
 bool may_update_by_kernels(const Graph& graph, const Job& job) {
@@ -200,7 +215,7 @@ Passes general_passes() {
   return {
       {"inline_reversals", run<inline_reversals>, has<Op::reverse_loop>},
       {"inline_kernels", run<inline_kernels>, must_lose_kernels},
-      {"join_pads", run<join_pads>, has_loops_or_products},
+      {"join_pads", run<join_pads>, has<Op::pad>},
       {"merge_duplicates", run<merge_duplicates>, has_loops_or_products},
       {"fold_transposes", run<fold_transposes>, has_loops_or_products},
       {"hoist_invariants", run<hoist_invariants, kLoopBudget>, has_loops},
@@ -289,14 +304,18 @@ const Passes& cpu_passes() {
           {"order_updates", run<order_updates>, updates_in_loops},
           {"separate_updates", run<cpu::separate_updates>, has<Op::scatter>},
           {"spread_steps", run_spread_steps, may_spread},
-          {"use_reduction_kernels", run<cpu::use_reduction_kernels>,
-           may_replace<Op::reduce_sum, Op::cumulative>},
+          {"use_elementary_kernels", run<cpu::use_elementary_kernels>, may_use_kernels},
+          {"use_sort_kernels", run<cpu::use_sort_kernels>, may_replace<Op::argsort, Op::argtop>},
+          {"use_reduction_kernels", run<cpu::use_reduction_kernels>, may_reduce_by_kernels},
           {"use_convolution_kernels", run<cpu::use_convolution_kernels>,
            may_replace<Op::convolution>},
           {"use_product_kernels", run<cpu::use_product_kernels>, may_replace<Op::dot>},
-          {"hoist_invariants", run<hoist_invariants, kLoopBudget>, has<Op::kernel>},
+          {"use_transpose_kernels", run<cpu::use_transpose_kernels>, may_replace<Op::transpose>},
+          {"hoist_invariants", run<hoist_invariants, kLoopBudget>, has_kernels_in_loops},
           {"loop_branches", run<loop_branches>, updates_in_loops},
           {"split_reductions", run<cpu::split_reductions>, has_long_reductions},
+          {"use_reduction_kernels", run<cpu::use_reduction_kernels>, may_replace<Op::barrier>},
+          {"vector_division", run<cpu::vector_division>, divides},
           {"outline_loops", run<cpu::outline_loops>, may_outline},
           {"vector_sines", run_in_outlined_loops<cpu::vector_sines>, has<Op::outline>},
           {"group_elementwise", run<cpu::group_elementwise>, has_long_formulas},

@@ -60,8 +60,6 @@ Replacement join_terms(const Rewriting& now, const Instruction& sum) {
 
 }  // namespace
 
-Region join_pads(const Region& graph) {
-  return contains(*graph, Op::pad) ? rewrite_graph(*graph, &join_terms) : graph;
-}
+Region join_pads(const Region& graph) { return rewrite_graph(*graph, &join_terms); }
 
 }  // namespace systole::detail::passes

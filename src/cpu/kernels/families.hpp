@@ -9,6 +9,7 @@
 
 namespace systole::detail::kernels {
 
+std::vector<Handler> array_handlers();
 std::vector<Handler> product_handlers();
 std::vector<Handler> convolution_handlers();
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/kernels/selection.hpp"
+#include "cpu/passes/outline_loops.hpp"
 #include "passes/rewrite.hpp"
 #include "primitives/ops.hpp"
 
@@ -28,6 +29,23 @@ inline bool has_float_operands(const passes::Rewriting& now, const ir::Instructi
     const ir::Type& type = now.graph.types[id];
     return (type.dtype == f32 || type.dtype == f64) && type.size() > 0;
   });
+}
+
+/// Whether it lies in memory anyway. XLA would fuse any other value into its readers.
+inline bool is_stored(const passes::Rewriting& now, ir::Id id) {
+  const ir::Instruction* maker = now.producer(id);
+  if (maker == nullptr || !maker->operation.regions.empty()) return true;
+  const ir::Op op = maker->operation.op;
+  return op == ir::Op::reshape ? is_stored(now, maker->operands[0])
+                               : op == ir::Op::dot || kind_of(op) == ir::OpKind::routine;
+}
+
+/// Whether an operand has at least so many elements. Within a region of the program it may need
+/// more, since a loop that calls a kernel cannot be outlined.
+inline bool repays_call(const ir::Graph& program, const passes::Rewriting& now, ir::Id operand,
+                        std::int64_t fewest) {
+  const std::int64_t size = now.graph.types[operand].size();
+  return size >= fewest && (&now.graph == &program || size > kMostOutlinedElements);
 }
 
 /// The graph rewritten by `rule`, if this plugin runs kernels. The first `kernels_run` compiles a

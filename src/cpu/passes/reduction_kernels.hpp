@@ -4,7 +4,7 @@
 
 namespace systole::detail::cpu {
 
-/// Gives sums of rows and running totals to kernels.
+/// Gives running totals to kernels, and the reductions of large arrays that are in memory anyway.
 ir::Region use_reduction_kernels(const ir::Region& graph);
 
 }  // namespace systole::detail::cpu

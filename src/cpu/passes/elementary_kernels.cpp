@@ -1,0 +1,74 @@
+#include "cpu/passes/elementary_kernels.hpp"
+
+#include "cpu/kernels/elementary.hpp"
+#include "cpu/passes/kernel_calls.hpp"
+#include "passes/hiding.hpp"
+
+namespace systole::detail::cpu {
+namespace {
+
+using namespace passes;
+using ir::Op;
+using kernels::Elementary;
+
+struct SlowFunction {
+  Op op;
+  Elementary kernel;
+  /// Whether XLA vectorises it in f32.
+  bool only_f64 = false;
+};
+
+// `pow` stays the C library's, which is exact wherever the result can be.
+constexpr std::array kSlowFunctions{
+    SlowFunction{Op::sin, Elementary::sin},       SlowFunction{Op::cos, Elementary::cos},
+    SlowFunction{Op::tan, Elementary::tan},       SlowFunction{Op::asin, Elementary::asin},
+    SlowFunction{Op::acos, Elementary::acos},     SlowFunction{Op::atan, Elementary::atan},
+    SlowFunction{Op::atan2, Elementary::atan2},   SlowFunction{Op::sinh, Elementary::sinh},
+    SlowFunction{Op::cosh, Elementary::cosh},     SlowFunction{Op::asinh, Elementary::asinh},
+    SlowFunction{Op::acosh, Elementary::acosh},   SlowFunction{Op::atanh, Elementary::atanh},
+    SlowFunction{Op::log1p, Elementary::log1p},   SlowFunction{Op::cbrt, Elementary::cbrt},
+    SlowFunction{Op::lgamma, Elementary::lgamma}, SlowFunction{Op::log, Elementary::log, true},
+    SlowFunction{Op::erf, Elementary::erf, true}, SlowFunction{Op::expm1, Elementary::expm1, true},
+};
+
+const SlowFunction* slow_function(Op op) {
+  const auto* found = std::ranges::find(kSlowFunctions, op, &SlowFunction::op);
+  return found == kSlowFunctions.end() ? nullptr : found;
+}
+
+Replacement elementary_by_kernel(const Rewriting& now, const ir::Instruction& instruction) {
+  ir::Values v = now.operands(instruction);
+  const auto call = [&](Elementary function) {
+    return ir::Values{call_kernel(
+        {.name = kernels::kElementary, .settings = {static_cast<int>(function)}}, v, v[0].shape())};
+  };
+  if (instruction.operation.op == Op::power) {
+    if (uniform_value(now, instruction.operands[0]) != 2) return std::nullopt;
+    v = {v[1]};
+    return call(Elementary::exp2);
+  }
+  const SlowFunction* slow = slow_function(instruction.operation.op);
+  if (slow == nullptr || (slow->only_f64 && v[0].dtype() != f64)) return std::nullopt;
+  return call(slow->kernel);
+}
+
+}  // namespace
+
+ir::Region use_elementary_kernels(const ir::Region& graph) {
+  // Each call cuts a fused loop in two, which takes longer to compile and to launch.
+  constexpr std::int64_t kFewestElements = 256, kElementsPerCall = 64;
+  std::int64_t calls = 0;
+  ir::contains(*graph, [&](const ir::Operation& each) {
+    calls += slow_function(each.op) != nullptr ? 1 : 0;
+    return false;
+  });
+  const std::int64_t fewest = std::max(kFewestElements, kElementsPerCall * calls);
+  return with_kernels(graph, [&](const Rewriting& now, const ir::Instruction& each) -> Replacement {
+    if (kind_of(each.operation.op) != ir::OpKind::function || !has_float_operands(now, each) ||
+        !repays_call(*graph, now, each.operands[0], fewest))
+      return std::nullopt;
+    return elementary_by_kernel(now, each);
+  });
+}
+
+}  // namespace systole::detail::cpu
