@@ -78,6 +78,16 @@ constexpr Backend kCpu{
         },
 };
 
+constexpr Backend kCpuMesh = [] {
+  Backend backend = without_kernels(cpu_passes);
+  // The indices of `lookup_lstm` are time-major, so they cannot be cut by the batch.
+  backend.kernel_for = [](ir::Layer layer, const ir::Types& operands, const ir::Dims& settings) {
+    return layer == ir::Layer::lookup_lstm ? std::nullopt
+                                           : cpu::kernel_for(layer, operands, settings);
+  };
+  return backend;
+}();
+
 }  // namespace
 
 constinit const Backend kPortable = without_kernels(portable_passes);
@@ -86,6 +96,10 @@ const Backend& backend_for(pjrt::Platform compiler) {
   if (compiler == pjrt::Platform::cpu) return kCpu;
   if (compiler == pjrt::Platform::cuda) return kGpu;
   return compiler == pjrt::Platform::tpu ? kTpu : kGeneric;
+}
+
+const Backend& on_mesh(const Backend& backend) {
+  return &backend == &kCpu || &backend == &kCpuMesh ? kCpuMesh : kPortable;
 }
 
 const Backend& process_backend() {

@@ -45,6 +45,10 @@ extern const Backend kPortable;
 
 const Backend& backend_for(pjrt::Platform compiler);
 
+/// The one to trace with for a mesh. It cuts no batch into tiles, since a loop over them would need
+/// the whole batch on every device.
+const Backend& on_mesh(const Backend& backend);
+
 /// The client that programs run on, and its backend, which has prepared it.
 const pjrt::Client& client();
 const Backend& process_backend();

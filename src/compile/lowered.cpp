@@ -13,11 +13,12 @@ Lowered::Lowered(const ir::Region& graph, const Placements& inputs, const Backen
     : backend_(backend) {
   const profile::Span span(profile::Category::compile, "passes");
   if (mesh_in(*graph) != nullptr || std::ranges::any_of(inputs, std::identity()))
-    job.reliance = Reliance::nothing;
+    job.mesh_inputs = inputs;
   Progress progress{job, backend.passes()};
   graph_ = run_passes(graph, progress, dump_);
   logs_ = std::move(progress.logs);
-  partitioning_ = plan_partitioning(*graph_, inputs, job.names);
+  partitioning_ =
+      progress.partitioning ? progress.partitioning : plan_partitioning(*graph_, inputs, job.names);
 }
 
 std::string Lowered::emit(const ir::Mask& donated) {
@@ -51,6 +52,10 @@ void Lowered::replicate_open_results() {
     auto& split = partitioning_->results[i];
     if (!split) split.emplace(graph_->types[graph_->results[i]].rank());
   }
+}
+
+void Lowered::place_results_as(const ir::Partitioning& other) {
+  if (partitioning_) partitioning_->results = other.results;
 }
 
 Runnable Lowered::compile(const ir::Mask& donated) {

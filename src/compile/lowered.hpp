@@ -9,9 +9,9 @@ namespace systole::detail::compiler {
 /// code comes from one of these.
 class Lowered {
  public:
-  /// On a mesh it relies on nothing, whatever the job allows: XLA cannot partition a kernel.
   Lowered(const ir::Region& graph, const Placements& inputs, const Backend& backend, Job job);
 
+  const ir::Graph& graph() const { return *graph_; }
   const std::vector<passes::WatchLog>& logs() const { return logs_; }
   const std::optional<ir::Partitioning>& partitioning() const { return partitioning_; }
 
@@ -21,6 +21,9 @@ class Lowered {
 
   /// From now on, a result that has no split yet is copied to every device.
   void replicate_open_results();
+
+  /// From now on, the results lie as those of another lowering of the same graph.
+  void place_results_as(const ir::Partitioning& other);
 
   /// For the client that programs run on.
   Runnable compile(const ir::Mask& donated);

@@ -9,6 +9,7 @@
 #include "cpu/passes/keep_asynchronous.hpp"
 #include "cpu/passes/outer_updates.hpp"
 #include "cpu/passes/outline_loops.hpp"
+#include "cpu/passes/place_kernels.hpp"
 #include "cpu/passes/product_kernels.hpp"
 #include "cpu/passes/reduction_kernels.hpp"
 #include "cpu/passes/separate_updates.hpp"
@@ -90,10 +91,16 @@ bool updates_in_loops(const Graph& graph, const Job& /*job*/) {
   });
 }
 
-bool has_kernels(const Graph& graph, const Job& /*job*/) { return cpu::has_kernels(graph); }
+bool has_kernels(const Graph& graph, const Job& job) {
+  return !job.mesh_inputs && cpu::has_kernels(graph);
+}
 
 bool may_use_kernels(const Graph& /*graph*/, const Job& job) {
-  return job.reliance >= Reliance::kernels;
+  return job.reliance >= Reliance::kernels && !job.mesh_inputs;
+}
+
+bool may_place_kernels(const Graph& /*graph*/, const Job& job) {
+  return job.reliance >= Reliance::kernels && job.mesh_inputs;
 }
 
 template <Op... kOps>
@@ -117,11 +124,11 @@ bool may_update_by_kernels(const Graph& graph, const Job& job) {
 }
 
 bool must_lose_kernels(const Graph& graph, const Job& job) {
-  return !may_use_kernels(graph, job) && contains(graph, Op::fused);
+  return job.reliance < Reliance::kernels && contains(graph, Op::fused);
 }
 
 bool may_spread(const Graph& graph, const Job& job) {
-  return job.reliance >= Reliance::process && has_loop(graph);
+  return may_use_kernels(graph, job) && has_loop(graph);
 }
 
 /// The first `kernels_run` compiles a program, so it is asked last.
@@ -135,7 +142,8 @@ bool must_vectorise(const Graph& graph, const Job& job) {
 }
 
 bool knows_plugin(const Job& job) {
-  return job.reliance >= Reliance::plugin && cpu::is_pinned_build(pjrt::client().plugin());
+  return job.reliance >= Reliance::plugin && !job.mesh_inputs &&
+         cpu::is_pinned_build(pjrt::client().plugin());
 }
 
 bool may_outline(const Graph& graph, const Job& job) {
@@ -215,7 +223,7 @@ Passes general_passes() {
   return {
       {"inline_reversals", run<inline_reversals>, has<Op::reverse_loop>},
       {"inline_kernels", run<inline_kernels>, must_lose_kernels},
-      {"join_pads", run<join_pads>, has<Op::pad>},
+      {"join_pads", run<join_pads>},
       {"merge_duplicates", run<merge_duplicates>, has_loops_or_products},
       {"fold_transposes", run<fold_transposes>, has_loops_or_products},
       {"hoist_invariants", run<hoist_invariants, kLoopBudget>, has_loops},
@@ -233,6 +241,40 @@ Passes effect_passes() {
       {"record_watches", run_record_watches},
       {"keep_failure_codes", run_keep_failure_codes, is_stored},
   };
+}
+
+Passes kernel_passes() {
+  return {
+      {"use_elementary_kernels", run<cpu::use_elementary_kernels>, may_use_kernels},
+      {"use_sort_kernels", run<cpu::use_sort_kernels>, may_replace<Op::argsort, Op::argtop>},
+      {"use_reduction_kernels", run<cpu::use_reduction_kernels>, may_reduce_by_kernels},
+      {"use_convolution_kernels", run<cpu::use_convolution_kernels>, may_replace<Op::convolution>},
+      {"use_product_kernels", run<cpu::use_product_kernels>, may_replace<Op::dot>},
+      {"use_transpose_kernels", run<cpu::use_transpose_kernels>, may_replace<Op::transpose>},
+  };
+}
+
+/// Nothing if the only instructions that named the mesh have turned out to be dead.
+std::optional<ir::Partitioning> plan_of(const Graph& graph, const Job& job) {
+  return plan_partitioning(graph, job.mesh_inputs.value_or(Placements()), job.names);
+}
+
+Region run_inline_uncut_kernels(const Region& graph, Progress& progress) {
+  const auto plan = plan_of(*graph, progress.job);
+  return plan ? cpu::inline_uncut_kernels(*graph, plan->mesh, plan->parameters) : graph;
+}
+
+Region run_place_kernels(const Region& graph, Progress& progress) {
+  const auto& plan = progress.partitioning = plan_of(*graph, progress.job);
+  if (!plan) return graph;
+  return cpu::place_kernels(*graph, plan->mesh, plan->parameters, [](Region block) {
+    const Job alone;
+    Progress own{alone, {}};
+    for (const Pass& pass : kernel_passes()) {
+      if (pass.applies(*block, alone)) block = pass.run(block, own);
+    }
+    return block;
+  });
 }
 
 Passes accelerator_workarounds() {
@@ -292,7 +334,8 @@ const Passes& gpu_passes() {
 
 const Passes& cpu_passes() {
   static const auto* const list = new Passes(ir::join(
-      ieee_passes(), general_passes(),
+      Passes{{"inline_uncut_kernels", run_inline_uncut_kernels, may_place_kernels}}, ieee_passes(),
+      general_passes(),
       Passes{{"isolate_checkpoints", run<cpu::isolate_checkpoints>, has<Op::checkpoint>}},
       effect_passes(),
       Passes{
@@ -304,13 +347,10 @@ const Passes& cpu_passes() {
           {"order_updates", run<order_updates>, updates_in_loops},
           {"separate_updates", run<cpu::separate_updates>, has<Op::scatter>},
           {"spread_steps", run_spread_steps, may_spread},
-          {"use_elementary_kernels", run<cpu::use_elementary_kernels>, may_use_kernels},
-          {"use_sort_kernels", run<cpu::use_sort_kernels>, may_replace<Op::argsort, Op::argtop>},
-          {"use_reduction_kernels", run<cpu::use_reduction_kernels>, may_reduce_by_kernels},
-          {"use_convolution_kernels", run<cpu::use_convolution_kernels>,
-           may_replace<Op::convolution>},
-          {"use_product_kernels", run<cpu::use_product_kernels>, may_replace<Op::dot>},
-          {"use_transpose_kernels", run<cpu::use_transpose_kernels>, may_replace<Op::transpose>},
+      },
+      kernel_passes(),
+      Passes{
+          {"place_kernels", run_place_kernels, may_place_kernels},
           {"hoist_invariants", run<hoist_invariants, kLoopBudget>, has_kernels_in_loops},
           {"loop_branches", run<loop_branches>, updates_in_loops},
           {"split_reductions", run<cpu::split_reductions>, has_long_reductions},

@@ -4,25 +4,24 @@
 #include <span>
 
 #include "compile/dump.hpp"
+#include "compile/partitioning.hpp"
 #include "passes/record_watches.hpp"
 
 namespace systole::detail::compiler {
 
 /// What a module may rely on. Each level includes those before it.
 enum class Reliance : std::uint8_t {
-  /// Any plugin of its platform can compile it, and partition it.
+  /// Any plugin of its platform can compile it.
   nothing,
   /// The internals of this process's plugin.
   plugin,
   /// This library's kernels.
   kernels,
-  /// Other programs that this process has compiled.
-  process,
 };
 
 /// What the passes are told, besides the graph.
 struct Job {
-  Reliance reliance = Reliance::process;
+  Reliance reliance = Reliance::kernels;
   /// Whether it is to be an `Executable`. That has no logs, but returns the code of each `check`.
   bool is_stored = false;
   /// Whether it is for a device that this process does not have, and so cannot try.
@@ -31,6 +30,8 @@ struct Job {
   std::vector<std::string> names = {};
   /// As for `record_watches`.
   ir::Dims log_rows = {};
+  /// Set for a program on a mesh. There it relies on nothing outside `shard_map`.
+  std::optional<Placements> mesh_inputs = std::nullopt;
 };
 
 struct Pass;
@@ -43,6 +44,8 @@ struct Progress {
   std::span<const Pass> remaining;
   /// Set by `record_watches`.
   std::vector<passes::WatchLog> logs = {};
+  /// Set by `place_kernels`, whose own `shard_map`s must not decide where inputs and results lie.
+  std::optional<ir::Partitioning> partitioning = std::nullopt;
 };
 
 struct Pass {

@@ -99,12 +99,16 @@ const Compilation::Loaded& Compilation::loaded() const {
   }
   if (contents_.partitioning) client.own_places(contents_.partitions());
   std::shared_ptr<const pjrt::Executable> executable = compiled_here_;
+  std::vector<std::shared_ptr<const pjrt::Executable>> parts;
+  const auto& tuned = contents_.tuned;
   if (executable == nullptr && contents_.compiler == compiler_identity(client.platform())) {
     try {
+      if (tuned) parts = tuned->load_parts();
       executable = compiler::process_backend().load(client, pjrt::Serialized{contents_.code});
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it may be another model of the chip.
     }
   }
+  if (executable == nullptr && tuned) executable = tuned->compile(contents_.partitions());
   if (executable == nullptr)
     executable = compiler::compile_module(contents_.module, client, contents_.partitions());
   const auto& partitioning = contents_.partitioning;
@@ -117,7 +121,7 @@ const Compilation::Loaded& Compilation::loaded() const {
   }
   return loaded_.emplace(
       Loaded{compiler::Runnable{executable, partitioning, contents_.inputs(), contents_.outputs()},
-             captured});
+             captured, parts});
 }
 
 void Compilation::check_arguments(const Arrays& arguments) const {
@@ -139,7 +143,7 @@ void Compilation::check_arguments(const Arrays& arguments) const {
 }
 
 Arrays Compilation::call(const Arrays& arguments) const {
-  const auto& [runnable, captured] = loaded();
+  const auto& [runnable, captured, parts] = loaded();
   check_arguments(arguments);
   const pjrt::Buffers outputs =
       launch(runnable, ir::join(captured, arguments),

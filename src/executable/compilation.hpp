@@ -48,6 +48,8 @@ class Compilation {
   struct Loaded {
     compiler::Runnable runnable;
     Arrays captured;
+    /// Kept for the kernels that run them.
+    std::vector<std::shared_ptr<const pjrt::Executable>> parts;
   };
   const Loaded& loaded() const;
   void check_arguments(const Arrays& arguments) const;

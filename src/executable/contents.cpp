@@ -11,7 +11,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::uint32_t kVersion = 1;
+constexpr std::uint32_t kVersion = 2;
 
 struct Preamble {
   std::array<char, kExecutableMagic.size()> magic;
@@ -70,6 +70,29 @@ ir::Partitioning partitioning_in(const Json& entry, const Contents& contents) {
   return {mesh, splits("inputs", contents.inputs()), {outputs.begin(), outputs.end()}};
 }
 
+Json to_json(const std::optional<TunedForCpu>& tuned) {
+  if (!tuned) return nullptr;
+  const auto [wide, older, barriers, skips] = tuned->tuning;
+  const auto sizes = [](const TunedForCpu::Part& part) {
+    return std::pair(part.module.size(), part.code.size());
+  };
+  return {{"software", tuned->software},
+          {"module_bytes", tuned->module.size()},
+          {"settings", {wide, older, barriers, skips}},
+          {"parts", ir::map(tuned->parts, sizes)}};
+}
+
+/// `next` takes so many bytes from the file.
+TunedForCpu tuned_in(const Json& entry, FunctionRef<std::string_view(std::uint64_t)> next) {
+  const Json& settings = entry.at("settings");
+  TunedForCpu tuned{entry.at("software"),
+                    std::string(next(entry.at("module_bytes"))),
+                    {settings.at(0), settings.at(1), settings.at(2), settings.at(3)}};
+  for (const Json& sizes : entry.at("parts"))
+    tuned.parts.push_back({std::string(next(sizes.at(0))), std::string(next(sizes.at(1)))});
+  return tuned;
+}
+
 std::string header_of(const Contents& contents, std::string_view code) {
   const MemoryUse& memory = contents.memory;
   return Json{{"target", contents.target},
@@ -87,7 +110,8 @@ std::string header_of(const Contents& contents, std::string_view code) {
               {"mesh", to_json(contents.partitioning)},
               {"compiler", contents.compiler},
               {"module_bytes", contents.module.size()},
-              {"code_bytes", code.size()}}
+              {"code_bytes", code.size()},
+              {"tuned", to_json(contents.tuned)}}
       .dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
@@ -112,6 +136,8 @@ Contents parse(std::string_view rest, std::size_t header_size) try {
     const auto bytes = std::as_bytes(std::span(next(type.bytes())));
     contents.captured.push_back({type, {bytes.begin(), bytes.end()}});
   }
+  if (const Json tuned = header.value("tuned", Json()); !tuned.is_null())
+    contents.tuned = tuned_in(tuned, next);
   if (const Json mesh = header.value("mesh", Json()); !mesh.is_null())
     contents.partitioning = partitioning_in(mesh, contents);
   if (contents.donated.size() != contents.parameters.size() || !rest.empty())
@@ -136,6 +162,11 @@ void write_contents(const std::filesystem::path& path, const Contents& contents,
   const std::string header = header_of(contents, code);
   std::vector<std::string_view> parts{header, contents.module, code};
   for (const io::HostArray& array : contents.captured) parts.push_back(io::as_text(array.bytes));
+  if (contents.tuned) {
+    parts.emplace_back(contents.tuned->module);
+    for (const auto& part : contents.tuned->parts)
+      parts.insert(parts.end(), {part.module, part.code});
+  }
   Preamble preamble{.version = kVersion, .header_size = static_cast<std::uint32_t>(header.size())};
   std::ranges::copy(kExecutableMagic, preamble.magic.begin());
   std::ranges::copy(pjrt::digest(parts), preamble.digest.begin());
@@ -150,8 +181,8 @@ Contents read_contents(std::string_view bytes) {
   Preamble preamble{};
   if (bytes.size() < sizeof preamble) fail("the file is cut short");
   std::memcpy(&preamble, bytes.data(), sizeof preamble);
-  if (preamble.version != kVersion) {
-    fail("its format has version {}, and this Systole reads version {}; use a newer Systole",
+  if (preamble.version == 0 || preamble.version > kVersion) {
+    fail("its format has version {}, and this Systole reads up to version {}; use a newer Systole",
          preamble.version, kVersion);
   }
   bytes.remove_prefix(sizeof preamble);

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 
+#include "executable/tuned_for_cpu.hpp"
 #include "io/elements.hpp"
 #include "ir/mesh.hpp"
 #include "systole/memory_use.hpp"
@@ -27,6 +28,7 @@ struct Contents {
   std::string module;
   /// What the plugin made, and the identity of all that it depends on.
   std::string code, compiler;
+  std::optional<TunedForCpu> tuned;
 
   /// The module's own.
   ir::Types inputs() const;

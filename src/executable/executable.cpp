@@ -6,6 +6,7 @@
 #include "compile/lowered.hpp"
 #include "executable/compilation.hpp"
 #include "executable/foreign.hpp"
+#include "executable/tuned_for_cpu.hpp"
 #include "io/input_file.hpp"
 
 namespace systole {
@@ -50,10 +51,11 @@ Executable compile_function(const Flat& arguments, FlatFunction f, const Compile
       destination.client != nullptr ? destination.client->compiler() : destination.platform);
   // The CPU's kernels are those of this process, whereas a GPU's are part of the program.
   const bool has_kernels = destination.is_here || destination.platform == pjrt::Platform::cuda;
-  const bool is_tuned = has_kernels && !any_on_mesh(arguments.leaves);
+  const compiler::Backend& tracer = !has_kernels                    ? compiler::kPortable
+                                    : any_on_mesh(arguments.leaves) ? compiler::on_mesh(backend)
+                                                                    : backend;
   const Traced traced =
-      trace("compile", types_of(arguments), f,
-            {.bake_literals = true, .backend = is_tuned ? &backend : &compiler::kPortable});
+      trace("compile", types_of(arguments), f, {.bake_literals = true, .backend = &tracer});
   const ir::Mask donated = donated_inputs("compile", options.donate, arguments, traced);
   Contents contents{.parameters = types_of(arguments),
                     .results = traced.graph->result_types(),
@@ -79,9 +81,12 @@ Executable compile_function(const Flat& arguments, FlatFunction f, const Compile
     contents.partitioning = plain.partitioning();
   }
 
-  if (!has_kernels || contents.partitioning)
+  const bool is_for_cpu = destination.platform == pjrt::Platform::cpu;
+  if (!has_kernels || (contents.partitioning && !is_for_cpu))
     return Compilation::finish(std::move(contents), destination, {}, nullptr);
   compiler::Lowered tuned = lowered(compiler::Reliance::kernels);
+  if (contents.partitioning) tuned.place_results_as(*contents.partitioning);
+  if (is_for_cpu) contents.tuned = tuned_for_cpu(tuned.graph(), tuned.emit(donated));
   return Compilation::finish(std::move(contents), destination,
                              destination.is_here ? Tuned{.made = tuned.compile(donated).executable}
                                                  : Tuned{.module = tuned.emit(donated)},

@@ -65,9 +65,12 @@ class Guard {
       const bool is_plain = has_ordinary_factor(uses, each);
       if (operation.op == Op::scale && is_ordinary_number(uses, each.operands[1]))
         operation.op = Op::multiply;
-      const Masked out = bodies_of(operation).empty()
-                             ? apply_alone(operation, in, marks, is_plain, builder)
-                             : apply_around(operation, in, marks, builder);
+      Masked out = bodies_of(operation).empty()
+                       ? apply_alone(operation, in, marks, is_plain, builder)
+                       : apply_around(operation, in, marks, builder);
+      // A seed was scaled only to mark its zeros.
+      if (operation.op == Op::scale && uniform_value(uses, each.operands[0]) == 1.0)
+        out.primals[0] = in.primals[1];
       Graph::write(values, each.results, out.primals);
       Graph::write(masks, each.results, out.tangents);
     }

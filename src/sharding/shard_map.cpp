@@ -5,6 +5,7 @@
 #include "array/arguments.hpp"
 #include "array/structure.hpp"
 #include "array/trace.hpp"
+#include "compile/backend.hpp"
 #include "passes/varying.hpp"
 #include "sharding/specs.hpp"
 #include "systole/elementwise.hpp"
@@ -70,8 +71,8 @@ Arrays detail::shard_map(const Flat& arguments, const Mesh& mesh, const std::vec
   ir::Types types = types_of(arguments);
   for (std::size_t i = 0; i < types.size(); ++i) types[i] = block_type(grid, splits[i], types[i]);
 
-  const Traced traced =
-      trace("shard_map", types, f, {.backend = &compiler::kPortable, .blocks_of = &grid});
+  const Traced traced = trace(
+      "shard_map", types, f, {.backend = &compiler::on_mesh(traced_backend()), .blocks_of = &grid});
   if (ir::has_effects(*traced.graph)) {
     fail(
         "shard_map: the function prints or throws, which one device cannot do; return the values "

@@ -78,20 +78,21 @@ class JitCache {
  public:
   explicit JitCache(JitOptions chosen) : options(std::move(chosen)) {}
 
-  /// Inside another transform, it is for that one to say whether literals are constants. The
-  /// partitioner can do nothing with a kernel.
+  /// Inside another transform, it is for that one to say whether literals are constants.
   Traced trace(const Flat& arguments, FlatFunction f) const {
-    const bool is_tuned = options.tuned_kernels && !any_on_mesh(arguments.leaves);
-    Traced traced = detail::trace(
-        "jit", types_of(arguments), f,
-        {.bake_literals = !is_tracing(), .backend = is_tuned ? nullptr : &compiler::kPortable});
+    const compiler::Backend* backend = !options.tuned_kernels ? &compiler::kPortable
+                                       : any_on_mesh(arguments.leaves)
+                                           ? &compiler::on_mesh(traced_backend())
+                                           : nullptr;
+    Traced traced = detail::trace("jit", types_of(arguments), f,
+                                  {.bake_literals = !is_tracing(), .backend = backend});
     if (options.coarse_products) traced.graph = passes::coarsen_products(traced.graph);
     return traced;
   }
 
   compiler::Job job(const Traced& traced, const Flat& arguments) const {
     return {.reliance =
-                options.tuned_kernels ? compiler::Reliance::process : compiler::Reliance::plugin,
+                options.tuned_kernels ? compiler::Reliance::kernels : compiler::Reliance::plugin,
             .names = parameter_names(traced, arguments)};
   }
 

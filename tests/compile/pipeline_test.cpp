@@ -29,7 +29,7 @@ bool has(const std::string& module, std::string_view word) {
 
 TEST(Pipeline, GivesAnAcceleratorNothingOfTheCpus) {
   for (const Platform platform : {Platform::cuda, Platform::tpu, Platform::other}) {
-    const std::string module = module_for(platform, compiler::Reliance::process);
+    const std::string module = module_for(platform, compiler::Reliance::kernels);
     EXPECT_TRUE(has(module, "dot_general") && has(module, "optimization_barrier"));
     EXPECT_FALSE(has(module, "custom_call") || has(module, "xla_cpu") || has(module, "replica_id"));
   }

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cpu/kernels/threads.hpp"
 #include "executable/contents.hpp"
 #include "support/arrays.hpp"
 #include "support/files.hpp"
@@ -53,7 +54,7 @@ TEST(Executable, ASavedOneRunsWithoutItsModule) {
   EXPECT_TRUE(is(loaded(pair_of(5, 7), pair_of(1, 2))[0], "f32[2]", {4, 5}));
 }
 
-TEST(Executable, CodeFromAnotherCompilerIsCompiledAgainWithoutKernels) {
+TEST(Executable, AnotherProcessorKeepsTheKernelsAndAnotherReleaseDoesWithout) {
   const auto layer = nn::LSTM::init(random::key(0), 3, 4);
   const auto slopes = [&](const Array& x) {
     return grad([&](const Array& v) { return sum(layer(layer.zero_state(2), v).second); })(x);
@@ -64,12 +65,48 @@ TEST(Executable, CodeFromAnotherCompilerIsCompiledAgainWithoutKernels) {
   compile(slopes, {}, x).save(path);
   const std::vector<double> expected = numbers(jit(slopes, {.tuned_kernels = false})(x));
   EXPECT_TRUE(is(load_executable(path)(x)[0], "f32[5,2,3]", expected, kRounding));
-  const Executable foreign = rewritten(path, [](auto& contents) {
-    EXPECT_EQ(contents.module.find("custom_call"), std::string::npos);
-    contents.compiler = "another";
-    contents.code = "nonsense";
+  const auto as_from_elsewhere = [&](bool is_this_release) {
+    compile(slopes, {}, x).save(path);
+    return rewritten(path, [&](auto& contents) {
+      EXPECT_EQ(contents.module.find("custom_call"), std::string::npos);
+      contents.compiler = "another";
+      contents.code = "nonsense";
+      if (!contents.tuned) return;
+      (is_this_release ? contents.module : contents.tuned->module) = "nonsense";
+      if (!is_this_release) contents.tuned->software = "another";
+    });
+  };
+  for (const bool is_this_release : {plugin_info().tuned_kernels, false})
+    EXPECT_TRUE(is(as_from_elsewhere(is_this_release)(x)[0], "f32[5,2,3]", expected, kRounding));
+}
+
+/// Enough work for each tile of a batch that several processors share the tiles.
+auto decay(double rate) {
+  return vmap([=](const Array& start) {
+    const auto step = [=](const Array& /*i*/, Array x) {
+      for (int i = 0; i < 40; ++i) x = x * rate;
+      return x;
+    };
+    return fori_loop(0, 3, step, start);
   });
-  EXPECT_TRUE(is(foreign(x)[0], "f32[5,2,3]", expected, kRounding));
+}
+
+TEST(Executable, RunsTilesOnSeveralThreadsWithTheCodeThatItStores) {
+  if (!plugin_info().tuned_kernels || detail::kernels::usable_cpus() < 2)
+    GTEST_SKIP() << "needs kernels and two processors";
+  const Array x = noise({65536}, 1);
+  const TemporaryFolder folder;
+  const fs::path slow = folder.path() / "slow.bin", fast = folder.path() / "fast.bin";
+  compile(decay(0.99), {}, x).save(slow);
+  compile(decay(0.9), {}, x).save(fast);
+  EXPECT_TRUE(agree(load_executable(slow)(x)[0], x * std::pow(0.99, 120), 1e-13));
+  // With the other one's code for its tiles, it gives the other one's results.
+  const Executable mixed = rewritten(slow, [&](auto& contents) {
+    const auto other = detail::read_contents(read_file(fast)).tuned;
+    ASSERT_TRUE(contents.tuned && other);
+    contents.tuned->parts.at(0).code = other->parts.at(0).code;
+  });
+  EXPECT_TRUE(agree(mixed(x)[0], x * std::pow(0.9, 120), 1e-13));
 }
 
 TEST(Executable, TheFirstFormatStillOpens) {
@@ -136,7 +173,7 @@ TEST(Executable, ADamagedFileIsRefused) {
     EXPECT_ERROR("bad.bin", load_executable(folder.write("bad.bin", whole.substr(0, place))));
   }
   std::string newer = whole;
-  newer[8] = 2;
+  newer[8] = 3;
   EXPECT_ERROR("use a newer Systole", load_executable(folder.write("new.bin", newer)));
 }
 

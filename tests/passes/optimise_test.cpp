@@ -201,6 +201,19 @@ TEST(JoinPads, JoinsTheGradientsOfSlicesOnlyIfTheyTileAnAxis) {
   }
 }
 
+TEST(JoinPads, JoinsTheSmallSlicesThatAreScattered) {
+  const Array x = noise({40, 500}, 1);
+  const auto total = [](const Arrays& v) {
+    const Arrays parts = split_at(v[0], {3, 20}, 1);
+    return sum(parts[0]) + 2 * sum(parts[1]) + 3 * sum(parts[2]);
+  };
+  const ir::Region graph = graph_of(grad(total), {x}), after = passes::join_pads(graph);
+  EXPECT_GT(count_of(*graph, ir::Op::scatter), 0);
+  EXPECT_EQ(count_of(*after, ir::Op::scatter) + count_of(*after, ir::Op::pad), 0);
+  const Array column = arange(500);
+  EXPECT_TRUE(agree(run_as_it_is(*after, {x})[0], ones_like(x) + (column >= 3) + (column >= 20)));
+}
+
 TEST(ScanResiduals, LeaveOutWhatALittleArithmeticGivesBack) {
   const auto slopes = [](const Arrays& v) {
     const auto last = [&](const Array& start) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <stdexcept>
 
 #include "cpu/kernels/sleef.hpp"
@@ -23,29 +24,39 @@ constexpr int kLanes = std::max<int>(hn::MaxLanes(hn::ScalableTag<Float>()), 16 
 template <typename Float>
 using Library = Sleef<Float, kLanes<Float>>;
 
-/// The magnitudes, besides zero, that SLEEF gets. Beyond them some of its intermediates overflow,
-/// or are flushed to zero, so the C library takes over.
+/// The arguments that SLEEF gets. For others some of its intermediates overflow, or are flushed to
+/// zero, so the C library takes over. It also has the more accurate `lgamma` of negative numbers.
 template <typename Float>
-struct Magnitudes {
-  explicit Magnitudes(Elementary function) {
+struct Domain {
+  using Limits = std::numeric_limits<Float>;
+
+  explicit Domain(Elementary function) {
     if (function == Elementary::atan2) least = 1 / greatest;
     if (function == Elementary::sinh || function == Elementary::cosh)
       greatest = sizeof(Float) == 4 ? 88 : 709;
+    lowest = function == Elementary::lgamma ? 0 : -greatest;
   }
 
-  bool exclude(Float x) const { return std::abs(x) > greatest || (x != 0 && std::abs(x) < least); }
+  bool excludes(Float x) const {
+    return x < lowest || x > greatest || (x != 0 && std::abs(x) < least);
+  }
 
-  HWY_INLINE bool exclude_any(const Float* x) const {
+  HWY_INLINE bool excludes_any(const Float* values) const {
     const hn::ScalableTag<Float> tag;
     for (int i = 0; i < kLanes<Float>; i += hn::MaxLanes(tag)) {
-      const auto size = hn::Abs(hn::LoadU(tag, x + i));
-      const auto is_tiny = hn::And(hn::Gt(size, hn::Zero(tag)), hn::Lt(size, hn::Set(tag, least)));
-      if (!hn::AllFalse(tag, hn::Or(is_tiny, hn::Gt(size, hn::Set(tag, greatest))))) return true;
+      const auto x = hn::LoadU(tag, values + i);
+      const auto is_tiny =
+          hn::And(hn::Ne(x, hn::Zero(tag)), hn::Lt(hn::Abs(x), hn::Set(tag, least)));
+      const auto is_far =
+          hn::Or(hn::Lt(x, hn::Set(tag, lowest)), hn::Gt(x, hn::Set(tag, greatest)));
+      if (!hn::AllFalse(tag, hn::Or(is_tiny, is_far))) return true;
     }
     return false;
   }
 
-  Float least = 0, greatest = 0x1p60;
+  Float lowest, greatest = 0x1p60;
+  /// In magnitude, besides zero.
+  Float least = 8 * Limits::min() / Limits::epsilon();
 };
 
 /// One function, both for a vector and for a number.
@@ -88,17 +99,18 @@ template <typename Float>
 void map_vectors(Elementary function, Index size, const Float* x, const Float* second,
                  Float* result) {
   const Routines<Float> f = routines_of<Float>(function);
-  const Magnitudes<Float> trusted(function);
+  const Domain<Float> domain(function);
   for (Index i = 0; i < size; i += kLanes<Float>) {
     typename Library<Float>::Vector a, b;
     std::memcpy(&a, x + i, sizeof(a));
     std::memcpy(&b, second + i, sizeof(b));
     a = f.of_vector != nullptr ? f.of_vector(a) : f.of_two_vectors(a, b);
     std::memcpy(result + i, &a, sizeof(a));
-    if (!trusted.exclude_any(x + i) && (second == x || !trusted.exclude_any(second + i))) continue;
+    if (!domain.excludes_any(x + i) && (second == x || !domain.excludes_any(second + i))) continue;
     for (Index j = i; j < i + kLanes<Float>; ++j) {
-      if (trusted.exclude(x[j]) || trusted.exclude(second[j]))
-        result[j] = f.of_number != nullptr ? f.of_number(x[j]) : std::atan2(x[j], second[j]);
+      if (domain.excludes(x[j]) || domain.excludes(second[j]))
+        result[j] =
+            f.of_number != nullptr ? f.of_number(x[j]) : ::atan2(double{x[j]}, double{second[j]});
     }
   }
 }

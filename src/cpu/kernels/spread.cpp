@@ -1,6 +1,7 @@
 #include "cpu/kernels/spread.hpp"
 
 #include <atomic>
+#include <mutex>
 
 #include "cpu/kernels/matrix.hpp"
 #include "cpu/plugin/compile.hpp"
@@ -12,6 +13,27 @@ const pjrt::Client& workers() {
   static const auto* const instance =
       new pjrt::Client(pjrt::Platform::cpu, pjrt::client().plugin(), usable_cpus());
   return *instance;
+}
+
+/// The subprograms of loaded executables, by their modules.
+struct LoadedSubprograms {
+  std::mutex mutex;
+  std::map<std::string, std::weak_ptr<const pjrt::Executable>, std::less<>> programs;
+};
+
+LoadedSubprograms& loaded_subprograms() {
+  static auto* const instance = new LoadedSubprograms;
+  return *instance;
+}
+
+std::shared_ptr<const pjrt::Executable> subprogram(std::string_view module, cpu::Tuning tuning) {
+  {
+    auto& [mutex, programs] = loaded_subprograms();
+    const std::scoped_lock lock(mutex);
+    const auto found = programs.find(module);
+    if (auto loaded = found == programs.end() ? nullptr : found->second.lock()) return loaded;
+  }
+  return cpu::compile_module(std::string(module), workers(), 0, tuning);
 }
 
 Spread spread_of(std::span<const std::int64_t> settings) {
@@ -52,20 +74,34 @@ ir::Dims Spread::settings() const {
   return {constants, steps, tuning.wide_vectors, tuning.older_generator};
 }
 
-void compile_subprograms(const ir::Graph& graph) {
-  ir::contains(graph, [](const ir::Operation& each) {
+Subprograms compile_subprograms(const ir::Graph& graph) {
+  Subprograms programs;
+  ir::contains(graph, [&](const ir::Operation& each) {
     const auto* fusion = std::get_if<ir::Fusion>(&each.attributes);
-    if (fusion != nullptr && fusion->kernel.name == kSpread)
-      cpu::compile_module(fusion->kernel.module, workers(), 0,
-                          spread_of(fusion->kernel.settings).tuning);
+    if (fusion == nullptr || fusion->kernel.name != kSpread) return false;
+    const ir::Kernel& kernel = fusion->kernel;
+    programs[kernel.module] =
+        cpu::compile_module(kernel.module, workers(), 0, spread_of(kernel.settings).tuning);
     return false;
   });
+  return programs;
+}
+
+std::shared_ptr<const pjrt::Executable> load_subprogram(const std::string& module,
+                                                        pjrt::Serialized code) {
+  auto& [mutex, programs] = loaded_subprograms();
+  const std::scoped_lock lock(mutex);
+  std::erase_if(programs, [](const auto& each) { return each.second.expired(); });
+  auto program = programs[module].lock();
+  if (program == nullptr)
+    programs[module] = program = std::make_shared<const pjrt::Executable>(workers(), code);
+  return program;
 }
 
 // Each of XLA's threads that is free sleeps while a device works in its place.
 void run_spread(FfiCall& call) {
   const Spread spread = spread_of(call.settings(4));
-  const auto program = cpu::compile_module(std::string(call.module()), workers(), 0, spread.tuning);
+  const auto program = subprogram(call.module(), spread.tuning);
   const Index length = call.result(0).shape()[0];
   const std::vector<PJRT_Device*>& devices = workers().devices();
   std::atomic<Index> next = 0;

@@ -3,9 +3,12 @@
 // of their own, for a second client that has a device for each processor.
 #pragma once
 
+#include <map>
+
 #include "cpu/kernels/ffi.hpp"
 #include "cpu/plugin/workarounds.hpp"
 #include "ir/graph.hpp"
+#include "pjrt/executable.hpp"
 
 namespace systole::detail::kernels {
 
@@ -20,9 +23,15 @@ struct Spread {
   ir::Dims settings() const;
 };
 
+using Subprograms = std::map<std::string, std::shared_ptr<const pjrt::Executable>>;
+
 /// Compiles the module of each such kernel in the graph. It is kept among the process's latest
 /// programs, where the kernel finds it.
-void compile_subprograms(const ir::Graph& graph);
+Subprograms compile_subprograms(const ir::Graph& graph);
+
+/// From what one of those was serialised to. The kernel finds it for as long as it lives.
+std::shared_ptr<const pjrt::Executable> load_subprogram(const std::string& module,
+                                                        pjrt::Serialized code);
 
 void run_spread(FfiCall& call);
 

@@ -1,0 +1,75 @@
+#include "cpu/passes/kernel_factors.hpp"
+
+#include "cpu/kernels/attention.hpp"
+#include "cpu/kernels/cross_entropy.hpp"
+#include "cpu/kernels/embedding.hpp"
+#include "cpu/kernels/gelu.hpp"
+#include "cpu/kernels/linear.hpp"
+#include "cpu/kernels/lstm.hpp"
+#include "cpu/kernels/normalise.hpp"
+
+namespace systole::detail::cpu {
+namespace {
+
+using namespace kernels;
+using passes::Factors;
+
+/// A letter names a factor, and a dot stands for an axis that stays whole.
+using Subscripts = std::vector<std::string_view>;
+
+struct LayerFactors {
+  std::vector<std::string_view> forward;
+  std::string_view backward;
+  /// The results include those that are saved for the backward kernel.
+  Subscripts operands, results;
+};
+
+std::vector<LayerFactors> layer_factors() {
+  return {
+      {{kLinear}, kLinearGradient, {"r.", ".c", "c"}, {"rc"}},
+      {{kEmbedding}, kEmbeddingGradient, {".c", "r"}, {"rc"}},
+      {{kCrossEntropy}, kCrossEntropyGradient, {"r.", "r"}, {"r"}},
+      {{kNormalise}, kNormaliseGradient, {"r.", ".", "."}, {"r."}},
+      {{kAttention}, kAttentionGradient, {"b.h.", "b.h.", "b.h."}, {"b.h."}},
+      {{kLstm, kLstmSaving},
+       kLstmGradient,
+       {".b.", "b.", "b.", "..", "..", "."},
+       {".b.", "b.", "b.", ".b.", ".b."}},
+  };
+}
+
+/// A cotangent that is not wanted is an empty vector, which has no factors.
+std::vector<ir::Dims> names_of(const Subscripts& subscripts, const ir::Types& types) {
+  return ir::map(ir::sequence(0, types.size()), [&](std::int64_t i) {
+    ir::Dims names(types[i].rank(), Factors::kNone);
+    for (std::size_t axis = 0; axis < names.size() && types[i].size() > 0; ++axis) {
+      if (subscripts.at(i).at(axis) != '.') names[axis] = subscripts[i][axis] - 'a';
+    }
+    return names;
+  });
+}
+
+}  // namespace
+
+std::optional<Factors> factors_with_kernels(const ir::Graph& graph,
+                                            const ir::Instruction& instruction) {
+  if (instruction.operation.op != ir::Op::fused) return passes::factors_of(graph, instruction);
+  const std::string& name = instruction.operation.get<ir::Fusion>().kernel.name;
+  const ir::Types operands = ir::Graph::read(graph.types, instruction.operands);
+  const ir::Types results = ir::Graph::read(graph.types, instruction.results);
+  if (name == kGelu || name == kGeluGradient) {
+    const ir::Dims names = ir::sequence(0, results[0].rank());
+    return Factors{{operands.size(), names}, {names}};
+  }
+  for (const LayerFactors& layer : layer_factors()) {
+    if (std::ranges::count(layer.forward, name) > 0)
+      return Factors{names_of(layer.operands, operands), names_of(layer.results, results)};
+    if (layer.backward == name) {
+      return Factors{names_of(ir::join(layer.operands, layer.results, layer.results), operands),
+                     names_of(layer.operands, results)};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace systole::detail::cpu

@@ -1,0 +1,105 @@
+#include "sharding/eight_devices.hpp"
+#include "support/files.hpp"
+
+namespace systole::testing::on_blocks {
+namespace {
+
+using X = const Array&;
+using Names = std::vector<std::string>;
+
+class ShardedKernels : public EightDevices {
+ protected:
+  void SetUp() override {
+    EightDevices::SetUp();
+    if (!plugin_info().tuned_kernels) GTEST_SKIP() << "this platform has no kernels";
+  }
+
+  /// That it calls these kernels, and gives what the definitions give on one device.
+  template <class F, class... Args>
+  static void expect_kernels(const Names& names, const F& f, const Args&... arguments) {
+    const auto tuned = jit(f);
+    const std::string module = tuned.stablehlo(arguments...);
+    for (const std::string& name : names)
+      EXPECT_NE(module.find("systole_" + name + '"'), std::string::npos) << name;
+    EXPECT_TRUE(agree(tuned(arguments...), jit(f, {.tuned_kernels = false})(unshard(arguments)...),
+                      5 * kRounding));
+  }
+
+  Array rows(X x) const { return shard(x, grid_, {"data"}); }
+};
+
+Array centred(const Shape& shape, int seed) { return noise(shape, seed, f32) - 0.55; }
+
+TEST_F(ShardedKernels, AProductIsCutAlongAnyOfItsAxes) {
+  const auto product = [](X x, X y) { return matmul(x, y); };
+  const Array x = centred({128, 96}, 1), y = centred({96, 64}, 2);
+  for (const auto& [left, right] :
+       std::vector<std::pair<PartitionSpec, PartitionSpec>>{{{"data"}, {}},
+                                                            {{"data"}, {{}, "model"}},
+                                                            {{"data", "model"}, {"model"}},
+                                                            {{{}, {"model", "data"}}, {}},
+                                                            {{"data"}, {"data"}}})
+    expect_kernels({"matmul"}, product, shard(x, grid_, left), shard(y, grid_, right));
+}
+
+struct Block {
+  nn::Embedding embedding = nn::Embedding::init(random::key(0), 40, 32);
+  nn::LayerNorm norm = nn::LayerNorm::init(32);
+  nn::Linear up = nn::Linear::init(random::key(1), 32, 64);
+  nn::Linear down = nn::Linear::init(random::key(2), 64, 40);
+  SYSTOLE_FIELDS(embedding, norm, up, down)
+
+  Array loss(X tokens) const {
+    const Array x = reshape(norm(embedding(tokens)), {8, 32, 2, 16});
+    const Array mixed = reshape(nn::attention(x, x, x, {.causal = true}), {8, 32, 32});
+    return mean(nn::cross_entropy(down(nn::gelu(up(mixed))), flip(tokens, 1)));
+  }
+};
+
+TEST_F(ShardedKernels, LayersKeepThemInEachWayToTrain) {
+  const auto slopes = grad([](const Block& model, X tokens) { return model.loss(tokens); });
+  const Array tokens = rows(random::randint(random::key(3), {8, 32}, 0, 40));
+  const Names names{"embedding_gradient", "normalise_gradient", "attention_gradient",
+                    "linear_gradient",    "gelu_gradient",      "cross_entropy_gradient"};
+  expect_kernels(names, slopes, shard(Block(), grid_), tokens);
+  expect_kernels(names, slopes, shard(Block(), grid_, Partition::by_size(grid_, "data")), tokens);
+  const auto by_tensor = Partition::by_path(
+      {{"up.weight", {{}, "model"}}, {"up.bias", {"model"}}, {"down.weight", {"model"}}});
+  expect_kernels(names, slopes, shard(Block(), grid_, by_tensor), tokens);
+}
+
+TEST_F(ShardedKernels, AnLstmIsCutByItsBatch) {
+  const auto slopes = grad([](const nn::LSTM& layer, X xs) {
+    return sum(square(layer(layer.zero_state(8), xs).second));
+  });
+  expect_kernels({"lstm_gradient"}, slopes, shard(nn::LSTM::init(random::key(0), 5, 16), grid_),
+                 shard(centred({6, 8, 5}, 1), grid_, {{}, "data"}));
+}
+
+TEST_F(ShardedKernels, LoopsSortsAndFunctionsKeepThem) {
+  const auto f = [](X x, X w) {
+    const auto step = [&](X, X h) { return sin(h + matmul(x, w)); };
+    const Array h = fori_loop(0, 3, step, zeros_like(x));
+    return std::vector{sort(h, 0), sort(h, 1), cumulative_sum(h, 1)};
+  };
+  expect_kernels({"matmul", "elementary", "sort", "cumulative"}, f, rows(centred({64, 64}, 1)),
+                 centred({64, 64}, 2));
+}
+
+TEST_F(ShardedKernels, ShardMapAndAnExecutableKeepThem) {
+  const auto layer = nn::Linear::init(random::key(0), 32, 48);
+  const Array x = rows(centred({512, 32}, 1));
+  const auto mapped =
+      jit(shard_map([&](X own) { return layer(own); }, grid_, {{"data"}}, {{"data"}}));
+  EXPECT_NE(mapped.stablehlo(x).find("systole_linear"), std::string::npos);
+  const Array expected = matmul(unshard(x), layer.weight) + layer.bias.value_or(Array());
+  EXPECT_TRUE(agree(mapped(x), expected, kRounding));
+
+  const TemporaryFolder folder;
+  compile([&](X all) { return layer(all); }, {}, x).save(folder.path() / "f.bin");
+  EXPECT_NE(read_file(folder.path() / "f.bin").find("systole_linear"), std::string::npos);
+  EXPECT_TRUE(agree(load_executable(folder.path() / "f.bin")(x)[0], expected, kRounding));
+}
+
+}  // namespace
+}  // namespace systole::testing::on_blocks
