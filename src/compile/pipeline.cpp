@@ -1,5 +1,6 @@
 #include "compile/pipeline.hpp"
 
+#include "cpu/passes/avoid_half_floats.hpp"
 #include "cpu/passes/convolution_kernels.hpp"
 #include "cpu/passes/elementary_kernels.hpp"
 #include "cpu/passes/finish_updates.hpp"
@@ -113,6 +114,11 @@ constexpr auto may_reduce_by_kernels =
 
 bool has_kernels_in_loops(const Graph& graph, const Job& /*job*/) {
   return has_loop(graph) && contains(graph, Op::kernel);
+}
+
+bool has_half_floats(const Graph& graph, const Job& job) {
+  const auto is_half = [](const ir::Type& type) { return type.dtype == bf16 || type.dtype == f16; };
+  return !job.mesh_inputs && std::ranges::any_of(graph.types, is_half);
 }
 
 bool divides(const Graph& graph, const Job& /*job*/) {
@@ -347,6 +353,7 @@ const Passes& cpu_passes() {
           {"order_updates", run<order_updates>, updates_in_loops},
           {"separate_updates", run<cpu::separate_updates>, has<Op::scatter>},
           {"spread_steps", run_spread_steps, may_spread},
+          {"avoid_half_floats", run<cpu::avoid_half_floats>, has_half_floats},
       },
       kernel_passes(),
       Passes{

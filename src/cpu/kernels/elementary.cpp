@@ -34,6 +34,7 @@ struct Domain {
     if (function == Elementary::atan2) least = 1 / greatest;
     if (function == Elementary::sinh || function == Elementary::cosh)
       greatest = sizeof(Float) == 4 ? 88 : 709;
+    if (function == Elementary::exp) greatest = Limits::infinity();
     lowest = function == Elementary::lgamma ? 0 : -greatest;
   }
 
@@ -71,8 +72,8 @@ struct Routines {
 
 /// The others are the C library's. Its own `lgamma` writes to a global.
 namespace libm {
-using ::acos, ::acosh, ::asin, ::asinh, ::atan, ::atanh, ::cbrt, ::cos, ::cosh, ::erf, ::exp2,
-    ::expm1, ::log, ::log1p, ::sin, ::sinh, ::tan;
+using ::acos, ::acosh, ::asin, ::asinh, ::atan, ::atanh, ::cbrt, ::cos, ::cosh, ::erf, ::exp,
+    ::exp2, ::expm1, ::log, ::log1p, ::sin, ::sinh, ::tan;
 
 double lgamma(double x) {
   int sign = 0;

@@ -16,7 +16,7 @@ constexpr const char* kElementary = "systole_elementary";
   X(acos, __VA_ARGS__) X(atan, __VA_ARGS__) X(sinh, __VA_ARGS__) X(cosh, __VA_ARGS__)            \
   X(asinh, __VA_ARGS__) X(acosh, __VA_ARGS__) X(atanh, __VA_ARGS__) X(exp2, __VA_ARGS__)         \
   X(expm1, __VA_ARGS__) X(log, __VA_ARGS__) X(log1p, __VA_ARGS__) X(cbrt, __VA_ARGS__)           \
-  X(erf, __VA_ARGS__) X(lgamma, __VA_ARGS__)
+  X(erf, __VA_ARGS__) X(lgamma, __VA_ARGS__) X(exp, __VA_ARGS__)
 // clang-format on
 
 enum class Elementary : std::uint8_t {

@@ -17,22 +17,27 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// Its tail is the last whole vector, with the lanes that have been added cleared.
+/// No accumulator takes more than 16 terms, to keep the digits. The tail is the last whole vector,
+/// with the lanes that have been added cleared.
 template <typename Tag, typename Float>
 HWY_INLINE Float sum_of(Tag tag, const Float* x, Index size) {
   constexpr Index kStep = hn::MaxLanes(Tag());
-  auto a = hn::Zero(tag), b = a, c = a, d = a;
+  auto total = hn::Zero(tag);
   Index i = 0;
-  for (; i + 4 * kStep <= size; i += 4 * kStep) {
-    a = hn::Add(a, hn::LoadU(tag, x + i));
-    b = hn::Add(b, hn::LoadU(tag, x + i + kStep));
-    c = hn::Add(c, hn::LoadU(tag, x + i + 2 * kStep));
-    d = hn::Add(d, hn::LoadU(tag, x + i + 3 * kStep));
+  while (i + 4 * kStep <= size) {
+    auto a = hn::Zero(tag), b = a, c = a, d = a;
+    for (const Index end = std::min(size, i + 64 * kStep); i + 4 * kStep <= end; i += 4 * kStep) {
+      a = hn::Add(a, hn::LoadU(tag, x + i));
+      b = hn::Add(b, hn::LoadU(tag, x + i + kStep));
+      c = hn::Add(c, hn::LoadU(tag, x + i + 2 * kStep));
+      d = hn::Add(d, hn::LoadU(tag, x + i + 3 * kStep));
+    }
+    total = hn::Add(total, hn::Add(hn::Add(a, b), hn::Add(c, d)));
   }
-  for (; i + kStep <= size; i += kStep) a = hn::Add(a, hn::LoadU(tag, x + i));
+  for (; i + kStep <= size; i += kStep) total = hn::Add(total, hn::LoadU(tag, x + i));
   const auto tail = hn::LoadU(tag, x + size - kStep);
-  b = hn::Add(b, hn::IfThenZeroElse(hn::FirstN(tag, kStep - (size - i)), tail));
-  return hn::GetLane(hn::SumOfLanes(tag, hn::Add(hn::Add(a, b), hn::Add(c, d))));
+  total = hn::Add(total, hn::IfThenZeroElse(hn::FirstN(tag, kStep - (size - i)), tail));
+  return hn::GetLane(hn::SumOfLanes(tag, total));
 }
 
 /// The processor's own maximum may drop a NaN, so those are looked for beside it.

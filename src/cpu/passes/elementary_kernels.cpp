@@ -11,25 +11,48 @@ using namespace passes;
 using ir::Op;
 using kernels::Elementary;
 
+/// The dtypes in which XLA vectorises a function.
+enum class Vectorised : std::uint8_t { never, in_f32, always };
+
 struct SlowFunction {
   Op op;
   Elementary kernel;
-  /// Whether XLA vectorises it in f32.
-  bool only_f64 = false;
+  Vectorised by_xla = Vectorised::never;
 };
 
 // `pow` stays the C library's, which is exact wherever the result can be.
 constexpr std::array kSlowFunctions{
-    SlowFunction{Op::sin, Elementary::sin},       SlowFunction{Op::cos, Elementary::cos},
-    SlowFunction{Op::tan, Elementary::tan},       SlowFunction{Op::asin, Elementary::asin},
-    SlowFunction{Op::acos, Elementary::acos},     SlowFunction{Op::atan, Elementary::atan},
-    SlowFunction{Op::atan2, Elementary::atan2},   SlowFunction{Op::sinh, Elementary::sinh},
-    SlowFunction{Op::cosh, Elementary::cosh},     SlowFunction{Op::asinh, Elementary::asinh},
-    SlowFunction{Op::acosh, Elementary::acosh},   SlowFunction{Op::atanh, Elementary::atanh},
-    SlowFunction{Op::log1p, Elementary::log1p},   SlowFunction{Op::cbrt, Elementary::cbrt},
-    SlowFunction{Op::lgamma, Elementary::lgamma}, SlowFunction{Op::log, Elementary::log, true},
-    SlowFunction{Op::erf, Elementary::erf, true}, SlowFunction{Op::expm1, Elementary::expm1, true},
+    SlowFunction{Op::sin, Elementary::sin},
+    SlowFunction{Op::cos, Elementary::cos},
+    SlowFunction{Op::tan, Elementary::tan},
+    SlowFunction{Op::asin, Elementary::asin},
+    SlowFunction{Op::acos, Elementary::acos},
+    SlowFunction{Op::atan, Elementary::atan},
+    SlowFunction{Op::atan2, Elementary::atan2},
+    SlowFunction{Op::sinh, Elementary::sinh},
+    SlowFunction{Op::cosh, Elementary::cosh},
+    SlowFunction{Op::asinh, Elementary::asinh},
+    SlowFunction{Op::acosh, Elementary::acosh},
+    SlowFunction{Op::atanh, Elementary::atanh},
+    SlowFunction{Op::log1p, Elementary::log1p},
+    SlowFunction{Op::cbrt, Elementary::cbrt},
+    SlowFunction{Op::lgamma, Elementary::lgamma},
+    SlowFunction{Op::log, Elementary::log, Vectorised::in_f32},
+    SlowFunction{Op::erf, Elementary::erf, Vectorised::in_f32},
+    SlowFunction{Op::expm1, Elementary::expm1, Vectorised::in_f32},
+    SlowFunction{Op::exp, Elementary::exp, Vectorised::always},
 };
+
+/// XLA's vectors run along the last axis, and what is left over of it gets none. Nor does an axis
+/// of up to 32 entries, if a reduction follows.
+bool has_short_rows(const ir::Type& type) {
+  constexpr std::int64_t kFewestRows = 64;
+  const auto last =
+      std::find_if(type.shape.rbegin(), type.shape.rend(), [](auto n) { return n > 1; });
+  const std::int64_t row = last == type.shape.rend() ? 1 : *last;
+  return type.size() >= kFewestRows * row &&
+         (row <= 32 || (row < 128 && row % kernels::kLine != 0));
+}
 
 const SlowFunction* slow_function(Op op) {
   const auto* found = std::ranges::find(kSlowFunctions, op, &SlowFunction::op);
@@ -48,7 +71,10 @@ Replacement elementary_by_kernel(const Rewriting& now, const ir::Instruction& in
     return call(Elementary::exp2);
   }
   const SlowFunction* slow = slow_function(instruction.operation.op);
-  if (slow == nullptr || (slow->only_f64 && v[0].dtype() != f64)) return std::nullopt;
+  if (slow == nullptr) return std::nullopt;
+  const bool is_vectorised = slow->by_xla == Vectorised::always ||
+                             (slow->by_xla == Vectorised::in_f32 && v[0].dtype() == f32);
+  if (is_vectorised && !has_short_rows(v[0].type())) return std::nullopt;
   return call(slow->kernel);
 }
 

@@ -4,6 +4,7 @@
 #include "cpu/kernels/matmul.hpp"
 #include "cpu/kernels/reduce_rows.hpp"
 #include "cpu/passes/kernel_calls.hpp"
+#include "cpu/passes/split_reductions.hpp"
 
 namespace systole::detail::cpu {
 namespace {
@@ -57,7 +58,9 @@ Replacement reduction_by_kernel(const ir::Graph& program, const Rewriting& now,
   const ir::Value x = now.table[operands[0]];
   const auto& axes = operation.get<ir::Dims>();
   const Shape& shape = now.graph.types[results[0]].shape;
-  if (!is_stored(now, operands[0])) return std::nullopt;
+  // XLA finds an extremum so slowly that its terms had better be stored, unless they can be split.
+  const bool repays_storing = operation.op != ir::Op::reduce_sum && !can_split(x.type(), axes);
+  if (!is_stored(now, operands[0]) && !repays_storing) return std::nullopt;
   if (operation.op == ir::Op::reduce_sum) {
     if (Replacement sums = sum_by_kernel(x, axes, shape)) return sums;
   }

@@ -113,6 +113,10 @@ Replacement split_reduction(const Rewriting& now, const Instruction& instruction
 
 }  // namespace
 
+bool can_split(const Type& terms, const Dims& axes) {
+  return !axes.empty() && axis_to_split(terms, axes);
+}
+
 bool has_long_reductions(const Graph& graph) {
   return std::ranges::any_of(graph.instructions, [&](const Instruction& each) {
     return !long_axes(graph, each).empty() ||

@@ -13,4 +13,7 @@ ir::Region split_reductions(const ir::Graph& graph);
 /// Whether it has anything to split.
 bool has_long_reductions(const ir::Graph& graph);
 
+/// Whether a reduction of such terms is long enough for that.
+bool can_split(const ir::Type& terms, const ir::Dims& axes);
+
 }  // namespace systole::detail::cpu
