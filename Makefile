@@ -15,7 +15,7 @@ build: PACKAGES = $(LIFTER_PACKAGES)
 
 # Only these targets need the tests' packages. The others keep the tests in the build if they can,
 # since leaving them out would make Ninja forget that it has built them.
-WITH_TESTS := test accelerators conformance bench bench-more bundle lint
+WITH_TESTS := test accelerators conformance bench bench-more cliffs bundle lint
 $(WITH_TESTS): PACKAGES = $(LIFTER_PACKAGES) libgtest-dev libeigen3-dev libboost-dev
 CONFIGURE = cmake --preset $(PRESET) --log-level=WARNING -DSYSTOLE_BUILD_TESTS=$(1) $(CMAKE_FLAGS) >/dev/null
 
@@ -29,14 +29,14 @@ NODE_PACKAGES ?= $(if $(NODE_HEADER),,nodejs libnode-dev)
 test lint: PACKAGES += $(NODE_PACKAGES)
 
 # The demo takes the best hardware. The checks stay on the CPU unless SYSTOLE_PLATFORM is given.
-test test-notebook conformance bench bench-more: export SYSTOLE_PLATFORM := $(or $(SYSTOLE_PLATFORM),cpu)
+test test-notebook conformance bench bench-more cliffs: export SYSTOLE_PLATFORM := $(or $(SYSTOLE_PLATFORM),cpu)
 # One process holds a TPU, and several would fight for a GPU's memory.
 TEST_JOBS ?= $(if $(filter cpu,$(SYSTOLE_PLATFORM)),$(JOBS),1)
 # Configuring has fetched the CPU's.
 INSTALL_PLUGIN = $(if $(filter cpu,$(SYSTOLE_PLATFORM)),,$(BUILD)/bin/systole plugins install)
 PEERS = torch $(if $(filter cuda,$(SYSTOLE_PLATFORM)),'jax[cuda13]',jax) optax safetensors numpy
 
-.PHONY: build demo test test-strict accelerators references conformance install package test-packages notebook test-notebook bench bench-more bundle lint configure configure-tests clean
+.PHONY: build demo test test-strict accelerators references conformance install package test-packages notebook test-notebook bench bench-more cliffs bundle lint configure configure-tests clean
 
 build: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target systole_installed
@@ -108,6 +108,10 @@ ifeq ($(BENCH_FLAGS),)
 	build/peers/bin/python bench/matmul_jax.py
 endif
 	build/peers/bin/python bench/compare.py $(BUILD)/bin/systole_bench --json build/bench.json $(BENCH_FLAGS)
+
+cliffs: configure-tests references
+	cmake --build $(BUILD) --parallel $(JOBS) --target systole_conformance
+	build/references/bin/python -m bench.cliffs $(BUILD)/bin/systole_conformance --cache build/jax-cache --json build/cliffs.json $(CLIFFS_FLAGS)
 
 bundle: configure-tests
 	cmake --build $(BUILD) --parallel $(JOBS) --target all systole_check

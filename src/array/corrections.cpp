@@ -100,7 +100,10 @@ Value accurate(Op op, Value x) {
 
 Value accurate_polygamma(int order, Value x) {
   if (order == 0) return accurate(Op::digamma, x);
-  return with_pole(ir::binary(Op::polygamma, ir::full_like(x, order), x), x, order);
+  const Value y = ir::binary(Op::polygamma, ir::full_like(x, order), x);
+  // XLA's series gives NaN at infinity.
+  const Value is_far = ir::equal(x, ir::full_like(x, std::numeric_limits<double>::infinity()));
+  return with_pole(ir::select(is_far, ir::full_like(x, 0), y), x, order);
 }
 
 Value extremum_or_nan(Op op, Value x, Value y) {

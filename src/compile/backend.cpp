@@ -6,8 +6,6 @@
 #include "cpu/passes/tuning.hpp"
 #include "cpu/plugin/compile.hpp"
 #include "cpu/plugin/pinned.hpp"
-#include "gpu/kernels/launch.hpp"
-#include "gpu/kernels/source.hpp"
 #include "gpu/passes/mark_loops.hpp"
 
 namespace systole::detail::compiler {
@@ -47,12 +45,7 @@ constexpr Backend kGpu{
     .loop_tile = 0,
     .is_bound_by_cache = false,
     .compile = compile_plainly,
-    .load =
-        [](const pjrt::Client& client, pjrt::Serialized code) {
-          if (code.bytes.find(gpu::kKernelName) != std::string_view::npos && !gpu::kernels_run())
-            fail("the program has kernels that do not run on this GPU");
-          return load_plainly(client, code);
-        },
+    .load = load_plainly,
 };
 
 constexpr Backend kCpu{

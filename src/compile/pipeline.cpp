@@ -3,6 +3,7 @@
 #include "cpu/passes/avoid_half_floats.hpp"
 #include "cpu/passes/convolution_kernels.hpp"
 #include "cpu/passes/elementary_kernels.hpp"
+#include "cpu/passes/expand_polygamma.hpp"
 #include "cpu/passes/finish_updates.hpp"
 #include "cpu/passes/fix_starts.hpp"
 #include "cpu/passes/group_elementwise.hpp"
@@ -65,9 +66,9 @@ using ir::Unknown;
 
 // When a pass applies.
 
-template <Op kOp>
+template <Op... kOps>
 bool has(const Graph& graph, const Job& /*job*/) {
-  return contains(graph, kOp);
+  return (contains(graph, kOps) || ...);
 }
 
 bool is_stored(const Graph& /*graph*/, const Job& job) { return job.is_stored; }
@@ -106,7 +107,7 @@ bool may_place_kernels(const Graph& /*graph*/, const Job& job) {
 
 template <Op... kOps>
 bool may_replace(const Graph& graph, const Job& job) {
-  return may_use_kernels(graph, job) && (contains(graph, kOps) || ...);
+  return may_use_kernels(graph, job) && has<kOps...>(graph, job);
 }
 
 constexpr auto may_reduce_by_kernels =
@@ -119,10 +120,6 @@ bool has_kernels_in_loops(const Graph& graph, const Job& /*job*/) {
 bool has_half_floats(const Graph& graph, const Job& job) {
   const auto is_half = [](const ir::Type& type) { return type.dtype == bf16 || type.dtype == f16; };
   return !job.mesh_inputs && std::ranges::any_of(graph.types, is_half);
-}
-
-bool divides(const Graph& graph, const Job& /*job*/) {
-  return contains(graph, Op::divide) || contains(graph, Op::remainder);
 }
 
 bool may_update_by_kernels(const Graph& graph, const Job& job) {
@@ -229,7 +226,7 @@ Passes general_passes() {
   return {
       {"inline_reversals", run<inline_reversals>, has<Op::reverse_loop>},
       {"inline_kernels", run<inline_kernels>, must_lose_kernels},
-      {"join_pads", run<join_pads>},
+      {"join_pads", run<join_pads>, has<Op::pad, Op::scatter>},
       {"merge_duplicates", run<merge_duplicates>, has_loops_or_products},
       {"fold_transposes", run<fold_transposes>, has_loops_or_products},
       {"hoist_invariants", run<hoist_invariants, kLoopBudget>, has_loops},
@@ -353,6 +350,7 @@ const Passes& cpu_passes() {
           {"order_updates", run<order_updates>, updates_in_loops},
           {"separate_updates", run<cpu::separate_updates>, has<Op::scatter>},
           {"spread_steps", run_spread_steps, may_spread},
+          {"expand_polygamma", run<cpu::expand_polygamma>, has<Op::digamma, Op::polygamma>},
           {"avoid_half_floats", run<cpu::avoid_half_floats>, has_half_floats},
       },
       kernel_passes(),
@@ -362,7 +360,7 @@ const Passes& cpu_passes() {
           {"loop_branches", run<loop_branches>, updates_in_loops},
           {"split_reductions", run<cpu::split_reductions>, has_long_reductions},
           {"use_reduction_kernels", run<cpu::use_reduction_kernels>, may_replace<Op::barrier>},
-          {"vector_division", run<cpu::vector_division>, divides},
+          {"vector_division", run<cpu::vector_division>, has<Op::divide, Op::remainder>},
           {"outline_loops", run<cpu::outline_loops>, may_outline},
           {"vector_sines", run_in_outlined_loops<cpu::vector_sines>, has<Op::outline>},
           {"group_elementwise", run<cpu::group_elementwise>, has_long_formulas},

@@ -2,6 +2,7 @@
 
 #include "array/launch.hpp"
 #include "compile/backend.hpp"
+#include "gpu/kernels/launch.hpp"
 #include "pjrt/identity.hpp"
 #include "pjrt/loader.hpp"
 #include "pjrt/target.hpp"
@@ -101,7 +102,8 @@ const Compilation::Loaded& Compilation::loaded() const {
   std::shared_ptr<const pjrt::Executable> executable = compiled_here_;
   std::vector<std::shared_ptr<const pjrt::Executable>> parts;
   const auto& tuned = contents_.tuned;
-  if (executable == nullptr && contents_.compiler == compiler_identity(client.platform())) {
+  if (executable == nullptr && contents_.compiler == compiler_identity(client.platform()) &&
+      (!contents_.has_loop_kernels || gpu::kernels_run())) {
     try {
       if (tuned) parts = tuned->load_parts();
       executable = compiler::process_backend().load(client, pjrt::Serialized{contents_.code});

@@ -111,6 +111,7 @@ std::string header_of(const Contents& contents, std::string_view code) {
               {"compiler", contents.compiler},
               {"module_bytes", contents.module.size()},
               {"code_bytes", code.size()},
+              {"loop_kernels", contents.has_loop_kernels},
               {"tuned", to_json(contents.tuned)}}
       .dump(-1, ' ', false, Json::error_handler_t::replace);
 }
@@ -131,7 +132,8 @@ Contents parse(std::string_view rest, std::size_t header_size) try {
                                memory.at("code"), memory.at("reused")},
                     .module = std::string(next(header.at("module_bytes"))),
                     .code = std::string(next(header.at("code_bytes"))),
-                    .compiler = header.at("compiler")};
+                    .compiler = header.at("compiler"),
+                    .has_loop_kernels = header.value("loop_kernels", false)};
   for (const ir::Type& type : types_in(header.at("captured"))) {
     const auto bytes = std::as_bytes(std::span(next(type.bytes())));
     contents.captured.push_back({type, {bytes.begin(), bytes.end()}});

@@ -28,6 +28,8 @@ struct Contents {
   std::string module;
   /// What the plugin made, and the identity of all that it depends on.
   std::string code, compiler;
+  /// Whether that code launches kernels of ours on a GPU.
+  bool has_loop_kernels = false;
   std::optional<TunedForCpu> tuned;
 
   /// The module's own.

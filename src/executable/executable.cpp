@@ -86,7 +86,11 @@ Executable compile_function(const Flat& arguments, FlatFunction f, const Compile
     return Compilation::finish(std::move(contents), destination, {}, nullptr);
   compiler::Lowered tuned = lowered(compiler::Reliance::kernels);
   if (contents.partitioning) tuned.place_results_as(*contents.partitioning);
-  if (is_for_cpu) contents.tuned = tuned_for_cpu(tuned.graph(), tuned.emit(donated));
+  if (is_for_cpu) {
+    contents.tuned = tuned_for_cpu(tuned.graph(), tuned.emit(donated));
+  } else {
+    contents.has_loop_kernels = ir::contains(tuned.graph(), ir::Op::fused);
+  }
   return Compilation::finish(std::move(contents), destination,
                              destination.is_here ? Tuned{.made = tuned.compile(donated).executable}
                                                  : Tuned{.module = tuned.emit(donated)},

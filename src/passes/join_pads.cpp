@@ -93,9 +93,6 @@ Replacement join_terms(const Rewriting& now, const Instruction& sum) {
 
 }  // namespace
 
-Region join_pads(const Region& graph) {
-  const bool has_terms = contains(*graph, Op::pad) || contains(*graph, Op::scatter);
-  return has_terms ? rewrite_graph(*graph, &join_terms) : graph;
-}
+Region join_pads(const Region& graph) { return rewrite_graph(*graph, &join_terms); }
 
 }  // namespace systole::detail::passes

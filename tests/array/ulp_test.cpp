@@ -61,20 +61,25 @@ template <class Float>
 void measure(const Table& table, const std::string& folder) {
   const auto [inputs, outputs] = read_rows<Float>(folder + "/ulp/" + table.name + ".csv");
   ASSERT_FALSE(inputs.empty());
-  const auto results = table.function(array(inputs)).template to_vector<Float>();
+  // A large array may get a kernel, and a small one XLA's own code.
+  const Array many = tile(array(inputs), {8});
+  const auto results = table.function(many).template to_vector<Float>();
+  const auto untuned =
+      jit(table.function, {.tuned_kernels = false})(many).template to_vector<Float>();
   const auto is_denormal = [](Float x) { return std::fpclassify(x) == FP_SUBNORMAL; };
   double worst = 0;
   int denormal = 0;
   int flushed = 0;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const double error = ulps_between(results[i], outputs[i]);
+    const double error =
+        std::max(ulps_between(results[i], outputs[i]), ulps_between(untuned[i], outputs[i]));
     if (is_denormal(inputs[i]) || is_denormal(outputs[i])) {
       ++denormal;
       flushed += error > kMostUlps ? 1 : 0;
     } else {
       worst = std::max(worst, error);
-      EXPECT_LE(error, kMostUlps) << fmt::format("{}({}) is {}, not {}", table.name, inputs[i],
-                                                 results[i], outputs[i]);
+      EXPECT_LE(error, kMostUlps) << fmt::format("{}({}) is {} or {}, not {}", table.name,
+                                                 inputs[i], results[i], untuned[i], outputs[i]);
     }
   }
   fmt::print("{:6} {}: at most {} ULP on {} rows; {} of {} more with a denormal are flushed\n",

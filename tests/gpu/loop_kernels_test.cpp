@@ -1,7 +1,9 @@
 // The tests named Gpu* run through the emulator, or on a real GPU. The expected values come from
 // plain C++, from the reference interpreter, or from the same program without kernels.
 #include "differential/program.hpp"
+#include "executable/contents.hpp"
 #include "ir/lists.hpp"
+#include "support/files.hpp"
 #include "support/function_table.hpp"
 #include "support/loops.hpp"
 #include "support/ptx.hpp"
@@ -297,6 +299,24 @@ TEST(BrokenGpu, RunsItsLoopsWithoutKernels) {
   EXPECT_EQ(parts_of(vmap(flight), angles, drags), "0 kernels, 1 loops");
   EXPECT_TRUE(is(jit(vmap(flight))(angles, drags), "f64[2]",
                  {native_flight(0.7, 0.03), native_flight(0.2, 0)}, 1e-13));
+}
+
+TEST(BrokenGpu, CompilesAStoredProgramAgainIfItsCodeHasKernels) {
+  if (std::getenv("EMULATED_GPU_FAULT") == nullptr) GTEST_SKIP() << "it needs the emulator";
+  const TemporaryFolder folder;
+  const auto path = folder.path() / "f.bin";
+  const auto stored = [&](double factor) {
+    compile([=](const Array& x) { return factor * x; }, {}, array(1.0)).save(path);
+    return detail::read_contents(read_file(path));
+  };
+  // The module doubles and the code triples, which tells which of them runs.
+  detail::Contents contents = stored(2);
+  const std::string code = stored(3).code;
+  for (const bool has_kernels : {false, true}) {
+    contents.has_loop_kernels = has_kernels;
+    detail::write_contents(path, contents, code);
+    EXPECT_EQ(load_executable(path)(array(1.0))[0].item<double>(), has_kernels ? 2 : 3);
+  }
 }
 
 class GpuShare : public Gpu, public ::testing::WithParamInterface<int> {

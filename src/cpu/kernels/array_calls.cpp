@@ -13,7 +13,7 @@ namespace {
 template <typename Float>
 void run_elementary(FfiCall& call) {
   const auto function = static_cast<Elementary>(call.settings(1)[0]);
-  const bool has_two = function == Elementary::atan2;
+  const bool has_two = takes_two(function);
   if (call.argument_count() != (has_two ? 2 : 1))
     throw std::invalid_argument("needs an argument for each of the function's");
   const auto shape = call.argument(0).shape();

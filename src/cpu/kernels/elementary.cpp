@@ -31,7 +31,7 @@ struct Domain {
   using Limits = std::numeric_limits<Float>;
 
   explicit Domain(Elementary function) {
-    if (function == Elementary::atan2) least = 1 / greatest;
+    if (takes_two(function)) least = 1 / greatest;
     if (function == Elementary::sinh || function == Elementary::cosh)
       greatest = sizeof(Float) == 4 ? 88 : 709;
     if (function == Elementary::exp) greatest = Limits::infinity();
@@ -68,6 +68,7 @@ struct Routines {
   Vector (*of_vector)(Vector) = nullptr;
   double (*of_number)(double) = nullptr;
   Vector (*of_two_vectors)(Vector, Vector) = nullptr;
+  double (*of_two_numbers)(double, double) = nullptr;
 };
 
 /// The others are the C library's. Its own `lgamma` writes to a global.
@@ -85,7 +86,9 @@ template <typename Float>
 Routines<Float> routines_of(Elementary function) {
   switch (function) {
     case Elementary::atan2:
-      return {.of_two_vectors = Library<Float>::atan2};
+      return {.of_two_vectors = Library<Float>::atan2, .of_two_numbers = ::atan2};
+    case Elementary::fmod:
+      return {.of_two_vectors = Library<Float>::fmod, .of_two_numbers = ::fmod};
 #define SYSTOLE_CASE(name, ...) \
   case Elementary::name:        \
     return {Library<Float>::name, libm::name};
@@ -110,8 +113,7 @@ void map_vectors(Elementary function, Index size, const Float* x, const Float* s
     if (!domain.excludes_any(x + i) && (second == x || !domain.excludes_any(second + i))) continue;
     for (Index j = i; j < i + kLanes<Float>; ++j) {
       if (domain.excludes(x[j]) || domain.excludes(second[j]))
-        result[j] =
-            f.of_number != nullptr ? f.of_number(x[j]) : ::atan2(double{x[j]}, double{second[j]});
+        result[j] = f.of_number != nullptr ? f.of_number(x[j]) : f.of_two_numbers(x[j], second[j]);
     }
   }
 }

@@ -6,7 +6,7 @@
 
 namespace systole::detail::kernels {
 
-/// (x) -> (its function), or (y, x) -> (atan2), in f32 or f64, with the setting (an `Elementary`)
+/// (the arguments) -> (their function), in f32 or f64, with the setting (an `Elementary`)
 constexpr const char* kElementary = "systole_elementary";
 
 // clang-format off
@@ -21,17 +21,19 @@ constexpr const char* kElementary = "systole_elementary";
 
 enum class Elementary : std::uint8_t {
   atan2,
+  fmod,
 #define SYSTOLE_ENUMERATOR(name, ...) name,
   SYSTOLE_ELEMENTARY(SYSTOLE_ENUMERATOR, )
 #undef SYSTOLE_ENUMERATOR
 };
+
+constexpr bool takes_two(Elementary function) { return function <= Elementary::fmod; }
 
 template <typename Float>
 struct ElementaryCall {
   Elementary function;
   Index size;
   const Float* x;
-  /// For `atan2`.
   const Float* second = nullptr;
 };
 

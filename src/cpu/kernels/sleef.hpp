@@ -18,11 +18,13 @@ struct Sleef;
   using Sleef_##suffix [[gnu::vector_size((lanes) * sizeof(Float))]] = Float; \
   extern "C" {                                                                \
   Sleef_##suffix Sleef_atan2##suffix##_u10(Sleef_##suffix, Sleef_##suffix);   \
+  Sleef_##suffix Sleef_fmod##suffix(Sleef_##suffix, Sleef_##suffix);          \
   SYSTOLE_ELEMENTARY(SYSTOLE_SLEEF_DECLARE, Sleef_##suffix, suffix)           \
   }                                                                           \
   template <>                                                                 \
   struct Sleef<Float, lanes> {                                                \
     using Vector = Sleef_##suffix;                                            \
+    static constexpr auto fmod = Sleef_fmod##suffix;                          \
     SYSTOLE_SLEEF_MEMBER(atan2, Vector, suffix)                               \
     SYSTOLE_ELEMENTARY(SYSTOLE_SLEEF_MEMBER, Vector, suffix)                  \
   };

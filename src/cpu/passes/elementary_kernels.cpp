@@ -29,6 +29,7 @@ constexpr std::array kSlowFunctions{
     SlowFunction{Op::acos, Elementary::acos},
     SlowFunction{Op::atan, Elementary::atan},
     SlowFunction{Op::atan2, Elementary::atan2},
+    SlowFunction{Op::remainder, Elementary::fmod},
     SlowFunction{Op::sinh, Elementary::sinh},
     SlowFunction{Op::cosh, Elementary::cosh},
     SlowFunction{Op::asinh, Elementary::asinh},
@@ -90,7 +91,7 @@ ir::Region use_elementary_kernels(const ir::Region& graph) {
   });
   const std::int64_t fewest = std::max(kFewestElements, kElementsPerCall * calls);
   return with_kernels(graph, [&](const Rewriting& now, const ir::Instruction& each) -> Replacement {
-    if (kind_of(each.operation.op) != ir::OpKind::function || !has_float_operands(now, each) ||
+    if (!is_elementwise(each.operation.op) || !has_float_operands(now, each) ||
         !repays_call(*graph, now, each.operands[0], fewest))
       return std::nullopt;
     return elementary_by_kernel(now, each);

@@ -65,9 +65,10 @@ void expect_accurate(Elementary function, const char* name, Exact exact) {
 }
 
 template <typename Float>
-void expect_accurate_angles() {
+void expect_accurate(Elementary function, long double (*exact)(long double, long double),
+                     double ulps) {
   const std::vector<Float> y = every_magnitude<Float>();
-  std::vector<Float> x = y, angles(y.size());
+  std::vector<Float> x = y, results(y.size());
   std::mt19937 random(2);
   Threads alone;
   for (std::size_t round = 0; round < 12; ++round) {
@@ -75,9 +76,9 @@ void expect_accurate_angles() {
     if (round >= 10) std::ranges::shuffle(x, random);
     std::rotate(x.begin(), x.begin() + 1, x.begin() + 10);
     std::rotate(x.begin() + 10, x.begin() + 11, x.end());
-    elementary<Float>({Elementary::atan2, std::ssize(y), y.data(), x.data()}, angles.data(), alone);
+    elementary<Float>({function, std::ssize(y), y.data(), x.data()}, results.data(), alone);
     for (std::size_t i = 0; i < y.size(); ++i)
-      ASSERT_TRUE(is_within(1, angles[i], atan2l(y[i], x[i]))) << y[i] << ", " << x[i];
+      ASSERT_TRUE(is_within(ulps, results[i], exact(y[i], x[i]))) << y[i] << ", " << x[i];
   }
 }
 
@@ -94,8 +95,13 @@ TEST_P(ElementaryKernel, IsAccurateAtEveryMagnitude) {
 }
 
 TEST_P(ElementaryKernel, FindsAnglesWithinAnUlp) {
-  expect_accurate_angles<float>();
-  expect_accurate_angles<double>();
+  expect_accurate<float>(Elementary::atan2, atan2l, 1);
+  expect_accurate<double>(Elementary::atan2, atan2l, 1);
+}
+
+TEST_P(ElementaryKernel, FindsRemaindersExactly) {
+  expect_accurate<float>(Elementary::fmod, fmodl, 0);
+  expect_accurate<double>(Elementary::fmod, fmodl, 0);
 }
 
 TEST(ElementaryKernels, TakeLargeArraysButLeaveSmallLoopsWhole) {
