@@ -125,6 +125,8 @@ def lay_out(build: Path, root: Path) -> int:
         copy(library, root / folders.get(name, "lib") / name)
         copy_licence(library, root)
     copy(SOURCE / "LICENSE", root / "licences/systole")
+    copy(build / "lib/systole/libscipy_openblas.so", root / "lib/systole/libscipy_openblas.so")
+    copy(build / "lib/systole/LICENSE.openblas", root / "licences/openblas")
     copy(build / "tests/libnot_a_plugin.so", root / "tests/libnot_a_plugin.so")
     for name in ("fetch", "wheels.txt"):
         copy(SOURCE / "scripts" / name, root / "libexec/systole" / name)

@@ -35,6 +35,13 @@ endfunction()
 systole_fetch(SYSTOLE_CPU_PLUGIN_DIR cpu-plugin) # xla_cpu_pjrt.so and pjrt_c_api.h
 systole_fetch(SYSTOLE_FFI_HEADER_DIR ffi-header) # c_api.h
 systole_fetch(SYSTOLE_DLPACK_HEADER_DIR dlpack-header) # dlpack.h
+systole_fetch(SYSTOLE_OPENBLAS_DIR openblas) # libscipy_openblas.so, lapack*.h and LICENSE.txt
+
+# It is loaded from beside our library when a program first needs it.
+file(COPY "${SYSTOLE_OPENBLAS_DIR}/libscipy_openblas.so"
+     DESTINATION "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/systole")
+configure_file("${SYSTOLE_OPENBLAS_DIR}/LICENSE.txt"
+               "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/systole/LICENSE.openblas" COPYONLY)
 
 # Under plugins/, both in the cache that scripts/fetch fills and in an install.
 set(SYSTOLE_CPU_PLUGIN_FOLDER cpu-0.0.1)

@@ -26,6 +26,10 @@ install(FILES scripts/wheels.txt DESTINATION libexec/systole)
 install(FILES LICENSE README.md DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/systole")
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/systole")
 
+install(FILES "${SYSTOLE_OPENBLAS_DIR}/libscipy_openblas.so" DESTINATION "${CMAKE_INSTALL_LIBDIR}/systole")
+install(FILES "${SYSTOLE_OPENBLAS_DIR}/LICENSE.txt" DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/systole"
+        RENAME LICENSE.openblas)
+
 # The plugin is Google's. It is a component of its own so that packages can leave it out.
 install(FILES "${SYSTOLE_CPU_PLUGIN_DIR}/xla_cpu_pjrt.so" COMPONENT cpu-plugin
         DESTINATION "${CMAKE_INSTALL_LIBDIR}/systole/plugins/${SYSTOLE_CPU_PLUGIN_FOLDER}")

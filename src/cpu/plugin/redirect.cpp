@@ -101,4 +101,12 @@ void keep_statics_of(const void* address) {
   redirect(address, "__cxa_atexit", reinterpret_cast<void*>(forget_destructor));
 }
 
+void skip_finalisers_of(const void* address) {
+  const LoadedLibrary library = library_holding(address);
+  auto entries = library.dynamic_entries();
+  const auto* finalisers = library.table<void*>(entries[DT_FINI_ARRAY]);
+  for (void* const& slot : std::span(finalisers, entries[DT_FINI_ARRAYSZ] / sizeof(void*)))
+    library.write(reinterpret_cast<ElfW(Addr)>(&slot), reinterpret_cast<void*>(+[] {}));
+}
+
 }  // namespace systole::detail::cpu
