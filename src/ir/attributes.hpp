@@ -218,6 +218,10 @@ struct Fusion {
   std::optional<Adjoint> adjoint = std::nullopt;
   /// How many of the region's last results exist only for the adjoint.
   std::size_t saved = 0;
+  /// Whether the kernel takes any leading axes that all its operands and results share as a batch.
+  bool takes_batches = false;
+  /// If not, the region gives only the results' types, and the kernel cannot be replaced.
+  bool is_defined = true;
   bool operator==(const Fusion&) const = default;
 };
 

@@ -9,6 +9,12 @@ using namespace ir;
 Region inline_kernels(const Graph& graph) {
   return rewrite_graph(graph, [](const Rewriting& now, const Instruction& each) -> Replacement {
     if (each.operation.op != Op::fused) return std::nullopt;
+    if (!each.operation.get<Fusion>().is_defined) {
+      fail(
+          "{}: runs only as a kernel on one CPU device, so not on a mesh or in a portable module; "
+          "call it outside that function",
+          each.operation.source.function);
+    }
     const Region definition = inline_kernels(*each.operation.regions[0]);
     return take(now.builder.inline_graph(*definition, now.operands(each)), each.results.size());
   });

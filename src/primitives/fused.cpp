@@ -3,8 +3,8 @@
 //
 // The region returns the visible results, and then the `saved` ones. Reverse mode swaps in the
 // adjoint's kernels. The forward one returns all the results, and the backward one maps
-// (operands, all results, cotangents of the visible ones) to the operands' cotangents. Every other
-// rule puts the meaning in place of the kernel.
+// (operands, all results, cotangents of the visible ones) to the operands' cotangents. Batching
+// keeps a kernel that takes batches. Every other rule puts the meaning in place of the kernel.
 #include "primitives/interpret.hpp"
 #include "primitives/ops.hpp"
 
@@ -57,6 +57,16 @@ Dual fused_jvp(const JvpCall& call) {
                                        return call_backward_kernel(definition(operation), kernels,
                                                                    perturbed, v, builder);
                                      })};
+}
+
+Batch fused_batch(const BatchCall& call) {
+  Operation operation = call.operation;
+  if (!operation.get<Fusion>().takes_batches)
+    return batch(*meaning(operation), {call.operands, call.mapped}, call.size, call.builder);
+  const Mask all(definition(operation).results.size(), true);
+  operation.regions[0] =
+      batch_region(definition(operation), Mask(call.operands.size(), true), all, call.size);
+  return {call.builder.apply(operation, call.all_batched()), all};
 }
 
 /// Kernels take row-major buffers, whatever XLA would prefer.
@@ -133,11 +143,7 @@ Primitive fused_primitive() {
           },
       .jvp = fused_jvp,
       .transpose = not_linear,
-      .batch =
-          [](const BatchCall& call) {
-            return batch(*meaning(call.operation), {call.operands, call.mapped}, call.size,
-                         call.builder);
-          },
+      .batch = fused_batch,
       .lower =
           [](const LowerCall& call) {
             return lower_kernel(call, call.operation.get<Fusion>().kernel, call.results);

@@ -23,6 +23,18 @@ enum class Layer : std::uint8_t {
   lookup_lstm,
   /// (x [rows, features], weight, bias). Settings: centred, epsilon.
   normalise,
+
+  // The factorisations of src/linalg. Each takes (matrices), with any batch axes.
+  /// Settings: upper.
+  cholesky,
+  /// (factors, their cotangents), which are real. Settings: upper.
+  cholesky_gradient,
+  lu,
+  qr,
+  /// For these three, the results are the values, and then the vectors if they are wanted.
+  eig,
+  eigh,
+  svd,
 };
 
 }  // namespace systole::detail::ir
