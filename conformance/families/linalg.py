@@ -124,6 +124,17 @@ def eigh_laws(values: Array, vectors: Array) -> list[Any]:
     return [values, vectors * values[..., None, :] @ adjoint(vectors), adjoint(vectors) @ vectors]
 
 
+def eigvals_laws(values: Array) -> list[Any]:
+    """The sums of powers determine the values, and do not depend on their order."""
+    unit = values / np.linalg.norm(values, axis=-1, keepdims=True)
+    return [np.stack([np.sum(unit**k, -1) for k in range(values.shape[-1] + 1)], -1), np.linalg.norm(values, axis=-1)]
+
+
+def eig_laws(values: Array, vectors: Array) -> list[Any]:
+    matrix = vectors * values[..., None, :] @ np.linalg.inv(vectors)
+    return [*eigvals_laws(values), matrix, np.linalg.norm(vectors, axis=-2)]
+
+
 def svd_laws(u: Array, s: Array, vh: Array) -> list[Any]:
     k = s.shape[-1]
     return [s, u[..., :k] * s[..., None, :] @ vh[..., :k, :], adjoint(u) @ u, vh @ adjoint(vh)]
@@ -192,11 +203,11 @@ def decomposition(
     laws: Callable[..., list[Any]] | None = None,
     dtypes: DTypes = (I32, *HALVES, *NATIVE),
 ) -> Function:
-    """A letter of `results` is the matrix's float dtype (x), its real part's (r) or i32 (i)."""
+    """A letter of `results` is the matrix's float dtype (x), real (r), complex (c) or i32 (i)."""
 
     def typed_as(xp: Any, a: Any, *others: Any) -> list[Any]:
         x = xp.sqrt(jax.tree.leaves(a)[-1])
-        return [{"x": x, "r": x.real, "i": np.int32(0)}[letter] for letter in results]
+        return [{"x": x, "r": x.real, "c": x * 1j, "i": np.int32(0)}[letter] for letter in results]
 
     return Function(
         f"linalg::{name}",
@@ -269,6 +280,8 @@ FUNCTIONS = [
         lambda draw: [any_matrices(draw), draw.choice(["reduced", "complete"])],
         laws=qr_laws,
     ),
+    decomposition("eig", "cc", square, laws=eig_laws, dtypes=(I32, *NATIVE)),
+    decomposition("eigvals", "c", square, laws=eigvals_laws, dtypes=(I32, *NATIVE)),
     decomposition("eigh", "rx", hermitian, by_triangle("eigh"), eigh_laws),
     decomposition("eigvalsh", "r", hermitian, by_triangle("eigvalsh")),
     decomposition("svd", "xrx", lambda draw: [any_matrices(draw), draw.chance()], laws=svd_laws),

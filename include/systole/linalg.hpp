@@ -69,6 +69,16 @@ struct Eigh {
 Eigh eigh(const Array& a, bool upper = false);
 Array eigvalsh(const Array& a, bool upper = false);
 
+/// For any square matrix, a v = v diag(eigenvalues). Both are complex, and the order is LAPACK's.
+/// Each column of v has length 1, and its largest entry is real and positive. These two run only
+/// on the CPU, and throw elsewhere.
+struct Eig {
+  Array eigenvalues, eigenvectors;
+  SYSTOLE_FIELDS(eigenvalues, eigenvectors)
+};
+Eig eig(const Array& a);
+Array eigvals(const Array& a);
+
 /// a = u diag(s) vh, with s in descending order.
 struct Svd {
   Array u, s, vh;

@@ -1,5 +1,7 @@
 #include <limits>
 
+#include "array/trace.hpp"
+#include "compile/backend.hpp"
 #include "linalg/matrices.hpp"
 
 namespace systole::linalg {
@@ -36,20 +38,50 @@ Array factor(const Array& a) {
 }
 
 /// l^-1 da l^-H is the sum of the triangular l^-1 dl and its adjoint.
-Array cholesky_tangent(const Array& /*a*/, const Array& l, const Array& da) {
+Array cholesky_tangent(const Array& l, const Array& da) {
   const Array both = substitute(l, adjoint(substitute(l, da, {.lower = true})), {.lower = true});
   return tril(matmul(l, choose(on_diagonal(l), real(both) / 2, tril(both))));
+}
+
+/// The transpose of that, for the lower triangle of a real matrix.
+Array cholesky_cotangent(const Array& l, const Array& dl) {
+  constexpr ir::Triangle kTransposed{.lower = true, .transpose = true};
+  const Array inner = hermitian(matmul(matrix_transpose(l), tril(dl)), false);
+  const Array both =
+      substitute(l, matrix_transpose(substitute(l, inner, kTransposed)), kTransposed);
+  return choose(on_diagonal(both), both / 2, tril(both));
 }
 
 }  // namespace
 
 Array cholesky(const Array& a, bool upper) {
   require_square("cholesky", a);
+  const auto turned = [&](const Array& x) { return upper ? adjoint(x) : x; };
   const auto f = [&](const Array& x) {
-    const Array l = systole::custom_jvp(factor, cholesky_tangent)(hermitian(x, upper));
-    return upper ? adjoint(l) : l;
+    const auto definition = [&](const Arrays& v) {
+      return Arrays{turned(factor(hermitian(v[0], upper)))};
+    };
+    return fuse("cholesky", ir::Layer::cholesky, definition, {x}, {upper})[0];
   };
-  return routine("cholesky", f, a);
+  const auto tangent = [&](const Array& /*x*/, const Array& result, const Array& dx) {
+    return turned(cholesky_tangent(turned(result), hermitian(dx, upper)));
+  };
+  const auto cotangent = [&](const Array& /*x*/, const Array& result, const Array& dresult) {
+    const auto definition = [&](const Arrays& v) {
+      return Arrays{turned(cholesky_cotangent(turned(v[0]), turned(v[1])))};
+    };
+    return fuse("cholesky", ir::Layer::cholesky_gradient, definition, {result, dresult},
+                {upper})[0];
+  };
+  // Reverse mode gets a rule of its own where a kernel can skip the triangles' zeros.
+  const auto differentiable = [&](const Array& x) {
+    const auto forward = systole::custom_jvp(f, tangent);
+    return traced_backend().kernel_for(ir::Layer::cholesky_gradient, {type_of(x), type_of(x)},
+                                       {upper})
+               ? systole::custom_vjp(forward, cotangent)(x)
+               : forward(x);
+  };
+  return routine("cholesky", differentiable, a);
 }
 
 }  // namespace systole::linalg

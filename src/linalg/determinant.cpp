@@ -33,12 +33,14 @@ Array determinant(const Array& a, const Lu& factors) {
   return choose(isfinite(product) & (product != 0), product, sign * exp(logabsdet));
 }
 
+/// The adjugate and the determinant of a triangle, or of its first rows and columns.
+using Leading = std::pair<Array, Array>;
+
 /// det(u) u^-1 with no division, so that u may be singular. It grows by a row and a column at a
 /// time:
 ///   adj [t c] = [d adj(t)  -adj(t) c]
 ///       [0 d]   [0          det(t)  ]
-Array triangular_adjugate(const Array& u) {
-  using Leading = std::pair<Array, Array>;
+Leading adjugate_by_columns(const Array& u) {
   const auto grow = [&](const Array& j, const Leading& leading) {
     const auto& [adjugate, det] = leading;
     const Array column = window(u, -1, j, 1);
@@ -47,8 +49,24 @@ Array triangular_adjugate(const Array& u) {
     return Leading(choose(column_numbers(u) == j, border, pivot * adjugate), pivot * det);
   };
   return fori_loop(0, u.shape(-1), grow,
-                   Leading(zeros_like(u), ones(stack_shape(u, {1, 1}), u.dtype())))
-      .first;
+                   Leading(zeros_like(u), ones(stack_shape(u, {1, 1}), u.dtype())));
+}
+
+/// The same by halves, which are one stack, so that most of the work is matrix products:
+///   adj [s c] = [det(t) adj(s)  -adj(s) c adj(t)]
+///       [0 t]   [0               det(s) adj(t)  ]
+Leading triangular_adjugate(const Array& u) {
+  constexpr std::int64_t kMostColumns = 16;
+  const std::int64_t n = u.shape(-1), half = (n + 1) / 2;
+  if (n <= kMostColumns) return adjugate_by_columns(u);
+  const Array rest = resized(u[{ellipsis, slice(half, n), slice(half, n)}], half, half);
+  const auto [adjugates, dets] = triangular_adjugate(
+      stack({resized(u, half, half),
+             choose(on_diagonal(rest) & (row_numbers(rest) >= n - half), 1, rest)}));
+  const Array s = adjugates[0], t = resized(adjugates[1], n - half, n - half);
+  const Array corner = -matmul(matmul(s, u[{ellipsis, slice(0, half), slice(half, n)}]), t);
+  return {concat({resized(dets[1] * s, n, half), concat({corner, dets[0] * t}, -2)}, -1),
+          dets[0] * dets[1]};
 }
 
 Array determinant_tangent(const Array& a, const Lu& factors, const Array& det, const Array& da,
@@ -59,7 +77,7 @@ Array determinant_tangent(const Array& a, const Lu& factors, const Array& det, c
   const Array sizes = expand_dims(choose(pivots == 0, 1, pivots), -1);
   const Array others = exp(sum(log(sizes), -2, true) - log(sizes));
   const Array cofactors =
-      substitute(factors.l, others * matrix_transpose(triangular_adjugate(factors.u / sizes)),
+      substitute(factors.l, others * matrix_transpose(triangular_adjugate(factors.u / sizes).first),
                  {.lower = true, .unit_diagonal = true, .transpose = true});
   return parity(factors) * sum(cofactors * take_rows(da, factors.permutation), {-2, -1});
 }

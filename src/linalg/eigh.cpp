@@ -37,8 +37,8 @@ Similar rotate(const Round& round, const Array& is_active, const Similar& state)
           choose(is_settled, 0, turn(adjoint(turn(rest)))), turn(turns)};
 }
 
-/// Without `with_vectors` they have no rows.
-Eigh decompose(const Array& a, bool with_vectors) {
+/// The values, and the vectors if they are wanted.
+Arrays define_eigh(const Array& a, bool with_vectors) {
   const std::int64_t n = a.shape(-1);
   // Nothing is squared, so a large matrix is scaled down only as far as its norm needs.
   const Array size = power_of_two(max(rough_abs(a), {-2, -1}, true));
@@ -53,7 +53,17 @@ Eigh decompose(const Array& a, bool with_vectors) {
                     identities(a, n, with_vectors ? n : 0)});
   const Array order = argsort(squeeze(last.diagonal, -1));
   const auto sorted = [&](const Array& x) { return unless_failed(take_rows(x, order), failed, a); };
-  return {squeeze(sorted(last.diagonal) * scale, -1), adjoint(sorted(last.turns))};
+  Arrays results{squeeze(sorted(last.diagonal) * scale, -1)};
+  if (with_vectors) results.push_back(adjoint(sorted(last.turns)));
+  return results;
+}
+
+/// Without `with_vectors`, only the values are of use.
+Eigh decompose(const Array& a, bool with_vectors) {
+  const Arrays results =
+      fuse("eigh", ir::Layer::eigh,
+           [&](const Arrays& v) { return define_eigh(v[0], with_vectors); }, {a});
+  return {results[0], with_vectors ? results[1] : a};
 }
 
 Eigh eigh_tangent(const Array& /*a*/, const Eigh& result, const Array& da) {

@@ -72,12 +72,18 @@ Elimination eliminate(const Array& matrix) {
   return {resized(padded.packed, m, n), resized(padded.sources, m, 1)};
 }
 
-Lu factor(const Array& a) {
+Arrays define_lu(const Array& a) {
   const std::int64_t k = shorter_side(a);
   const auto [packed, sources] = eliminate(a);
   const Array l = resized(packed, a.shape(-2), k);
   return {squeeze(sources, -1), choose(on_diagonal(l), 1, tril(l)),
           triu(resized(packed, k, a.shape(-1)))};
+}
+
+Lu factor(const Array& a) {
+  const Arrays factors =
+      fuse("lu", ir::Layer::lu, [](const Arrays& v) { return define_lu(v[0]); }, {a});
+  return {factors[0], factors[1], factors[2]};
 }
 
 /// With the square parts of l and u: l^-1 da u^-1 is the strictly lower l^-1 dl plus the upper

@@ -4,11 +4,13 @@
 // A factorisation is a loop over arrays of one shape, in which masks pick the part that is being
 // worked on. So the program is plain StableHLO, and its size does not depend on the matrix's. No
 // such loop is ever differentiated: each has a `custom_jvp` rule in terms of its own results.
+// Inside that rule's function, `fuse` lets a kernel stand in for the loop.
 #pragma once
 
 #include "array/arguments.hpp"
 #include "array/elementwise.hpp"
 #include "array/float_limits.hpp"
+#include "array/fuse.hpp"
 #include "systole/control_flow.hpp"
 #include "systole/creation.hpp"
 #include "systole/custom.hpp"

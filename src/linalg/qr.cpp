@@ -10,11 +10,17 @@ namespace {
 using namespace detail;
 
 /// With this many columns in q.
-Qr factor(const Array& a, std::int64_t columns) {
+Arrays define_qr(const Array& a, std::int64_t columns) {
   const Array scale = power_of_two(max(rough_abs(a), -2, true));
   const Reflections reflections = triangularize(a * (1 / scale));
   return {reflections.times(identities(a, a.shape(-2), columns)),
           resized(reflections.r() * scale, columns, a.shape(-1))};
+}
+
+Qr factor(const Array& a, std::int64_t columns) {
+  const Arrays factors =
+      fuse("qr", ir::Layer::qr, [&](const Arrays& v) { return define_qr(v[0], columns); }, {a});
+  return {factors[0], factors[1]};
 }
 
 /// For the square part of r: q^H da r^-1 is the skew-Hermitian q^H dq plus the upper dr r^-1,

@@ -65,8 +65,8 @@ Turned rotate(const Round& round, const Array& is_active, const Turned& state) {
           rotation(turns, round.across(turns))};
 }
 
-/// For a matrix that is not wide.
-Svd decompose(const Array& a, bool with_vectors) {
+/// For a matrix that is not wide: s, and then u and vh if they are wanted.
+Arrays define_svd(const Array& a, bool with_vectors) {
   const std::int64_t n = a.shape(-1);
   const Array scale = power_of_two(max(rough_abs(a), {-2, -1}, true));
   const auto [reflections, places] = triangularize_with_pivots(a * (1 / scale));
@@ -85,9 +85,15 @@ Svd decompose(const Array& a, bool with_vectors) {
   const Array order = argsort(-squeeze(values, -1));
   const auto sorted = [&](const Array& x) { return unless_failed(take_rows(x, order), failed, a); };
   const Array s = squeeze(sorted(values) * scale, -1);
-  if (!with_vectors) return {a, s, r};
-  return {reflections.times(resized(adjoint(sorted(last.turns)), a.shape(-2), n)), s,
+  if (!with_vectors) return {s};
+  return {s, reflections.times(resized(adjoint(sorted(last.turns)), a.shape(-2), n)),
           matrix_transpose(take_rows(matrix_transpose(sorted(last.rows / lengths)), places))};
+}
+
+Svd decompose(const Array& a, bool with_vectors) {
+  const Arrays results = fuse("svd", ir::Layer::svd,
+                              [&](const Arrays& v) { return define_svd(v[0], with_vectors); }, {a});
+  return with_vectors ? Svd{results[1], results[0], results[2]} : Svd{a, results[0], a};
 }
 
 /// u^H da v = (u^H du) s + ds - s (v^H dv), where both brackets are skew-Hermitian. Its Hermitian
