@@ -171,6 +171,7 @@ Builtins array_functions() {
       FUNCTION(linalg::outer), FUNCTION(linalg::cross), FUNCTION(linalg::kron),
       FUNCTION(linalg::matrix_power), FUNCTION(linalg::diagonal), FUNCTION(linalg::trace),
       FUNCTION(linalg::cholesky), FUNCTION(linalg::lu), FUNCTION(linalg::qr),
+      FUNCTION(linalg::eig), FUNCTION(linalg::eigvals),
       FUNCTION(linalg::eigh), FUNCTION(linalg::eigvalsh), FUNCTION(linalg::svd),
       FUNCTION(linalg::svdvals), FUNCTION(linalg::solve), FUNCTION(linalg::solve_triangular),
       FUNCTION(linalg::lu_solve), FUNCTION(linalg::cho_solve), FUNCTION(linalg::inv),

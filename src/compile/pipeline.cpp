@@ -12,6 +12,7 @@
 #include "cpu/passes/reduction_kernels.hpp"
 #include "cpu/passes/separate_updates.hpp"
 #include "cpu/passes/share_values.hpp"
+#include "cpu/passes/solve_kernels.hpp"
 #include "cpu/passes/split_reductions.hpp"
 #include "cpu/passes/spread_steps.hpp"
 #include "cpu/passes/stencils.hpp"
@@ -293,6 +294,7 @@ const Passes& cpu_passes() {
            may_replace<Op::reduce_sum, Op::cumulative>},
           {"use_convolution_kernels", run<cpu::use_convolution_kernels>,
            may_replace<Op::convolution>},
+          {"use_solve_kernels", run<cpu::use_solve_kernels>, may_replace<Op::triangular_solve>},
           {"use_product_kernels", run<cpu::use_product_kernels>, may_replace<Op::dot>},
           {"hoist_invariants", run<hoist_invariants, kLoopBudget>, has<Op::kernel>},
           {"loop_branches", run<loop_branches>, updates_in_loops},

@@ -11,6 +11,7 @@ namespace systole::detail::kernels {
 
 std::vector<Handler> product_handlers();
 std::vector<Handler> convolution_handlers();
+std::vector<Handler> linalg_handlers();
 
 /// Chooses by the dtype of the first argument.
 template <void (*ForFloats)(FfiCall&), void (*ForDoubles)(FfiCall&)>

@@ -239,7 +239,7 @@ constexpr std::array kKernels{
 std::span<const Handler> handlers() {
   static const std::vector<Handler> kHandlers = [] {
     std::vector<Handler> all = handlers_of<kKernels>();
-    for (const auto family : {product_handlers, convolution_handlers})
+    for (const auto family : {product_handlers, convolution_handlers, linalg_handlers})
       std::ranges::copy(family(), std::back_inserter(all));
     return all;
   }();

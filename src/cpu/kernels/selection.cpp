@@ -4,6 +4,7 @@
 #include "cpu/kernels/cross_entropy.hpp"
 #include "cpu/kernels/embedding.hpp"
 #include "cpu/kernels/gelu.hpp"
+#include "cpu/kernels/linalg_calls.hpp"
 #include "cpu/kernels/linear.hpp"
 #include "cpu/kernels/lstm.hpp"
 #include "cpu/kernels/normalise.hpp"
@@ -101,6 +102,8 @@ Choice for_sizes(ir::Layer layer, const ir::Types& operands, const ir::Dims& set
     }
     case ir::Layer::normalise:
       return for_normalise(first[0], first[1], settings);
+    default:
+      break;
   }
   return std::nullopt;
 }
@@ -113,6 +116,8 @@ bool kernels_run() {
 }
 
 Choice kernel_for(ir::Layer layer, const ir::Types& operands, const ir::Dims& settings) {
+  if (const Choice choice = factorisation_kernel(layer, operands[0], settings))
+    return kernels_run() ? choice : std::nullopt;
   const auto suits = [](const ir::Type& x) {
     return (x.dtype == f32 || x.dtype == i32) && x.size() > 0;
   };
