@@ -1,4 +1,6 @@
 // As in solve.cpp, the rules get the factors beside the matrix, and use the tangent of the matrix.
+#include <span>
+
 #include "linalg/lu.hpp"
 
 namespace systole::linalg {
@@ -13,10 +15,55 @@ Array parity(const Lu& factors) {
   return 1 - 2 * (count_nonzero(triu(out_of_order), {-2, -1}) & 1);
 }
 
-Slogdet logarithm(const Array& /*a*/, const Lu& factors) {
-  const Array pivots = diagonal(factors.u);
-  return {parity(factors) * prod(sign(pivots), -1), sum(log(abs(pivots)), -1)};
+/// The determinant is the parity times all the pivots, which lie along the groups' last axes.
+struct Pivots {
+  Array parity;
+  Arrays groups;
+};
+
+/// Elimination on single entries, which is one elementwise formula for a whole stack.
+Pivots pivots_by_entries(const Array& a) {
+  std::vector<Arrays> rows = ir::map(unstack(a, -2), [](const Array& x) { return unstack(x, -1); });
+  Pivots pivots{ones(stack_shape(a), i32), {}};
+  for (std::size_t k = 0; k < rows.size(); ++k) {
+    Arrays& top = rows[k];
+    for (Arrays& row : std::span(rows).subspan(k + 1)) {
+      const Array swaps = rough_abs(row[k]) > rough_abs(top[k]);
+      pivots.parity = choose(swaps, -pivots.parity, pivots.parity);
+      for (std::size_t j = k; j < row.size(); ++j) {
+        const Array upper = choose(swaps, row[j], top[j]);
+        row[j] = choose(swaps, top[j], row[j]);
+        top[j] = upper;
+      }
+    }
+    for (Arrays& row : std::span(rows).subspan(k + 1)) {
+      const Array multiplier = row[k] / choose(top[k] == 0, 1, top[k]);
+      for (std::size_t j = k + 1; j < row.size(); ++j) row[j] -= multiplier * top[j];
+    }
+    pivots.groups.push_back(expand_dims(top[k], -1));
+  }
+  return pivots;
 }
+
+/// The factors of the smallest matrices are then left out of a program that has no derivative.
+Pivots pivots_of(const Array& a, const Lu& factors) {
+  constexpr std::int64_t kMostRows = 3;
+  if (a.size() > 0 && a.shape(-1) <= kMostRows) return pivots_by_entries(a);
+  return {parity(factors), {diagonal(factors.u)}};
+}
+
+/// XLA would store the operand of a reduction, even over one element.
+Array product_of(const Array& x) { return x.shape(-1) == 1 ? squeeze(x, -1) : prod(x, -1); }
+Array sum_of(const Array& x) { return x.shape(-1) == 1 ? squeeze(x, -1) : sum(x, -1); }
+
+Slogdet logarithm_of(const Pivots& pivots) {
+  Slogdet result{pivots.parity, zeros_like(pivots.parity)};
+  for (const Array& group : pivots.groups)
+    result = {result.sign * product_of(sign(group)), result.logabsdet + sum_of(log(abs(group)))};
+  return result;
+}
+
+Slogdet logarithm(const Array& a, const Lu& factors) { return logarithm_of(pivots_of(a, factors)); }
 
 Slogdet logarithm_tangent(const Array& a, const Lu& factors, const Slogdet& result, const Array& da,
                           const Lu& /*dfactors*/) {
@@ -27,9 +74,11 @@ Slogdet logarithm_tangent(const Array& a, const Lu& factors, const Slogdet& resu
 }
 
 Array determinant(const Array& a, const Lu& factors) {
-  const Array product = parity(factors) * prod(diagonal(factors.u), -1);
+  const Pivots pivots = pivots_of(a, factors);
+  Array product = pivots.parity;
+  for (const Array& group : pivots.groups) product = product * product_of(group);
   // A part of the product may have left the range of floats where the whole does not.
-  const auto [sign, logabsdet] = logarithm(a, factors);
+  const auto [sign, logabsdet] = logarithm_of(pivots);
   return choose(isfinite(product) & (product != 0), product, sign * exp(logabsdet));
 }
 

@@ -1,5 +1,5 @@
 // What the files of this folder share. Reading order: this file, cholesky.cpp, lu.cpp, solve.cpp,
-// qr.cpp, jacobi.hpp, then eigh.cpp and svd.cpp.
+// qr.cpp, jacobi.hpp, then eigh.cpp, svd.cpp and eig.cpp.
 //
 // A factorisation is a loop over arrays of one shape, in which masks pick the part that is being
 // worked on. So the program is plain StableHLO, and its size does not depend on the matrix's. No

@@ -1,6 +1,8 @@
 #include <cmath>
 #include <limits>
 
+#include "array/trace.hpp"
+#include "compile/backend.hpp"
 #include "linalg/svd.hpp"
 
 namespace systole::linalg {
@@ -16,16 +18,44 @@ Array extreme(const Array& sizes, const Axes& axes, bool keepdims, double order)
   return order > 0 ? max(sizes, axes, keepdims) : min(sizes, axes, keepdims);
 }
 
-/// These two keep the axes.
+/// A small whole power is a few products.
+Array raised(const Array& x, double power) {
+  if (power == 2) return square(x);
+  return power == 3 || power == 4 ? pow(x, static_cast<int>(power)) : pow(x, power);
+}
+
+// The next four keep the axes.
+
+Array scaled_length(const Array& x, const Axes& axes) {
+  const Array unit = power_of_two(extreme(rough_abs(x), axes, true, 2));
+  const Array total = ir::is_complex(x.dtype()) ? square(real(x) / unit) + square(imag(x) / unit)
+                                                : square(x / unit);
+  return unit * sqrt(sum(total, axes, true));
+}
+
+/// Finding the scale takes several times as long as the sum. So where a branch is cheap, it is done
+/// only if some square may have left the range of floats, in any member of a batch.
+Array euclidean_length(const Array& x, const Axes& axes) {
+  constexpr std::int64_t kFewestTerms = 8;
+  const std::int64_t terms = ir::Type{f32, ir::at(x.shape(), resolve_axes("norm", axes, x))}.size();
+  if (terms < kFewestTerms || x.size() == 0 || !traced_backend().is_bound_by_cache)
+    return scaled_length(x, axes);
+  const Array total = sum(abs_squared(x), axes, true);
+  const FloatLimits limits = limits_of(total.dtype());
+  const Array is_spoilt =
+      isinf(total) | (total < static_cast<double>(terms) * limits.smallest_normal / limits.eps);
+  const Array is_any = apply("norm", {astype(any(is_spoilt), i32)}, [](const ir::Values& v) {
+    return ir::unary(ir::Op::batch_max, v[0]);
+  });
+  return systole::cond(
+      is_any > 0, [&] { return choose(is_spoilt, scaled_length(x, axes), sqrt(total)); },
+      [&] { return sqrt(total); });
+}
+
 Array power_norm(const Array& x, const Axes& axes, double order) {
-  if (order == 2) {
-    const Array unit = power_of_two(extreme(rough_abs(x), axes, true, order));
-    const Array total = ir::is_complex(x.dtype()) ? square(real(x) / unit) + square(imag(x) / unit)
-                                                  : square(x / unit);
-    return unit * sqrt(sum(total, axes, true));
-  }
+  if (order == 2) return euclidean_length(x, axes);
   const Array size = extreme(abs(x), axes, true, order);
-  const Array scaled = size * pow(sum(pow(abs(x) / size, order), axes, true), 1 / order);
+  const Array scaled = size * pow(sum(raised(abs(x) / size, order), axes, true), 1 / order);
   return choose((size == 0) | isinf(size), size, scaled);
 }
 
@@ -35,7 +65,7 @@ Array power_norm_tangent(const Array& x, const Array& length, const Array& dx, c
   Array slope = share;
   if (order != 2) {
     const Array at_zero = order < 2 ? kink(x) : zeros_like(x);
-    slope = choose(x == 0, at_zero, sign(share) * pow(abs(share), order - 1));
+    slope = choose(x == 0, at_zero, sign(share) * raised(abs(share), order - 1));
   }
   return sum(real(conj(choose(length == 0, kink(x), slope)) * dx), axes, true);
 }

@@ -1,6 +1,7 @@
 // Products and diagonals, which keep their dtypes.
 #include <bit>
 
+#include "array/places.hpp"
 #include "linalg/matrices.hpp"
 
 namespace systole::linalg {
@@ -66,8 +67,13 @@ Array diagonal(const Array& a, std::int64_t offset) {
   const std::int64_t column = std::clamp<std::int64_t>(offset, 0, n);
   const std::int64_t first = row * n + column;
   const std::int64_t count = std::min(m - row, n - column);
-  return reshape(a,
-                 stack_shape(a, {m * n}))[{ellipsis, slice(first, first + count * (n + 1), n + 1)}];
+  const Array flat = reshape(a, stack_shape(a, {m * n}));
+  // A slice's gradient is padded, at the cost of a division for each element of the matrix. That of
+  // a gather touches only the diagonal.
+  constexpr std::int64_t kLongDiagonal = 64;
+  if (count >= kLongDiagonal && a.size() > 0)
+    return take_clamped(flat, first + arange(count, i64) * (n + 1), flat.ndim() - 1);
+  return flat[{ellipsis, slice(first, first + count * (n + 1), n + 1)}];
 }
 
 Array trace(const Array& a, std::int64_t offset) {

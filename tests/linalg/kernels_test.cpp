@@ -23,13 +23,13 @@ void expect_like_definition(const std::string& kernel, const F& f, const Array& 
 }
 
 TEST(Factorisations, ByKernelHaveTheConventionsOfTheDefinitions) {
-  const Array tall = uniform({3, 9, 6}, 1, c128), square = uniform({3, 7, 7}, 2, c128);
+  const Array tall = uniform({3, 12, 9}, 1, c128), square = uniform({3, 9, 9}, 2, c128);
   expect_like_definition("systole_lu", [](const Array& a) { return lu(a); }, tall);
   expect_like_definition("systole_qr", [](const Array& a) { return qr(a); }, tall);
   expect_like_definition("systole_svd", [](const Array& a) { return svd(a, false); }, real(tall));
   expect_like_definition("systole_eigh", [](const Array& a) { return eigh(a, true); }, square);
   expect_like_definition(
-      "systole_cholesky", [](const Array& a) { return cholesky(a, true); }, square + 9 * eye(7));
+      "systole_cholesky", [](const Array& a) { return cholesky(a, true); }, square + 12 * eye(9));
 }
 
 TEST(Cholesky, HasAKernelForItsGradient) {

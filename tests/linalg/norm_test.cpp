@@ -42,6 +42,17 @@ TEST(Norm, NeitherOverflowsNorUnderflows) {
                  {0.6, 0.8}, 1e-15));
 }
 
+TEST(Norm, OfLongVectorsScalesOnlyThoseThatNeedIt) {
+  const Array sizes = array({4e37F, 1e-37F, 3e-20F, 1.0F, 0.0F});
+  const auto length = [](const Array& x) { return norm(x); };
+  const Array x = outer(sizes, ones({16}));
+  for (const Array& lengths : {norm(x, {}, -1), jit(vmap(length))(x)})
+    EXPECT_TRUE(is(lengths / sizes, "f32[5]", {4, 4, 4, 4, kNaN}, kRounding));
+  EXPECT_TRUE(
+      is(vmap(grad(length))(x)[{slice(), 0}], "f32[5]", {0.25, 0.25, 0.25, 0.25, 0}, kRounding));
+  EXPECT_TRUE(is(norm(x[3].at(2).set(kInfinity)), "f32[]", {kInfinity}));
+}
+
 TEST(Norm, HasNoSlopeAtZero) {
   const auto squared = [](const Array& x) { return square(norm(x)); };
   EXPECT_TRUE(is(grad(squared)(zeros({2})), "f32[2]", {0, 0}));

@@ -31,5 +31,12 @@ TEST(Products, DiagonalsEndAtEitherEdge) {
   EXPECT_TRUE(is(each, "i64[8]", {0, 4, 8, 1, 5, 6, 10, 21}));
 }
 
+TEST(Diagonal, OfALargeMatrixHasItsEntriesAndTheirGradient) {
+  const Array a = reshape(arange(2 * 70 * 80, f64), {2, 70, 80});
+  EXPECT_TRUE(agree(linalg::diagonal(a, -3)[1], 73 * 80 + 81 * arange(67, f64)));
+  const auto f = [](const Array& x) { return sum(linalg::trace(x, 12)); };
+  EXPECT_TRUE(agree(grad(f)(a)[1], eye(70, 80, 12, f64)));
+}
+
 }  // namespace
 }  // namespace systole::testing

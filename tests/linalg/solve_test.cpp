@@ -107,6 +107,15 @@ TEST(Determinant, GivesKnownValuesAtAnyScale) {
   EXPECT_TRUE(is(det(zeros({2, 0, 0})), "f32[2]", {1, 1}));
 }
 
+TEST(Determinant, OfTheSmallestMatricesPivotsAndKeepsItsRange) {
+  const Array a = array({{0.0, 2.0, 1.0}, {1.0, 1.0, 0.0}, {4.0, 0.0, 3.0}});
+  const Array all =
+      stack({a, a * array({1e200, 1e200, 1e-300}), ones_like(a), a.at({0, 2}).set(kNaN)});
+  EXPECT_TRUE(is(det(all) * array({1.0, 1e-100, 1.0, 1.0}), "f64[4]", {-10, -10, 0, kNaN}, 1e-13));
+  EXPECT_TRUE(is(slogdet(all).sign, "f64[4]", {-1, -1, 0, kNaN}));
+  EXPECT_TRUE(is(det(array({{0, 2}, {3, 1}})), "f32[]", {-6}));
+}
+
 TEST(Determinant, HasTheCofactorsForGradientAtSingularMatricesToo) {
   const Array a = array({1, 2, 3, 4, 5, 6, 7, 8, 9, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 1, 2, 0, 3,
                          4, 0, 5, 7, 1, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0},

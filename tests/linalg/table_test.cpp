@@ -33,11 +33,11 @@ SYSTOLE_FUNCTION_TABLE(Linalg, {
    {{{3, 3}}, {{3, 2}}}, nullptr, kNoMatrix},
   {"cholesky", [](V v) { const Array l = cholesky(definite(v[0])); return Arrays{l, cho_solve(l, v[0])}; },
    {{{3, 3}, c128}}, nullptr, kNoMatrix},
-  // From 5 rows on, the CPU has kernels.
-  {"larger_cholesky", [](V v) { return cho_solve(cholesky(definite(v[0]), true), v[1], true); },
-   {{{5, 5}}, {{5}}}, nullptr, kNoMatrix},
+  // The CPU has kernels for these sizes.
+  {"larger_cholesky", [](V v) { return cho_solve(cholesky(definite(v[0] / 3), true), v[1], true); },
+   {{{9, 9}}, {{9}}}, nullptr, kNoMatrix},
   {"larger_solve_and_eigvalsh", [](V v) { return std::pair(solve(strong(v[0]), v[0]), eigvalsh(v[0])); },
-   {{{5, 5}}}, nullptr, kNoMatrix},
+   {{{9, 9}}}, nullptr, kNoMatrix},
   {"solve", [](V v) { return solve(strong(v[0]), v[1]); }, {{{3, 3}}, {{3}}}, nullptr, kNoMatrix},
   {"inverse_and_determinant", [](V v) { const Array a = strong(v[0]); return std::tuple(matrix_power(a, -2), det(a), slogdet(a)); },
    {{{3, 3}, c128}}, nullptr, kNoMatrix},

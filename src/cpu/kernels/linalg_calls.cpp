@@ -236,22 +236,25 @@ std::optional<ir::Fusion> factorisation_kernel(ir::Layer layer, const ir::Type& 
                                                const ir::Dims& settings) {
   if (matrices.rank() < 2) return std::nullopt;
   const Index rows = matrices.shape[matrices.rank() - 2], columns = matrices.shape.back();
+  constexpr Index kManyElements = 256;
   // The definitions cost a few operations for each column, on all the matrices of a batch at once.
   const auto from = [&](Index least_side, const char* name, bool needs_lapack) {
-    constexpr Index kManyElements = 256;
     const bool suits = matrices.size() > 0 &&
                        (std::min(rows, columns) >= least_side || rows * columns >= kManyElements) &&
                        (!needs_lapack || why_no_openblas().empty());
     const ir::Fusion fusion{.kernel = {.name = name, .settings = settings}, .takes_batches = true};
     return suits ? std::optional(fusion) : std::nullopt;
   };
+  // One small elimination is over sooner than a kernel is called.
+  const Index least_eliminated = matrices.size() >= kManyElements ? 5 : 9;
   switch (layer) {
     case ir::Layer::cholesky:
-      return from(5, kCholesky, false);
+      return from(least_eliminated, kCholesky, false);
     case ir::Layer::cholesky_gradient:
-      return ir::is_complex(matrices.dtype) ? std::nullopt : from(5, kCholeskyGradient, false);
+      return ir::is_complex(matrices.dtype) ? std::nullopt
+                                            : from(least_eliminated, kCholeskyGradient, false);
     case ir::Layer::lu:
-      return from(5, kLu, false);
+      return from(least_eliminated, kLu, false);
     case ir::Layer::qr:
       return from(4, kQr, true);
     case ir::Layer::eigh:

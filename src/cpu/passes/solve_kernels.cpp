@@ -6,16 +6,21 @@
 namespace systole::detail::cpu {
 namespace {
 
+/// The definition works on all the systems of a batch at once, and for one small system it is over
+/// sooner than a kernel is called.
+bool repays_solve(const ir::Type& right_side) {
+  constexpr std::int64_t kManyRows = 9, kFewestRows = 5, kFewestEach = 32, kFewestInAll = 64;
+  const std::int64_t rows = right_side.shape[right_side.rank() - 2];
+  if (rows >= kManyRows) return right_side.size() > 0;
+  return right_side.size() >= kFewestInAll &&
+         (rows >= kFewestRows || rows * right_side.shape.back() >= kFewestEach);
+}
+
 passes::Replacement solve_by_kernel(const passes::Rewriting& now, const ir::Instruction& each) {
   if (each.operation.op != ir::Op::triangular_solve) return std::nullopt;
   const ir::Values v = now.operands(each);
-  // With fewer, it is faster to work on all the matrices of a batch at once.
-  constexpr std::int64_t kFewestRows = 5, kFewestElements = 32;
-  const std::int64_t rows = v[0].shape().back(), columns = v[1].shape().back();
   const DType part = ir::real_of(v[0].dtype());
-  if (v[1].type().size() == 0 || (part != f32 && part != f64) ||
-      (rows < kFewestRows && rows * columns < kFewestElements))
-    return std::nullopt;
+  if ((part != f32 && part != f64) || !repays_solve(v[1].type())) return std::nullopt;
   const auto [lower, unit_diagonal, transpose] = each.operation.get<ir::Triangle>();
   return ir::Values{call_kernel(
       {.name = kernels::kTriangularSolve, .settings = {lower, unit_diagonal, transpose}}, v,
