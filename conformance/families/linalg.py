@@ -126,8 +126,9 @@ def eigh_laws(values: Array, vectors: Array) -> list[Any]:
 
 def eigvals_laws(values: Array) -> list[Any]:
     """The sums of powers determine the values, and do not depend on their order."""
-    unit = values / np.linalg.norm(values, axis=-1, keepdims=True)
-    return [np.stack([np.sum(unit**k, -1) for k in range(values.shape[-1] + 1)], -1), np.linalg.norm(values, axis=-1)]
+    size = np.linalg.norm(values, axis=-1, keepdims=True)
+    powers = np.arange(values.shape[-1] + 1)[:, None]
+    return [np.sum((values / size)[..., None, :] ** powers, -1), size]
 
 
 def eig_laws(values: Array, vectors: Array) -> list[Any]:

@@ -59,13 +59,10 @@ void substitute_by_halves(const TriangularSystem<Number>& system, Matrix<Number>
   Range early{0, first_half(system.size)}, late{early.end, system.size};
   if (!system.is_lower) std::swap(early, late);
   solve(early);
-  update_block<Number>({late.size(),
-                        early.size(),
-                        columns,
-                        system.matrix.from(late.begin, early.begin),
-                        {x.from(early.begin, 0)},
-                        x.from(late.begin, 0)},
-                       threads);
+  update_block<Number>(
+      {late.size(), early.size(), columns, system.matrix.from(late.begin, early.begin),
+       Oriented<Number>{x.from(early.begin, 0)}, x.from(late.begin, 0)},
+      threads);
   solve(late);
 }
 
@@ -103,9 +100,9 @@ bool factor_upper(Matrix<Number> a, Index size, Threads& threads) {
   const Index half = first_half(size), rest = size - half;
   if (!factor_upper(a, half, threads)) return false;
   EliminationOf<Number>::substitute({half, adjoint, true, false}, a.from(0, half), rest, threads);
-  update_block<Number>(
-      {rest, half, rest, adjoint.from(half, 0), {a.from(0, half)}, a.from(half, half), true},
-      threads);
+  update_block<Number>({rest, half, rest, adjoint.from(half, 0), Oriented<Number>{a.from(0, half)},
+                        a.from(half, half), true},
+                       threads);
   return factor_upper(a.from(half, half), rest, threads);
 }
 
@@ -134,10 +131,12 @@ void pull_back_upper(const Oriented<Float>& u, Matrix<Float> g, Index size, Thre
   const Index half = first_half(size), rest = size - half;
   const Matrix<Float> corner = g.from(0, half);
   pull_back_upper(u.from(half, half), g.from(half, half), rest, threads);
-  update_block<Float>({half, rest, rest, u.from(0, half), {g.from(half, half)}, corner}, threads);
+  update_block<Float>(
+      {half, rest, rest, u.from(0, half), Oriented<Float>{g.from(half, half)}, corner}, threads);
   EliminationOf<Float>::substitute({half, u, false, false}, corner, rest, threads);
   copy_transposed<Float>(corner, half, rest, g.from(half, 0));
-  update_block<Float>({half, rest, half, u.from(0, half), {g.from(half, 0)}, g, true}, threads);
+  update_block<Float>(
+      {half, rest, half, u.from(0, half), Oriented<Float>{g.from(half, 0)}, g, true}, threads);
   pull_back_upper(u, g, half, threads);
 }
 
@@ -169,19 +168,17 @@ class PivotedElimination {
     const Range left{columns.begin, middle}, right{middle, columns.end};
     factor(left);
     finish_rows(left, right);
-    update_block<Number>({rows_ - middle,
-                          left.size(),
-                          right.size(),
-                          {a_.from(middle, left.begin)},
-                          {a_.from(left.begin, middle)},
-                          a_.from(middle, middle)},
-                         threads_);
+    update_block<Number>(
+        {rows_ - middle, left.size(), right.size(), Oriented<Number>{a_.from(middle, left.begin)},
+         Oriented<Number>{a_.from(left.begin, middle)}, a_.from(middle, middle)},
+        threads_);
     factor(right);
   }
 
   void finish_rows(Range rows, Range columns) {
-    EliminationOf<Number>::substitute({rows.size(), {a_.from(rows.begin, rows.begin)}, true, true},
-                                      a_.from(rows.begin, columns.begin), columns.size(), threads_);
+    EliminationOf<Number>::substitute(
+        {rows.size(), Oriented<Number>{a_.from(rows.begin, rows.begin)}, true, true},
+        a_.from(rows.begin, columns.begin), columns.size(), threads_);
   }
 
   /// It works on the panel's transpose, so that vectors run down the columns.

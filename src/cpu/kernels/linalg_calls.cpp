@@ -242,7 +242,8 @@ std::optional<ir::Fusion> factorisation_kernel(ir::Layer layer, const ir::Type& 
     const bool suits = matrices.size() > 0 &&
                        (std::min(rows, columns) >= least_side || rows * columns >= kManyElements) &&
                        (!needs_lapack || why_no_openblas().empty());
-    const ir::Fusion fusion{.kernel = {.name = name, .settings = settings}, .takes_batches = true};
+    const ir::Fusion fusion{.kernel = ir::Kernel{.name = name, .settings = settings},
+                            .takes_batches = true};
     return suits ? std::optional(fusion) : std::nullopt;
   };
   // One small elimination is over sooner than a kernel is called.
@@ -264,7 +265,7 @@ std::optional<ir::Fusion> factorisation_kernel(ir::Layer layer, const ir::Type& 
     case ir::Layer::eig:
       if (!why_no_openblas().empty())
         fail("eig and eigvals need LAPACK, but {}", why_no_openblas());
-      return ir::Fusion{.kernel = {kEig}, .takes_batches = true, .is_defined = false};
+      return ir::Fusion{.kernel = ir::Kernel{kEig}, .takes_batches = true, .is_defined = false};
     default:
       return std::nullopt;
   }

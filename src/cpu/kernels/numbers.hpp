@@ -16,7 +16,7 @@ constexpr Index kPartsOf = std::is_floating_point_v<Number> ? 1 : 2;
 
 /// The cost of a multiply-add, in those of floats.
 template <typename Number>
-constexpr Index kWeightOf = kPartsOf<Number> * Index{sizeof(Number) / sizeof(float)};
+constexpr Index kWeightOf = kPartsOf<Number> * kLine / kLineOf<Number>;
 
 template <typename Number>
 Number conjugate(Number x) {
