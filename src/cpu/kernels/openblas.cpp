@@ -3,11 +3,12 @@
 #include <dlfcn.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 #include <stdexcept>
 
-#include "cpu/kernels/block_update.hpp"
+#include "cpu/kernels/lapack_products.hpp"
 #include "cpu/plugin/redirect.hpp"
 #include "pjrt/system.hpp"
 
@@ -15,43 +16,6 @@ namespace systole::detail::kernels {
 namespace {
 
 namespace fs = std::filesystem;
-
-thread_local Threads* lent_threads = nullptr;
-
-/// Stands in for the BLAS's `gemm`, whose matrices are column-major.
-template <typename Number>
-struct LapackProduct {
-  static void run(const char* form_a, const char* form_b, const int* m, const int* n, const int* k,
-                  const Number* alpha, const Number* a, const int* stride_a, const Number* b,
-                  const int* stride_b, const Number* beta, Number* c, const int* stride_c) {
-    constexpr int kLeastSide = 16;
-    const bool adds = *alpha == Number(1), starts_at_zero = *beta == Number(0);
-    if (lent_threads == nullptr || std::min({*m, *n, *k}) < kLeastSide ||
-        !(adds || *alpha == Number(-1)) || !(starts_at_zero || *beta == Number(1)))
-      return original(form_a, form_b, m, n, k, alpha, a, stride_a, b, stride_b, beta, c, stride_c);
-    update_block<Number>({.rows = *n,
-                          .depth = *k,
-                          .columns = *m,
-                          .left = oriented({b, *stride_b}, *form_b),
-                          .right = oriented({a, *stride_a}, *form_a),
-                          .result = {c, *stride_c},
-                          .adds = adds,
-                          .starts_at_zero = starts_at_zero},
-                         *lent_threads);
-  }
-
-  static Oriented<Number> oriented(InputOf<Number> matrix, char form) {
-    return {matrix, form != 'N' && form != 'n', form == 'C' || form == 'c'};
-  }
-
-  static void install(void* library, const char* name) {
-    void* own = dlsym(library, name);
-    original = reinterpret_cast<decltype(&run)>(own);
-    if (own != nullptr) cpu::redirect(own, name, reinterpret_cast<void*>(&run));
-  }
-
-  static inline decltype(&run) original = nullptr;
-};
 
 /// OpenBLAS starts a thread for each further processor that the thread which loads it may use.
 void* open_on_one_processor(const fs::path& file) {
@@ -88,10 +52,7 @@ struct Openblas {
     }
     set("scipy_openblas_set_num_threads", 1);
     set("scipy_LAPACKE_set_nancheck", 0);
-    LapackProduct<float>::install(library, "scipy_sgemm_");
-    LapackProduct<double>::install(library, "scipy_dgemm_");
-    LapackProduct<std::complex<float>>::install(library, "scipy_cgemm_");
-    LapackProduct<std::complex<double>>::install(library, "scipy_zgemm_");
+    redirect_products(library);
     // It would unmap its buffers under a run that is still in flight at exit.
     cpu::skip_finalisers_of(dlsym(library, "scipy_dgemm_"));
   }
@@ -130,11 +91,11 @@ OpenblasTurn::OpenblasTurn(Threads& threads) {
   std::unique_lock lock(shared.mutex);
   shared.has_free_turn.wait(lock, [&] { return shared.free_turns > 0; });
   --shared.free_turns;
-  lent_threads = &threads;
+  lend_threads(&threads);
 }
 
 OpenblasTurn::~OpenblasTurn() {
-  lent_threads = nullptr;
+  lend_threads(nullptr);
   Openblas& shared = openblas();
   const std::scoped_lock lock(shared.mutex);
   ++shared.free_turns;

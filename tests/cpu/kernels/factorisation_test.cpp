@@ -1,5 +1,6 @@
 // The kernels of linear algebra, against what defines their results, in plain loops.
 #include <filesystem>
+#include <mutex>
 
 #include "cpu/kernels/elimination.hpp"
 #include "cpu/kernels/lapack.hpp"
@@ -8,6 +9,19 @@
 
 namespace systole::detail::kernels {
 namespace {
+
+/// As with XLA's pool, a helper may ask for helpers too.
+class NestedThreads : public SpawnedThreads {
+ public:
+  using SpawnedThreads::SpawnedThreads;
+  bool schedule(void (*function)(void*), void* data) override {
+    const std::scoped_lock lock(mutex_);
+    return SpawnedThreads::schedule(function, data);
+  }
+
+ private:
+  std::mutex mutex_;
+};
 
 template <typename Number>
 struct DenseMatrix {
@@ -120,7 +134,7 @@ TEST_P(Eliminations, SubstituteWithEitherTriangleEitherWayRound) {
         });
         const auto b = random_matrix<Number>(n, k);
         auto x = b;
-        SpawnedThreads threads(3);
+        NestedThreads threads(3);
         EliminationOf<Number>::substitute({n, {{a.data(), n}, is_transposed}, is_lower, is_unit},
                                           {x.data(), k}, k, threads);
         expect_same<Number>(whole * (x * probe(k)), b * probe(k));
@@ -138,7 +152,7 @@ TEST_P(Eliminations, CholeskyReadsOneTriangle) {
           return (i < j) == upper ? a(i, j) : conjugate(a(j, i));
         });
         DenseMatrix<Number> factor(n, n);
-        SpawnedThreads threads(3);
+        NestedThreads threads(3);
         EliminationOf<Number>::cholesky(a.data(), n, upper, factor.data(), threads);
         const auto u = upper ? factor : adjoint_of(factor);
         expect_zero_below_diagonal(u);
@@ -155,7 +169,7 @@ TEST_P(Eliminations, LuPivotsAnyShape) {
       for (Index i = 0; i < m && n > 2; ++i) a(i, 2) = 0;
       DenseMatrix<Number> l(m, std::min(m, n)), u(std::min(m, n), n);
       std::vector<std::int32_t> order(m);
-      SpawnedThreads threads(3);
+      NestedThreads threads(3);
       EliminationOf<Number>::lu(a.data(), m, n, order.data(), l.data(), u.data(), threads);
       expect_zero_below_diagonal(u);
       expect_zero_below_diagonal(adjoint_of(l));
@@ -176,7 +190,7 @@ TEST(LargeFactorisations, AreRightAndHaveTheSameBitsOnAnyThreads) {
       if (i / kSize > i % kSize) a.elements[i] = conjugate(a(i % kSize, i / kSize));
     }
     const auto on = [&](Index count) {
-      SpawnedThreads threads(count);
+      NestedThreads threads(count);
       std::vector results(5, DenseMatrix<Number>(kSize, kSize));
       std::vector<std::int32_t> order(kSize);
       EliminationOf<Number>::cholesky(a.data(), kSize, false, results[0].data(), threads);
