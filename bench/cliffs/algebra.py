@@ -133,6 +133,8 @@ CASES = [
     of_square("qr", "reduced"),
     of_square("eigh", False, matrix=Inputs.definite, is_compared=False),
     of_square("eigvalsh", False, matrix=Inputs.definite, is_compared=False),
+    of_square("eig", is_compared=False, has_gradient=False),
+    of_square("eigvals", is_compared=False),
     of_square("svd", True, is_compared=False),
     of_square("svdvals"),
     of_square("inv"),

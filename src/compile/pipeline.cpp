@@ -16,6 +16,7 @@
 #include "cpu/passes/reduction_kernels.hpp"
 #include "cpu/passes/separate_updates.hpp"
 #include "cpu/passes/share_values.hpp"
+#include "cpu/passes/solve_kernels.hpp"
 #include "cpu/passes/sort_kernels.hpp"
 #include "cpu/passes/split_reductions.hpp"
 #include "cpu/passes/spread_steps.hpp"
@@ -185,6 +186,10 @@ Region run_in_outlined_loops(const Region& graph, Progress& progress) {
                                [&](const Region& loop) { return run<kPass>(loop, progress); });
 }
 
+Region run_inline_kernels(const Region& graph, Progress& progress) {
+  return inline_kernels(*graph, progress.job.is_for_this_library && !progress.job.mesh_inputs);
+}
+
 Region run_check_nans(const Region& graph, Progress& progress) {
   return check_nans(*graph, "SYSTOLE_CHECK_NANS", progress.job.names);
 }
@@ -225,7 +230,7 @@ Passes ieee_passes() {
 Passes general_passes() {
   return {
       {"inline_reversals", run<inline_reversals>, has<Op::reverse_loop>},
-      {"inline_kernels", run<inline_kernels>, must_lose_kernels},
+      {"inline_kernels", run_inline_kernels, must_lose_kernels},
       {"join_pads", run<join_pads>, has<Op::pad, Op::scatter>},
       {"merge_duplicates", run<merge_duplicates>, has_loops_or_products},
       {"fold_transposes", run<fold_transposes>, has_loops_or_products},
@@ -252,6 +257,7 @@ Passes kernel_passes() {
       {"use_sort_kernels", run<cpu::use_sort_kernels>, may_replace<Op::argsort, Op::argtop>},
       {"use_reduction_kernels", run<cpu::use_reduction_kernels>, may_reduce_by_kernels},
       {"use_convolution_kernels", run<cpu::use_convolution_kernels>, may_replace<Op::convolution>},
+      {"use_solve_kernels", run<cpu::use_solve_kernels>, may_replace<Op::triangular_solve>},
       {"use_product_kernels", run<cpu::use_product_kernels>, may_replace<Op::dot>},
       {"use_transpose_kernels", run<cpu::use_transpose_kernels>, may_replace<Op::transpose>},
   };

@@ -26,6 +26,8 @@ struct Job {
   bool is_stored = false;
   /// Whether it is for a device that this process does not have, and so cannot try.
   bool is_for_elsewhere = false;
+  /// Whether only Systole will run it, so that a kernel which has no definition may stay.
+  bool is_for_this_library = false;
   /// What errors call the parameters.
   std::vector<std::string> names = {};
   /// As for `record_watches`.

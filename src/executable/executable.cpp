@@ -67,6 +67,7 @@ Executable compile_function(const Flat& arguments, FlatFunction f, const Compile
                              {.reliance = reliance,
                               .is_stored = true,
                               .is_for_elsewhere = !destination.is_here,
+                              .is_for_this_library = true,
                               .names = parameter_names(traced, arguments)});
   };
 

@@ -18,7 +18,8 @@ std::string software_identity() {
 }  // namespace
 
 std::shared_ptr<const pjrt::Executable> TunedForCpu::compile(std::int64_t partitions) const {
-  if (software != software_identity() || !cpu::kernels_run()) return nullptr;
+  // Even the portable module may call a kernel, so they are registered first.
+  if (!cpu::kernels_run() || software != software_identity()) return nullptr;
   return cpu::compile_module(module, compiler::client(), partitions, tuning);
 }
 

@@ -80,6 +80,19 @@ TEST(Executable, AnotherProcessorKeepsTheKernelsAndAnotherReleaseDoesWithout) {
     EXPECT_TRUE(is(as_from_elsewhere(is_this_release)(x)[0], "f32[5,2,3]", expected, kRounding));
 }
 
+TEST(Executable, KeepsAKernelThatHasNoDefinitionEvenForAnotherRelease) {
+  if (!plugin_info().tuned_kernels) GTEST_SKIP() << "this platform has no kernels";
+  const Array triangle = array({{2.0, 5.0}, {0.0, 3.0}});
+  const TemporaryFolder folder;
+  compile([](const Array& a) { return sort(real(linalg::eigvals(a))); }, {}, triangle)
+      .save(folder.path() / "f.bin");
+  const Executable foreign = rewritten(folder.path() / "f.bin", [](auto& contents) {
+    contents.compiler = "another";
+    if (contents.tuned) contents.tuned->software = "another";
+  });
+  EXPECT_TRUE(is(foreign(triangle)[0], "f64[2]", {2, 3}, 1e-15));
+}
+
 /// Enough work for each tile of a batch that several processors share the tiles.
 auto decay(double rate) {
   return vmap([=](const Array& start) {

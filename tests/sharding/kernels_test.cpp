@@ -86,6 +86,19 @@ TEST_F(ShardedKernels, LoopsSortsAndFunctionsKeepThem) {
                  centred({64, 64}, 2));
 }
 
+TEST_F(ShardedKernels, FactorisationsAreCutByTheirBatchOrRepeated) {
+  const auto f = [](X x) {
+    const Array a = matmul(x, matrix_transpose(x)) + eye(12, f64);
+    const auto solved = [](X b) { return sum(linalg::cho_solve(linalg::cholesky(b), b * b)); };
+    return std::vector{linalg::eigvalsh(a), grad(solved)(a)};
+  };
+  for (const Shape& shape : {Shape{8, 12, 12}, {12, 12}})
+    expect_kernels({"eigh", "cholesky", "triangular_solve"}, f, rows(noise(shape, 1)));
+  const Array triangles = rows(triu(noise({8, 3, 3}, 1)));
+  EXPECT_TRUE(
+      agree(sort(real(linalg::eigvals(triangles))), sort(linalg::diagonal(triangles)), 1e-14));
+}
+
 TEST_F(ShardedKernels, ShardMapAndAnExecutableKeepThem) {
   const auto layer = nn::Linear::init(random::key(0), 32, 48);
   const Array x = rows(centred({512, 32}, 1));

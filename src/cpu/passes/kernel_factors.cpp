@@ -54,9 +54,17 @@ std::vector<ir::Dims> names_of(const Subscripts& subscripts, const ir::Types& ty
 std::optional<Factors> factors_with_kernels(const ir::Graph& graph,
                                             const ir::Instruction& instruction) {
   if (instruction.operation.op != ir::Op::fused) return passes::factors_of(graph, instruction);
-  const std::string& name = instruction.operation.get<ir::Fusion>().kernel.name;
+  const auto& fusion = instruction.operation.get<ir::Fusion>();
+  const std::string& name = fusion.kernel.name;
   const ir::Types operands = ir::Graph::read(graph.types, instruction.operands);
   const ir::Types results = ir::Graph::read(graph.types, instruction.results);
+  if (fusion.takes_batches) {
+    const ir::Dims batch = ir::sequence(0, operands[0].rank() - 2);
+    const auto names = [&](const ir::Type& type) {
+      return ir::join(batch, ir::Dims(type.rank() - batch.size(), Factors::kNone));
+    };
+    return Factors{ir::map(operands, names), ir::map(results, names)};
+  }
   if (name == kGelu || name == kGeluGradient) {
     const ir::Dims names = ir::sequence(0, results[0].rank());
     return Factors{{operands.size(), names}, {names}};

@@ -3,6 +3,7 @@
 #include "cpu/passes/kernel_factors.hpp"
 #include "cpu/passes/tuning.hpp"
 #include "passes/guess_splits.hpp"
+#include "passes/hiding.hpp"
 #include "primitives/kind.hpp"
 #include "primitives/ops.hpp"
 
@@ -97,6 +98,7 @@ bool repeats_nothing(const Cuts& cuts, const Splits& splits) {
 
 /// Whether XLA is so slow at it that each device had better do all of it.
 bool repays_repeating(const Operation& operation) {
+  if (operation.op == Op::fused) return operation.get<Fusion>().takes_batches;
   return is_one_of(operation.op, {Op::argsort, Op::argtop, Op::triangular_solve});
 }
 
