@@ -39,7 +39,9 @@ def start_all(row: Row, options: argparse.Namespace, stack: ExitStack) -> list[C
 
 def outcome(row: Row, contestant: Contestant) -> Tensors:
     numbers = [contestant.run(1)[1] for _ in range(CHECKED_STEPS if row.trains else 1)]
-    return {"numbers": np.array(numbers)} | ({} if row.starts else contestant.results())
+    return {"numbers": np.array(numbers)} | (
+        {} if row.starts else row.canonical(contestant.results())
+    )
 
 
 def check_agreement(row: Row, contestants: list[Contestant]) -> float:

@@ -33,6 +33,8 @@ def environment_for(variant: str) -> dict[str, str]:
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
         "PYTHONPATH": str(Path(__file__).parent),
     }
+    if "single" in variant:
+        own["OPENBLAS_NUM_THREADS"] = "1"
     return inherited | own | (KEEP_MEMORY if "malloc" in variant else {})
 
 

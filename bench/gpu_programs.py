@@ -16,14 +16,20 @@ from contestant import JAX, environment_for
 from rows import PRODUCT, ROWS, Row
 from safetensors.numpy import save_file
 
-# `first_step` runs the program of `lstm128`.
+LEFT_OUT = {
+    "first_step": "it runs the program of `lstm128`",
+    **dict.fromkeys(
+        ("gp_gradient", "eigh", "svd"),
+        "JAX's program calls cuSOLVER through jaxlib, whose kernels the plugin alone does not have",
+    ),
+}
 COMPARED = (
-    *(row for row in ROWS if not row.starts),
+    *(row for row in ROWS if row.name not in LEFT_OUT),
     PRODUCT,
     *(Row(name, name, partial(problems.pairs, name), target=1) for name in problems.DOMAINS),
 )
 # These words change how a process runs on the CPU, or what calls its program.
-IDLE_WORDS = ("plain", "malloc", "flags", "loop", "step")
+IDLE_WORDS = ("plain", "malloc", "flags", "single", "loop", "step")
 
 
 class Excess(NamedTuple):
@@ -134,6 +140,9 @@ def main() -> None:
         if name in options.rows:
             more = f"{launches} more launches" if launches else f"{kibibytes} KiB more"
             print(f"`{name}` may take {more}: {reason}.")
+    if options.rows == names:
+        for name, reason in LEFT_OUT.items():
+            print(f"`{name}` is left out: {reason}.")
     sys.exit("\n".join(failures) or None)
 
 

@@ -125,9 +125,32 @@ def pairs(function: str, count: int = 1_000_000) -> Tensors:
     return {"x": x, "y": y}
 
 
-def four_floats() -> Tensors:
-    return {"x": normal((4,), 1, 0)}
+def floats(count: int) -> Tensors:
+    return {"x": normal((count,), 1, 0)}
 
 
 def two_matrices(size: int) -> Tensors:
     return {"left": normal((size, size), 1, 0), "right": normal((size, size), 1, 1)}
+
+
+def two_matrices_f64(size: int) -> Tensors:
+    left, right = np.random.default_rng(0).normal(size=(2, size, size))
+    return {"left": left, "right": right}
+
+
+def matrix(size: int, symmetric: bool) -> Tensors:
+    a = np.random.default_rng(0).normal(size=(size, size))
+    return {"matrix": a + a.T if symmetric else a}
+
+
+def gaussian_process(points: int, features: int = 4) -> Tensors:
+    """Noisy values of a smooth function, and the logarithms of the kernel's parameters."""
+    random = np.random.default_rng(0)
+    x = random.uniform(-2, 2, (points, features))
+    return {
+        "x": x,
+        "y": np.sin(x).sum(1) + random.normal(0, 0.1, points),
+        "model.lengths": np.log(np.linspace(0.8, 1.5, features)),
+        "model.variance": np.log([1.2]),
+        "model.noise": np.log([0.05]),
+    }

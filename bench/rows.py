@@ -1,15 +1,17 @@
 """The rows of the benchmark: their work, their targets, and the variants of each library."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import problems
 from problems import CHARACTERS, FEATURES
 from worker import PLATFORM, Tensors
 
 # A variant is a list of words. `malloc` makes glibc keep freed memory, which spares page faults,
-# and `compile` is torch.compile. The workers explain the rest.
+# `single` gives LAPACK one thread, and `compile` is torch.compile. The workers explain the rest.
 Variants = tuple[str, ...]
 TORCH = ("eager", "eager,malloc", "compile,malloc")
 
@@ -18,7 +20,7 @@ def on_platform(variants: Variants) -> Variants:
     """On a GPU, glibc and the CPU's flags do not matter, and PyTorch can replay a CUDA graph."""
     if PLATFORM == "cpu":
         return variants
-    plain = [v.replace(",malloc", "").replace(",flags", "") for v in variants]
+    plain = [re.sub(",(malloc|flags|single)", "", v) for v in variants]
     plain = ["plain" if v == "malloc" else v for v in plain]
     graphs = [f"{v},graph" for v in plain if v.startswith(("eager", "compile")) and "cold" not in v]
     return tuple(dict.fromkeys(graphs + [v for v in plain if "compile" not in v]))
@@ -30,7 +32,7 @@ class Row:
     task: str
     problem: Callable[[], Tensors]
     target: float
-    # Those of the matrix products in one unit, by their definition.
+    # Those of the f32 matrix products in one unit, by their definition.
     multiply_adds: float = 0
     # The steps, tokens or calls that one run is counted as.
     units: int = 1
@@ -42,6 +44,15 @@ class Row:
     trains: bool = False
     # Whether a run is a new process.
     starts: bool = False
+    # Takes out of the results what a library is free to choose. It is not timed.
+    canonical: Callable[[Tensors], Tensors] = dict
+
+
+def with_fixed_signs(columns: str, rows: str | None, results: Tensors) -> Tensors:
+    """Makes the largest entry of each column positive, and flips the matching row with it."""
+    vectors = results[columns]
+    signs = np.sign(np.take_along_axis(vectors, np.abs(vectors).argmax(0)[None], 0))
+    return results | {columns: vectors * signs} | ({rows: results[rows] * signs.T} if rows else {})
 
 
 def lstm_products(hidden: int) -> int:
@@ -70,6 +81,19 @@ def training(name: str, problem: Callable[[], Tensors], target: float, forward: 
     return Row(name, task, problem, target, 3 * forward, 1, ("loop", "step"), jax, trains=True)
 
 
+def decomposition(name: str, symmetric: bool, columns: str, rows: str | None = None) -> Row:
+    return Row(
+        name,
+        name,
+        partial(problems.matrix, 256, symmetric),
+        target=0.9,
+        jax=("plain", "malloc", "malloc,single"),
+        torch=("eager", "eager,malloc", "eager,malloc,single"),
+        tolerance=1e-9,
+        canonical=partial(with_fixed_signs, columns, rows),
+    )
+
+
 PRODUCT_SIZE = 3072 if PLATFORM == "cpu" else 8192
 # It measures the machine's peak rate of arithmetic.
 PRODUCT = Row(
@@ -83,7 +107,7 @@ PRODUCT = Row(
 )
 
 ROWS = (
-    training("lstm128", partial(problems.lstm, 128), 1.8, 64 * 50 * lstm_products(128)),
+    training("lstm128", partial(problems.lstm, 128), 1.5, 64 * 50 * lstm_products(128)),
     training("lstm512", partial(problems.lstm, 512), 1.15, 64 * 50 * lstm_products(512)),
     training(
         "gpt_small", problems.gpt_small, 1.3, 12 * 64 * transformer_products(4, 128, CHARACTERS, 64)
@@ -95,7 +119,7 @@ ROWS = (
         "lstm_sample",
         "lstm_sample",
         partial(problems.lstm_sample, 256, 1000),
-        target=2,
+        target=1.4,
         multiply_adds=lstm_products(256),
         units=1000,
         jax=("plain", "rewritten", "rewritten,rows"),
@@ -113,6 +137,33 @@ ROWS = (
     ),
     Row("vgg19", "vgg19", problems.vgg19, target=1, multiply_adds=8 * vgg19_products()),
     Row(
+        "matmul_f64",
+        "matmul_f64",
+        partial(problems.two_matrices_f64, 1000),
+        target=0.95,
+        torch=("eager", "eager,malloc"),
+        tolerance=1e-13,
+    ),
+    Row(
+        "gp_gradient",
+        "gp_gradient",
+        partial(problems.gaussian_process, 1000),
+        target=1.1,
+        jax=("plain", "malloc", "malloc,single"),
+        tolerance=1e-9,
+    ),
+    decomposition("eigh", symmetric=True, columns="eigenvectors"),
+    decomposition("svd", symmetric=False, columns="u", rows="vh"),
+    Row(
+        "sort",
+        "sort",
+        partial(problems.floats, 2**20),
+        target=2,
+        jax=("malloc", "unstable", "unstable,malloc"),
+        torch=("eager", "eager,malloc"),
+        tolerance=0,
+    ),
+    Row(
         "lifted",
         "lifted",
         problems.throws,
@@ -121,7 +172,7 @@ ROWS = (
         torch=("eager,malloc", "compile,malloc"),
         tolerance=1e-9,
     ),
-    Row("dispatch", "dispatch", problems.four_floats, target=1.5, jax=("plain",), torch=()),
+    Row("dispatch", "dispatch", partial(problems.floats, 4), target=1.5, jax=("plain",), torch=()),
     Row(
         "first_step",
         "lstm",

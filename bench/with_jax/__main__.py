@@ -19,7 +19,8 @@ if worker.PLATFORM != "cpu" or worker.wants("export"):
 MODULES = {
     "recurrent": ("lstm", "custom_rnn", "lstm_sample"),
     "transformer": ("gpt_small", "gpt2_decode"),
-    "plain": ("vgg19", "dispatch", "product"),
+    "plain": ("vgg19", "dispatch", "product", "sort"),
+    "linear_algebra": ("matmul_f64", "gp_gradient", "eigh", "svd"),
     "scalar": ("lifted", "kepler", "projectile", "mandelbrot"),
 }
 module = next(name for name, tasks in MODULES.items() if worker.task() in tasks)

@@ -1,6 +1,7 @@
 """The rows that are one plain function."""
 
 import jax
+import jax.numpy as jnp
 import worker
 from jax import lax
 
@@ -28,6 +29,11 @@ def vgg19() -> None:
 def product() -> None:
     left, right = (jax.device_put(worker.read(name)) for name in ("left", "right"))
     repeat(jax.jit(lambda a, b: {"product": a @ b}), left, right)
+
+
+def sort() -> None:
+    in_order = jax.jit(lambda x: {"sorted": jnp.sort(x, stable=not worker.wants("unstable"))})
+    repeat(in_order, jax.device_put(worker.read("x")))
 
 
 def dispatch() -> None:

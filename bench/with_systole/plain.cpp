@@ -22,6 +22,10 @@ void product(const Job& job) {
   repeat(job, multiply, job.read("left"), job.read("right"));
 }
 
+void sort(const Job& job) {
+  repeat(job, [](const Array& x) { return sy::Fields{{"sorted", sy::sort(x)}}; }, job.read("x"));
+}
+
 /// Each call takes the last one's result, and only the last is waited for.
 void dispatch(const Job& job) {
   const auto formula = [](const Array& x) { return 0.5 * x + 1; };

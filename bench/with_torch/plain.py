@@ -79,3 +79,8 @@ def lifted() -> None:
 def product() -> None:
     left, right = tensor(worker.read("left")), tensor(worker.read("right"))
     repeat(lambda: {"product": left @ right})
+
+
+def sort() -> None:
+    x = tensor(worker.read("x"))
+    repeat(lambda: {"sorted": torch.sort(x).values})
