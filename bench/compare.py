@@ -53,7 +53,7 @@ def check_agreement(row: Row, contestants: list[Contestant]) -> float:
         for name, expected in outcomes[reference].items():
             difference = np.abs(outcomes[c][name] - expected).max()
             error = float(difference / np.abs(expected).max()) if difference != 0 else 0
-            if not error <= row.tolerance:
+            if not error <= max(row.tolerance, 0 if name == "numbers" else row.gradient_tolerance):
                 raise Failure(f"{c} differs from {reference} by {error:.1e} in {name}")
             worst = max(worst, error if c.library == "systole" else 0)
     return worst

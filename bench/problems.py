@@ -1,6 +1,6 @@
 """The weights and data of each row, from fixed seeds."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -110,6 +110,61 @@ def vgg19(batch: int = 8) -> Tensors:
         deviation = (2 / int(np.prod(shape[:-1]))) ** 0.5
         problem[f"model.{name}.weight"] = normal(shape, deviation, len(problem))
         problem[f"model.{name}.bias"] = normal(shape[-1:], 0.02, len(problem))
+    return problem
+
+
+class Layer(NamedTuple):
+    """A convolution that keeps the image's size but for its stride, and a batch norm."""
+
+    window: int
+    inputs: int
+    outputs: int
+    # The side of the image that it makes.
+    size: int
+    stride: int = 1
+    groups: int = 1
+
+    def weight_shape(self) -> tuple[int, ...]:
+        return self.window, self.window, self.inputs // self.groups, self.outputs
+
+
+def resnet20_layers() -> list[Layer]:
+    """He's network for CIFAR-10, with a projection on the shortcut of a block that halves."""
+    layers = [Layer(3, 3, 16, 32), *[Layer(3, 16, 16, 32)] * 6]
+    for width, size in ((32, 16), (64, 8)):
+        plain = Layer(3, width, width, size)
+        halving = plain._replace(inputs=width // 2, stride=2)
+        layers += [halving, plain, halving._replace(window=1), *[plain] * 4]
+    return layers
+
+
+def depthwise_layers() -> list[Layer]:
+    """The first seven blocks of MobileNet, after a first layer that keeps the image's size."""
+    layers = [Layer(3, 3, 32, 32)]
+    for outputs, stride in ((64, 1), (128, 2), (128, 1), (256, 2), (256, 1), (512, 2), (512, 1)):
+        inputs, size = layers[-1].outputs, layers[-1].size // stride
+        layers += [Layer(3, inputs, inputs, size, stride, inputs), Layer(1, inputs, outputs, size)]
+    return layers
+
+
+def classifier(layers: list[Layer], batch: int = 64, corpus: int = 10) -> Tensors:
+    """As in CIFAR-10, a record is a label and an image's bytes. Each class has its own pattern."""
+    random = np.random.default_rng(0)
+    labels = random.integers(0, 10, (corpus, batch, 1))
+    patterns = random.integers(0, 128, (10, 32 * 32 * 3))
+    pixels = patterns[labels[..., 0]] + random.integers(0, 128, (corpus, batch, 32 * 32 * 3))
+    problem: Tensors = {
+        "batches": np.concatenate([labels, pixels], -1).astype(np.uint8),
+        "geometry": np.array([(x.stride, x.window // 2, x.groups) for x in layers], np.int32),
+        "model.output.weight": normal((layers[-1].outputs, 10), layers[-1].outputs ** -0.5, 0),
+        "model.output.bias": normal((10,), 0.02, 1),
+    }
+    for i, layer in enumerate(layers):
+        name, shape = f"model.layers.{i}", layer.weight_shape()
+        deviation = (2 / int(np.prod(shape[:-1]))) ** 0.5
+        problem[f"{name}.conv.weight"] = normal(shape, deviation, len(problem))
+        problem[f"{name}.norm.weight"] = 1 + normal(shape[-1:], 0.1, len(problem))
+        problem[f"{name}.norm.bias"] = normal(shape[-1:], 0.1, len(problem))
     return problem
 
 

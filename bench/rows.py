@@ -1,5 +1,6 @@
 """The rows of the benchmark: their work, their targets, and the variants of each library."""
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -41,6 +42,8 @@ class Row:
     torch: Variants = TORCH
     # Of a result, relative to its largest element. This suits sums of thousands of f32 terms.
     tolerance: float = 2e-5
+    # For the first gradients, if they need more than the losses of the steps that follow.
+    gradient_tolerance: float = 0
     trains: bool = False
     # Whether a run is a new process.
     starts: bool = False
@@ -79,6 +82,25 @@ def training(name: str, problem: Callable[[], Tensors], target: float, forward: 
     task = name.rstrip("0123456789")
     jax = ("loop", "loop,malloc", "step,malloc", "loop,rewritten,malloc")
     return Row(name, task, problem, target, 3 * forward, 1, ("loop", "step"), jax, trains=True)
+
+
+def classifier(name: str, layers: list[problems.Layer], target: float, jax: Variants) -> Row:
+    """A step is long, so nothing is gained by a loop of them."""
+    forward = 64 * sum(layer.size**2 * math.prod(layer.weight_shape()) for layer in layers)
+    return Row(
+        name,
+        name.rstrip("0123456789"),
+        partial(problems.classifier, layers),
+        target,
+        multiply_adds=3 * forward,
+        systole=("step",),
+        jax=jax,
+        tolerance=2e-3,
+        # A few of the millions of `relu`s have inputs so near zero that rounding decides their
+        # derivatives. So PyTorch's own variants differ by 2%.
+        gradient_tolerance=0.1,
+        trains=True,
+    )
 
 
 def decomposition(name: str, symmetric: bool, columns: str, rows: str | None = None) -> Row:
@@ -136,6 +158,8 @@ ROWS = (
         torch=("eager", "eager,transposed", "compile,transposed"),
     ),
     Row("vgg19", "vgg19", problems.vgg19, target=1, multiply_adds=8 * vgg19_products()),
+    classifier("resnet20", problems.resnet20_layers(), 1.2, ("step", "step,malloc")),
+    classifier("depthwise", problems.depthwise_layers(), 1, ("step", "step,rewritten,malloc")),
     Row(
         "matmul_f64",
         "matmul_f64",

@@ -19,6 +19,7 @@ if worker.PLATFORM != "cpu" or worker.wants("export"):
 MODULES = {
     "recurrent": ("lstm", "custom_rnn", "lstm_sample"),
     "transformer": ("gpt_small", "gpt2_decode"),
+    "convolutional": ("resnet", "depthwise"),
     "plain": ("vgg19", "dispatch", "product", "sort"),
     "linear_algebra": ("matmul_f64", "gp_gradient", "eigh", "svd"),
     "scalar": ("lifted", "kepler", "projectile", "mandelbrot"),

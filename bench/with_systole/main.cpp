@@ -35,6 +35,8 @@ int main(int argc, char** argv) try {
       {"gpt_small", bench::gpt_small},
       {"gpt2_decode", bench::gpt2_decode},
       {"vgg19", bench::vgg19},
+      {"resnet", bench::resnet},
+      {"depthwise", bench::depthwise},
       {"dispatch", bench::dispatch},
       {"product", bench::product},
       {"matmul_f64", bench::product},

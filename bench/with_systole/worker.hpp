@@ -38,20 +38,20 @@ void repeat(const Job& job, const F& f, const Args&... arguments) {
   });
 }
 
-template <class Model, class State>
+template <class Model, class Moments, class State>
 struct Training {
   Model model;
-  sy::optim::AdamW::State<Model> moments;
+  Moments moments;
   State state;
   Array loss;
   SYSTOLE_FIELDS(model, moments, state, loss)
 };
 
 /// `loss` maps (model, state, window) to the loss and the next state.
-template <class Loss, class Model, class State>
+template <class Loss, class Model, class State, class Optimiser = sy::optim::AdamW>
 void train(const Job& job, const Loss& loss, const Model& model, const State& state,
-           const sy::optim::AdamW& optimiser, double clip = 0) {
-  using Now = Training<Model, State>;
+           const Optimiser& optimiser, double clip = 0) {
+  using Now = Training<Model, decltype(optimiser.init(model)), State>;
   const auto step = [&](const Now& now, const Array& batches) {
     auto [value, gradients] = sy::value_and_grad(loss)(
         now.model, now.state, batches[now.moments.step % batches.shape(0)]);
@@ -93,6 +93,8 @@ void lstm_sample(const Job& job);
 void gpt_small(const Job& job);
 void gpt2_decode(const Job& job);
 void vgg19(const Job& job);
+void resnet(const Job& job);
+void depthwise(const Job& job);
 void dispatch(const Job& job);
 void product(const Job& job);
 void gp_gradient(const Job& job);

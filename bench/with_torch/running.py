@@ -58,6 +58,13 @@ def adam(groups: Any, rate: float = worker.LEARNING_RATE, **settings: Any) -> An
     return torch.optim.AdamW(groups, rate, fused=True, **settings)
 
 
+def as_given(weight: Tensor, transposed: bool) -> Tensor:
+    """With its axes in the problem's order."""
+    if weight.ndim == 4:
+        return weight.permute(2, 3, 1, 0)
+    return weight.t() if transposed else weight
+
+
 def train(
     loss: Callable[[Tensor, list[Tensor]], tuple[Tensor, list[Tensor]]],
     weights: Weights,
@@ -67,12 +74,13 @@ def train(
     transposed: tuple[str, ...] = (),
 ) -> None:
     """`loss` maps a window and the state to the loss and the next state."""
-    batches = tensor(worker.read("batches")).long()
+    batches = tensor(worker.read("batches"))
+    batches = batches if batches.dtype == torch.uint8 else batches.long()
     window, value = batches[0].clone(), torch.zeros((), device=worker.PLATFORM)
     if not worker.wants("cold"):
         slopes = torch.autograd.grad(loss(window, state)[0], list(weights.values()))
         named = zip(weights, slopes, strict=True)
-        write_results({name: g.t() if name.endswith(transposed) else g for name, g in named})
+        write_results({name: as_given(g, name.endswith(transposed)) for name, g in named})
         del slopes, named
 
     def one_step() -> None:
