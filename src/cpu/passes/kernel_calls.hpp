@@ -18,6 +18,12 @@ inline ir::Value call_kernel(ir::Kernel kernel, const ir::Values& operands, cons
   return call_kernel(std::move(kernel), operands, operands[0].dtype(), shape);
 }
 
+/// Whether it is a layer with this kernel.
+inline bool is_call_of(const ir::Instruction* instruction, std::string_view name) {
+  return instruction != nullptr && instruction->operation.op == ir::Op::fused &&
+         instruction->operation.get<ir::Fusion>().kernel.name == name;
+}
+
 inline std::int64_t extent_of(ir::Value x, const ir::Dims& axes) {
   return ir::Type{f32, ir::at(x.shape(), axes)}.size();
 }
