@@ -1,96 +1,233 @@
 #include "cpu/kernels/winograd.hpp"
 
-#include "cpu/kernels/product.hpp"
+#include <cmath>
+
+#include "cpu/kernels/convolution_parts.hpp"
 #include "cpu/kernels/targets.hpp"
-#include "cpu/kernels/thin_product.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/kernels/winograd.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "cpu/kernels/rows-inl.hpp"
-
-// Each transform works down the columns of a small square, and then along its rows. The square's 16
-// places are the rows of a matrix, whose columns are channels.
+#include "cpu/kernels/winograd-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace systole::detail::kernels::HWY_NAMESPACE {
 namespace {
 
-template <typename Tag, typename Vector>
-HWY_INLINE void spread_taps(Tag tag, Vector a, Vector b, Vector c, Vector (&out)[4]) {
-  const auto half = hn::Set(tag, 0.5F), ends = hn::Add(a, c);
-  out[0] = a;
-  out[1] = hn::Mul(half, hn::Add(ends, b));
-  out[2] = hn::Mul(half, hn::Sub(ends, b));
-  out[3] = c;
+constexpr Index kVectorsInPanel = HWY_ARCH_ARM_A64 ? 4 : 2;
+
+/// [places, panels, inputs, the panel's vectors, lanes]
+struct TransformedWeight {
+  explicit TransformedWeight(const ConvolutionCall<float>& call)
+      : inputs(call.sizes.inputs),
+        outputs{{0, call.sizes.outputs}},
+        place_stride(staggered(inputs * outputs.count() * kWide)),
+        data(align_to_line(call.scratch)) {}
+
+  /// Of the panel that starts with vector `first`.
+  Index vectors(Index first) const { return std::min(kVectorsInPanel, outputs.count() - first); }
+  float* row(Index place, Index first, Index input) const {
+    return data + place * place_stride + (first * inputs + input * vectors(first)) * kWide;
+  }
+
+  Index inputs;
+  ChannelVectors outputs;
+  Index place_stride;
+  float* data;
+};
+
+void transform_weight(const ConvolutionCall<float>& call, Range inputs) {
+  const TransformedWeight weight(call);
+  const Index outputs = call.sizes.outputs, tap_stride = call.sizes.inputs * outputs;
+  const auto spread = [](const WideVector* in, WideVector* out) HWY_ATTR {
+    const auto half = hn::Set(Wide(), 0.5F), ends = hn::Add(in[0], in[2]);
+    out[0] = in[0];
+    out[1] = hn::Mul(half, hn::Add(ends, in[1]));
+    out[2] = hn::Mul(half, hn::Sub(ends, in[1]));
+    out[3] = in[2];
+  };
+  // A few inputs at a time, so that both arrays are visited in runs.
+  constexpr Index kRun = 8;
+  for (Index begin = inputs.begin; begin < inputs.end; begin += kRun) {
+    for (Index v = 0; v < weight.outputs.count(); ++v) {
+      const Index within = v % kVectorsInPanel;
+      for (Index input = begin; input < std::min(inputs.end, begin + kRun); ++input) {
+        const float* taps = call.factor + input * outputs + weight.outputs.start(v);
+        float* places = weight.row(0, v - within, input) + within * kWide;
+        transform_square<3, 4>(
+            spread,
+            [&](Index i, Index j)
+                HWY_ATTR { return hn::LoadU(Wide(), taps + (3 * i + j) * tap_stride); },
+            [&](Index i, Index j, WideVector value)
+                HWY_ATTR { hn::Store(value, Wide(), places + (4 * i + j) * weight.place_stride); });
+      }
+    }
+  }
 }
 
-void transform_taps(Input taps, Index channels, Output places) {
-  for_each_vector(channels, [&](auto tag, Index c) HWY_ATTR {
-    const auto tap = [&](Index i) HWY_ATTR { return hn::LoadU(tag, taps.row(i) + c); };
-    decltype(tap(0)) columns[3][4], row[4];
-#pragma GCC unroll 3
-    for (Index j = 0; j < 3; ++j) spread_taps(tag, tap(j), tap(3 + j), tap(6 + j), columns[j]);
+/// One place of a tile times a panel, for a block of the inputs. `upcoming` is read as the panel
+/// is.
+template <Index kVectors>
+HWY_INLINE void multiply_squares(const float* squares, const float* panel, Range inputs,
+                                 const float* upcoming, float* products) {
+  constexpr Index kStride = TransformedSquares::kVectorStride;
+  WideVector sums[kSquaresInTile][kVectors];
+#pragma GCC unroll 12
+  for (Index r = 0; r < kSquaresInTile; ++r) {
 #pragma GCC unroll 4
-    for (Index i = 0; i < 4; ++i) {
-      spread_taps(tag, columns[0][i], columns[1][i], columns[2][i], row);
+    for (Index v = 0; v < kVectors; ++v) sums[r][v] = hn::Zero(Wide());
+  }
+  squares += inputs.begin / kWide * kStride;
+  for (Index left = inputs.size(); left > 0; left -= kWide, squares += kStride) {
+    const float* lane = squares + std::max<Index>(0, kWide - left);
+    do {
+      WideVector row[kVectors];
+      if constexpr (kVectors > 1) __builtin_prefetch(upcoming, 0, 2);
 #pragma GCC unroll 4
-      for (Index j = 0; j < 4; ++j) hn::StoreU(row[j], tag, places.row(4 * i + j) + c);
+      for (Index v = 0; v < kVectors; ++v) row[v] = hn::Load(Wide(), panel + v * kWide);
+#pragma GCC unroll 12
+      for (Index r = 0; r < kSquaresInTile; ++r) {
+        const auto factor = hn::Set(Wide(), lane[r * kWide]);
+#pragma GCC unroll 4
+        for (Index v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(factor, row[v], sums[r][v]);
+      }
+      panel += kVectors * kWide;
+      upcoming += kVectors * kWide;
+    } while (++lane != squares + kWide);
+  }
+#pragma GCC unroll 4
+  for (Index v = 0; v < kVectors; ++v) {
+#pragma GCC unroll 12
+    for (Index r = 0; r < kSquaresInTile; ++r) {
+      float* to = products + v * kStride + r * kWide;
+      hn::Store(inputs.begin > 0 ? hn::Add(sums[r][v], hn::Load(Wide(), to)) : sums[r][v], Wide(),
+                to);
+    }
+  }
+}
+
+template <Index kVectors = kVectorsInPanel>
+HWY_INLINE void multiply_panel(const TransformedSquares& mixed, const TransformedWeight& weight,
+                               const TransformedSquares& products, Index tiles, Index place,
+                               Index first) {
+  if constexpr (kVectors > 1) {
+    if (weight.vectors(first) < kVectors)
+      return multiply_panel<kVectors - 1>(mixed, weight, products, tiles, place, first);
+  }
+  for (Index input = 0; input < weight.inputs; input += kTermsInBlock) {
+    const Range inputs = {input, std::min(weight.inputs, input + kTermsInBlock)};
+    const float* panel = weight.row(place, first, input);
+    // The tiles fetch the next block of the weight in turns, each a line of every row.
+    const Index size = inputs.size() * kVectors * kWide;
+    const float* next = std::min<const float*>(
+        panel + size, weight.data + kPlaces * weight.place_stride - size - kLine);
+    for (Index tile = 0; tile < tiles; ++tile) {
+      multiply_squares<kVectors>(mixed.tile(place, tile), panel, inputs, next + tile % 2 * kLine,
+                                 products.tile(place, tile) + first * products.kVectorStride);
+    }
+  }
+}
+
+/// The transforms subtract an infinity from itself, where the plain sum keeps it.
+HWY_NOINLINE void mend_pixel(const ConvolutionCall<float>& call, Index image, Index row,
+                             Index column) {
+  const ConvolutionAxis &down = call.sizes.axes[1], &across = call.sizes.axes[2];
+  if (row >= down.results || column >= across.results) return;
+  const Index inputs = call.sizes.inputs, outputs = call.sizes.outputs;
+  float* sums = call.result + ((image * down.results + row) * across.results + column) * outputs;
+  if (std::all_of(sums, sums + outputs, [](float sum) { return std::isfinite(sum); })) return;
+  std::fill_n(sums, outputs, 0.0F);
+  for (Index tap = 0; tap < 9; ++tap) {
+    const Index i = row - down.low + tap / 3, j = column - across.low + tap % 3;
+    if (i < 0 || i >= down.inputs || j < 0 || j >= across.inputs) continue;
+    const float* pixel = call.input + ((image * down.inputs + i) * across.inputs + j) * inputs;
+    for (Index input = 0; input < inputs; ++input) {
+      const float* weights = call.factor + (tap * inputs + input) * outputs;
+      for_each_vector(outputs, [&](auto tag, Index k) HWY_ATTR {
+        hn::StoreU(hn::MulAdd(hn::Set(tag, pixel[input]), hn::LoadU(tag, weights + k),
+                              hn::LoadU(tag, sums + k)),
+                   tag, sums + k);
+      });
+    }
+  }
+}
+
+HWY_NOINLINE void transform_products(const ConvolutionCall<float>& call, Range squares,
+                                     const TransformedSquares products) {
+  const auto fold = [](const WideVector* in, WideVector* out) HWY_ATTR {
+    out[0] = hn::Add(in[0], hn::Add(in[1], in[2]));
+    out[1] = hn::Sub(hn::Sub(in[1], in[2]), in[3]);
+  };
+  const Index height = call.sizes.axes[1].results, width = call.sizes.axes[2].results;
+  const Index outputs = call.sizes.outputs, stride = products.place_stride;
+  const ChannelVectors vectors{{0, outputs}};
+  for_each_run(call.sizes, squares, [&](const RunOfSquares& run) HWY_ATTR {
+    const bool has_second_row = run.row + 1 < height;
+    auto flaws = hn::Zero(Wide());
+    for (Index v = 0; v < vectors.count(); ++v) {
+      float* row =
+          call.result + (run.image * height + run.row) * width * outputs + vectors.start(v);
+      Index column = run.column;
+      for (Index index = run.squares.begin; index < run.squares.end; ++index, column += 2) {
+        const float* places = products.square(index) + v * TransformedSquares::kVectorStride;
+        auto total = hn::Zero(Wide());
+        transform_square<4, 2>(
+            fold,
+            [&](Index i, Index j)
+                HWY_ATTR { return hn::Load(Wide(), places + (4 * i + j) * stride); },
+            [&](Index i, Index j, WideVector value) HWY_ATTR {
+              total = hn::Add(total, value);
+              if ((i == 1 && !has_second_row) || (j == 1 && column + 1 == width)) return;
+              float* pixel = row + (i * width + column + j) * outputs;
+              hn::StoreU(value, Wide(), pixel);
+              prefetch_at<true>(pixel, 2 * width * outputs);
+            });
+        flaws = hn::MulAdd(total, hn::Zero(Wide()), flaws);
+      }
+    }
+    if (hn::AllTrue(Wide(), hn::Eq(flaws, flaws))) return;
+    for (Index pixel = 0; pixel < 4 * run.squares.size(); ++pixel)
+      mend_pixel(call, run.image, run.row + pixel % 2, run.column + pixel / 2);
+  });
+}
+
+void convolve_squares(const ConvolutionCall<float>& call, Range squares, Index tiles) {
+  const TransformedWeight weight(call);
+  const ChannelVectors inputs{{0, call.sizes.inputs}};
+  TransformedSquares mixed(tiles, inputs.count()), products(tiles, weight.outputs.count());
+  mixed.data = thread_scratch(mixed.size() + products.size());
+  products.data = mixed.data + mixed.size();
+  transform_inputs(call, squares, inputs, mixed);
+  for (Index place = 0; place < kPlaces; ++place) {
+    for (Index first = 0; first < weight.outputs.count(); first += kVectorsInPanel)
+      multiply_panel(mixed, weight, products, tiles, place, first);
+  }
+  transform_products(call, squares, products);
+}
+
+void convolve_by_squares(const ConvolutionCall<float>& call, Threads& threads) {
+  const Index weights = kPlaces * call.sizes.inputs * call.sizes.outputs;
+  share_items(threads, kCostOfReading * weights, call.sizes.inputs,
+              [&](Range inputs) { transform_weight(call, inputs); });
+
+  // While the weights fit into the second cache, a tile at a time stays near the core. Larger
+  // weights come from further away, and must then meet more squares on each visit.
+  constexpr Index kNearWeights = 1 << 17;
+  const Index at_once = (weights <= kNearWeights ? 12 : 96) / kSquaresInTile;
+  const Index squares = square_count(call.sizes), tiles = divide_up(squares, kSquaresInTile);
+  const Index items = std::min(tiles, round_up(divide_up(tiles, at_once), threads.count()));
+  share_items(threads, squares * weights, items, [&](Range own) {
+    for (Index item = own.begin; item < own.end; ++item) {
+      const Range some = share(squares, item, items, kSquaresInTile);
+      convolve_squares(call, some, divide_up(some.size(), kSquaresInTile));
     }
   });
 }
 
-template <typename Vector>
-HWY_INLINE void mix_pixels(Vector a, Vector b, Vector c, Vector d, Vector (&out)[4]) {
-  out[0] = hn::Sub(a, c);
-  out[1] = hn::Add(b, c);
-  out[2] = hn::Sub(c, b);
-  out[3] = hn::Sub(b, d);
-}
-
-void transform_pixels(const float* const* pixels, Index channels, Output places) {
-  for_each_vector(channels, [&](auto tag, Index c) HWY_ATTR {
-    const auto pixel = [&](Index i) HWY_ATTR { return hn::LoadU(tag, pixels[i] + c); };
-    decltype(pixel(0)) columns[4][4], row[4];
-#pragma GCC unroll 4
-    for (Index j = 0; j < 4; ++j)
-      mix_pixels(pixel(j), pixel(4 + j), pixel(8 + j), pixel(12 + j), columns[j]);
-#pragma GCC unroll 4
-    for (Index i = 0; i < 4; ++i) {
-      mix_pixels(columns[0][i], columns[1][i], columns[2][i], columns[3][i], row);
-#pragma GCC unroll 4
-      for (Index j = 0; j < 4; ++j) hn::StoreU(row[j], tag, places.row(4 * i + j) + c);
-    }
-  });
-}
-
-template <typename Vector>
-HWY_INLINE void fold_products(Vector a, Vector b, Vector c, Vector d, Vector (&out)[2]) {
-  out[0] = hn::Add(a, hn::Add(b, c));
-  out[1] = hn::Sub(hn::Sub(b, c), d);
-}
-
-/// Returns whether all four results are finite.
-bool transform_products(Input places, Index channels, float* const* pixels) {
-  const float total = sum_over(channels, [&](auto tag, Index c) HWY_ATTR {
-    const auto place = [&](Index i) HWY_ATTR { return hn::LoadU(tag, places.row(i) + c); };
-    decltype(place(0)) columns[4][2], row[2];
-    auto flaws = hn::Zero(tag);
-#pragma GCC unroll 4
-    for (Index j = 0; j < 4; ++j)
-      fold_products(place(j), place(4 + j), place(8 + j), place(12 + j), columns[j]);
-#pragma GCC unroll 2
-    for (Index i = 0; i < 2; ++i) {
-      fold_products(columns[0][i], columns[1][i], columns[2][i], columns[3][i], row);
-      hn::StoreU(row[0], tag, pixels[2 * i] + c);
-      hn::StoreU(row[1], tag, pixels[2 * i + 1] + c);
-      flaws = hn::MulAdd(hn::Add(row[0], row[1]), hn::Zero(tag), flaws);
-    }
-    return flaws;
-  });
-  return total == 0;
+Index transformed_weight_size(Index inputs, Index outputs) {
+  return kPlaces * staggered(inputs * round_up(outputs, kLine));
 }
 
 }  // namespace
@@ -99,150 +236,23 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace systole::detail::kernels {
-namespace {
 
-HWY_EXPORT(transform_taps);
-HWY_EXPORT(transform_pixels);
-HWY_EXPORT(transform_products);
-
-constexpr Index kPlaces = 16;
-
-/// The floats from one place's matrix to the next: not a multiple of a page, which would put all 16
-/// into one set of the cache.
-Index staggered(Index size) { return round_up(size, 2 * kLine) + kLine; }
-
-Packed weight_of(const Winograd& call, Index place) {
-  const Index inputs = call.in.channels, outputs = call.out.channels;
-  return {align_to_line(call.scratch) + place * staggered(Packed::size(inputs, outputs)), inputs,
-          outputs};
+bool fits_winograd(const ConvolutionSizes& sizes) {
+  const auto fits = [](const ConvolutionAxis& axis) {
+    return axis.taps == 3 && axis.stride == 1 && axis.input_dilation == 1 && axis.tap_dilation == 1;
+  };
+  return sizes.axes[0] == ConvolutionAxis() && fits(sizes.axes[1]) && fits(sizes.axes[2]) &&
+         sizes.groups == 1 && std::min(sizes.inputs, sizes.outputs) >= kLine;
 }
 
-/// Straight into the panels.
-void transform_weight(const Winograd& call, Range inputs) {
-  const Packed first = weight_of(call, 0);
-  const Index width = tile_kernels().panel_width, stride = weight_of(call, 1).data - first.data;
-  for (Index input = inputs.begin; input < inputs.end; ++input) {
-    const Range block = first.block(input / Packed::kBlockDepth);
-    for (Index column = 0; column < first.columns; column += width) {
-      const Output places = {first.panel(block, column) + (input - block.begin) * width, stride};
-      const Index used = std::min(width, first.columns - column);
-      HWY_DYNAMIC_DISPATCH(transform_taps)(
-          {call.weight + input * first.columns + column, first.depth * first.columns}, used,
-          places);
-      for (Index place = 0; used < width && place < kPlaces; ++place)
-        std::fill(places.row(place) + used, places.row(place) + width, 0.0F);
-    }
-  }
-}
-
-/// Four neighbouring results.
-class Square {
- public:
-  Square(const Winograd& call, Index index) : call_(call) {
-    const Index across = divide_up(call.out.width, 2), down = divide_up(call.out.height, 2);
-    column_ = index % across * 2;
-    row_ = index / across % down * 2;
-    image_ = index / across / down;
-  }
-
-  /// A pixel by its place in the square, or `outside` if the image has none there.
-  const float* input(Index row, Index column, const float* outside) const {
-    return pixel(call_.images, call_.in, row_ + row - call_.top, column_ + column - call_.left,
-                 outside);
-  }
-  float* output(float* result, Index place, float* outside) const {
-    return pixel(result, call_.out, row_ + place / 2, column_ + place % 2, outside);
-  }
-
-  /// The transforms subtract an infinity from itself, where the plain sum keeps it.
-  void compute_plainly(float* const* results, const float* zeros) const {
-    const Index inputs = call_.in.channels, outputs = call_.out.channels;
-    for (Index place = 0; place < 4; ++place) {
-      const Output sums = {results[place], 0};
-      for (Index tap = 0; tap < 9; ++tap) {
-        thin_product({1,
-                      inputs,
-                      outputs,
-                      {input(place / 2 + tap / 3, place % 2 + tap % 3, zeros), 0},
-                      {call_.weight + tap * inputs * outputs, outputs},
-                      tap == 0 ? Output() : sums,
-                      sums});
-      }
-    }
-  }
-
- private:
-  template <typename Float>
-  Float* pixel(Float* images, Winograd::Image size, Index row, Index column, Float* outside) const {
-    if (row < 0 || row >= size.height || column < 0 || column >= size.width) return outside;
-    return images + ((image_ * size.height + row) * size.width + column) * size.channels;
-  }
-
-  const Winograd& call_;
-  Index image_, row_, column_;
-};
-
-void convolve_squares(const Winograd& call, Range squares, float* result) {
-  const Index inputs = call.in.channels, outputs = call.out.channels, count = squares.size();
-  const Index in_stride = staggered(inputs), out_stride = staggered(outputs);
-  const Index in_size = staggered(count * in_stride), out_size = staggered(count * out_stride);
-  const Output mixed = {thread_scratch(kPlaces * (in_size + out_size) + inputs + outputs), in_size};
-  const Output products = {mixed.row(kPlaces), out_size};
-  float* zeros = products.row(kPlaces);
-  float* discarded = std::fill_n(zeros, inputs, 0.0F);
-
-  for (Index i = 0; i < count; ++i) {
-    const Square square(call, squares.begin + i);
-    const float* pixels[kPlaces];
-    for (Index place = 0; place < kPlaces; ++place)
-      pixels[place] = square.input(place / 4, place % 4, zeros);
-    HWY_DYNAMIC_DISPATCH(transform_pixels)(pixels, inputs, mixed.from(0, i * in_stride));
-  }
-  for (Index place = 0; place < kPlaces; ++place) {
-    multiply({.rows = count,
-              .left = {mixed.row(place), in_stride},
-              .right = weight_of(call, place),
-              .initial = {},
-              .result = {products.row(place), out_stride}});
-  }
-  for (Index i = 0; i < count; ++i) {
-    const Square square(call, squares.begin + i);
-    float* pixels[4];
-    for (Index place = 0; place < 4; ++place)
-      pixels[place] = square.output(result, place, discarded);
-    if (!HWY_DYNAMIC_DISPATCH(transform_products)(products.from(0, i * out_stride), outputs,
-                                                  pixels))
-      square.compute_plainly(pixels, zeros);
-  }
-}
-
-}  // namespace
-
+HWY_EXPORT(transformed_weight_size);
 Index winograd_scratch(Index inputs, Index outputs) {
-  return kLine + kPlaces * staggered(Packed::size(inputs, outputs));
+  return kLine + HWY_DYNAMIC_DISPATCH(transformed_weight_size)(inputs, outputs);
 }
 
-void winograd(const Winograd& call, float* result, Threads& threads) {
-  const Index inputs = call.in.channels, weights = kPlaces * inputs * call.out.channels;
-  const Index packers = task_count(threads, kCostOfReading * weights, inputs);
-  parallel_for(threads, packers,
-               [&](Index task) { transform_weight(call, share(inputs, task, packers)); });
-
-  // While the weights fit into the second cache, a few squares at a time do too. Larger weights
-  // come from further away, and must then meet more squares on each visit.
-  constexpr Index kNearWeights = 1 << 17;
-  const Index at_once = (weights <= kNearWeights ? 4 : 16) * kTileRows;
-  const Index squares = call.batch * divide_up(call.out.height, 2) * divide_up(call.out.width, 2);
-  const Index tasks =
-      fine_task_count(threads, squares * weights, divide_up(squares, 4 * kTileRows));
-  parallel_for(threads, tasks, [&](Index task) {
-    const Range own = share(squares, task, tasks, kTileRows);
-    const Index parts = divide_up(own.size(), at_once);
-    for (Index part = 0; part < parts; ++part) {
-      const Range some = share(own.size(), part, parts, kTileRows);
-      convolve_squares(call, {own.begin + some.begin, own.begin + some.end}, result);
-    }
-  });
+HWY_EXPORT(convolve_by_squares);
+void winograd(const ConvolutionCall<float>& call, Threads& threads) {
+  HWY_DYNAMIC_DISPATCH(convolve_by_squares)(call, threads);
 }
 
 }  // namespace systole::detail::kernels

@@ -3,29 +3,21 @@
 // is made only from the inputs in its own window, and the only constants are 1 and 1/2.
 #pragma once
 
-#include "cpu/kernels/matrix.hpp"
-#include "cpu/kernels/threads.hpp"
+#include "cpu/kernels/convolution.hpp"
 
 namespace systole::detail::kernels {
 
-/// (images, weight) -> (result, scratch), with the settings (top, left)
+/// (images, weight) -> (result, scratch), with the settings (top, left) for the padding
 constexpr const char* kWinograd = "systole_winograd";
+/// (images, the result's cotangent) -> (the weight's cotangent, scratch), with the same settings.
+/// Its scratch is that of `kConvolutionGradient`.
+constexpr const char* kWinogradGradient = "systole_winograd_gradient";
 
-struct Winograd {
-  struct Image {
-    Index height, width, channels;
-  };
-
-  Index batch;
-  Image in, out;
-  /// The padding before the first row and column. It may be negative.
-  Index top, left;
-  const float* images;  // [batch, height, width, inputs]
-  const float* weight;  // [3, 3, inputs, outputs]
-  float* scratch;
-};
+/// Whether the two kernels can do such a convolution.
+bool fits_winograd(const ConvolutionSizes& sizes);
 
 Index winograd_scratch(Index inputs, Index outputs);
-void winograd(const Winograd& call, float* result, Threads& threads);
+void winograd(const ConvolutionCall<float>& call, Threads& threads);
+void winograd_gradient(const ConvolutionCall<float>& call, Threads& threads);
 
 }  // namespace systole::detail::kernels
