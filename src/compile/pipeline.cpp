@@ -5,6 +5,7 @@
 #include "cpu/passes/fix_starts.hpp"
 #include "cpu/passes/group_elementwise.hpp"
 #include "cpu/passes/isolate_checkpoints.hpp"
+#include "cpu/passes/join_rectifiers.hpp"
 #include "cpu/passes/keep_asynchronous.hpp"
 #include "cpu/passes/outer_updates.hpp"
 #include "cpu/passes/outline_loops.hpp"
@@ -12,6 +13,7 @@
 #include "cpu/passes/reduction_kernels.hpp"
 #include "cpu/passes/separate_updates.hpp"
 #include "cpu/passes/share_values.hpp"
+#include "cpu/passes/simplify_pools.hpp"
 #include "cpu/passes/split_reductions.hpp"
 #include "cpu/passes/spread_steps.hpp"
 #include "cpu/passes/stencils.hpp"
@@ -281,6 +283,7 @@ const Passes& cpu_passes() {
       Passes{{"isolate_checkpoints", run<cpu::isolate_checkpoints>, has<Op::checkpoint>}},
       effect_passes(),
       Passes{
+          {"simplify_pools", run<cpu::simplify_pools>, has<Op::fused>},
           {"keep_roundings", run<keep_roundings, Unknown::replica>},
           {"hide_trip_counts", run<hide_trip_counts, Unknown::replica>, has<Op::while_loop>},
           {"hide_angles", run<hide_angles, Unknown::replica>},
@@ -289,6 +292,7 @@ const Passes& cpu_passes() {
           {"order_updates", run<order_updates>, updates_in_loops},
           {"separate_updates", run<cpu::separate_updates>, has<Op::scatter>},
           {"spread_steps", run_spread_steps, may_spread},
+          {"join_rectifiers", run<cpu::join_rectifiers>, has<Op::fused>},
           {"use_reduction_kernels", run<cpu::use_reduction_kernels>,
            may_replace<Op::reduce_sum, Op::cumulative>},
           {"use_convolution_kernels", run<cpu::use_convolution_kernels>,

@@ -9,6 +9,9 @@ namespace systole::detail::ir {
 enum class Layer : std::uint8_t {
   /// (queries, keys, values), each [batch, length, heads, depth]. Settings: causal, scale.
   attention,
+  /// (x [..., features], weight, bias) -> (y, mean, variance). The vectors are f32, or f64 with x.
+  /// Settings: epsilon.
+  batch_norm,
   /// (logits [rows, classes], labels [rows])
   cross_entropy,
   /// (table, indices [count])
@@ -23,6 +26,8 @@ enum class Layer : std::uint8_t {
   lookup_lstm,
   /// (x [rows, features], weight, bias). Settings: centred, epsilon.
   normalise,
+  /// (x), along one axis. Settings: `PoolSettings`.
+  pool,
 };
 
 }  // namespace systole::detail::ir

@@ -1,15 +1,18 @@
 #include "cpu/kernels/selection.hpp"
 
 #include "cpu/kernels/attention.hpp"
+#include "cpu/kernels/batch_norm.hpp"
 #include "cpu/kernels/cross_entropy.hpp"
 #include "cpu/kernels/embedding.hpp"
 #include "cpu/kernels/gelu.hpp"
 #include "cpu/kernels/linear.hpp"
 #include "cpu/kernels/lstm.hpp"
 #include "cpu/kernels/normalise.hpp"
+#include "cpu/kernels/pool.hpp"
 #include "cpu/kernels/registry.hpp"
 #include "pjrt/executable.hpp"
 #include "primitives/ops.hpp"
+#include "primitives/pool_settings.hpp"
 #include "stablehlo/emit.hpp"
 
 namespace systole::detail::cpu {
@@ -66,6 +69,23 @@ Choice for_normalise(std::int64_t rows, std::int64_t features, const ir::Dims& s
                 {kNormaliseGradient, normalise_gradient_scratch(rows, features)});
 }
 
+Choice for_batch_norm(const ir::Type& x, std::int64_t epsilon) {
+  if (x.size() < kFewestRows * kLine) return std::nullopt;
+  const std::int64_t scratch = batch_norm_scratch(x.size() / x.shape.back(), x.shape.back());
+  return paired({.name = kBatchNorm, .scratch = scratch, .settings = {epsilon, 0}},
+                {kBatchNormGradient, scratch});
+}
+
+Choice for_pool(const ir::Type& x, const ir::Dims& settings) {
+  const ir::PoolSettings how = ir::PoolSettings::from(settings);
+  // XLA vectorises a chain along the axis too, if its windows are neighbours.
+  const bool is_narrow = ir::Type{f32, ir::drop(x.shape, how.axis + 1)}.size() < 4;
+  if (x.size() < kFewestRows * kFewestRows || how.results(x.shape[how.axis]) == 0 ||
+      (how.stride == 1 && how.is_chain() && (how.window == 1 || is_narrow)))
+    return std::nullopt;
+  return paired({.name = kPool, .settings = settings}, {kPoolGradient});
+}
+
 /// The backward kernel overwrites the saved gates, the fourth result, which follow the operands.
 ir::Fusion for_lstm(const LstmSizes& sizes, bool looks_up) {
   const ir::Kernel plain{looks_up ? kLookupLstm : kLstm, lstm_scratch(sizes)};
@@ -82,6 +102,10 @@ Choice for_sizes(ir::Layer layer, const ir::Types& operands, const ir::Dims& set
     case ir::Layer::attention:
       if (first[1] < kFewestQueries || (settings[0] != 0 && first[1] > operands[1].shape[1])) break;
       return paired({.name = kAttention, .settings = settings}, {kAttentionGradient});
+    case ir::Layer::batch_norm:
+      return for_batch_norm(operands[0], settings[0]);
+    case ir::Layer::pool:
+      return for_pool(operands[0], settings);
     case ir::Layer::cross_entropy:
       if (first[0] < kFewestRows) break;
       return paired({kCrossEntropy}, {kCrossEntropyGradient}, {1});
@@ -113,8 +137,10 @@ bool kernels_run() {
 }
 
 Choice kernel_for(ir::Layer layer, const ir::Types& operands, const ir::Dims& settings) {
-  const auto suits = [](const ir::Type& x) {
-    return (x.dtype == f32 || x.dtype == i32) && x.size() > 0;
+  const bool is_for_images = layer == ir::Layer::batch_norm || layer == ir::Layer::pool;
+  const auto suits = [&](const ir::Type& x) {
+    const bool is_known = is_for_images ? x.dtype == f64 || x.dtype == bf16 : x.dtype == i32;
+    return (x.dtype == f32 || is_known) && x.size() > 0;
   };
   if (!std::ranges::all_of(operands, suits)) return std::nullopt;
   const Choice choice = for_sizes(layer, operands, settings);
