@@ -2,7 +2,9 @@
 
 #include "array/arguments.hpp"
 #include "array/elementwise.hpp"
+#include "array/fuse.hpp"
 #include "array/places.hpp"
+#include "primitives/pool_settings.hpp"
 #include "systole/creation.hpp"
 #include "systole/indexing.hpp"
 #include "systole/manipulation.hpp"
@@ -98,34 +100,34 @@ Array slide(std::string_view name, const Array& x, const Array& kernel,
                                 Shape{sums.shape(-2) * sums.shape(-1)}));
 }
 
-struct Pooling {
-  Array (*combine)(const Operand&, const Operand&);
-  Array (*reduce)(const Array&, const Axes&, bool);
-};
-
-Array pool_axis(const Pooling& how, const Array& x, int axis, std::int64_t window,
-                std::int64_t stride) {
-  const std::int64_t extent = x.shape(axis);
-  const std::int64_t results = extent < window ? 0 : (extent - window) / stride + 1;
+Array pool_axis(const ir::PoolSettings& how, Array x) {
+  const auto axis = static_cast<int>(how.axis);
+  const std::int64_t results = how.results(x.shape(axis));
   if (results == 0) return slice_in_dim(x, 0, 0, axis);
-  constexpr std::int64_t kFewTaps = 16;
-  if (window > kFewTaps) {
-    return how.reduce(
-        take_clamped(x, expand_dims(arange(results) * stride, 1) + arange(window), axis), axis + 1,
-        false);
+  if (how.low != 0 || how.high != 0) {
+    Padding::Widths widths(x.ndim());
+    widths[axis] = {how.low, how.high};
+    x = how.takes_maxima ? pad(x, widths, lowest(x.dtype())) : pad(x, widths, 0);
+  }
+  if (!how.is_chain()) {
+    const Array windows =
+        take_clamped(x, expand_dims(arange(results) * how.stride, 1) + arange(how.window), axis);
+    return how.takes_maxima ? max(windows, axis + 1) : sum(windows, axis + 1);
   }
   const auto tap = [&](std::int64_t offset) {
     return apply("pool", {x}, [&](const ir::Values& v) {
-      return ir::slice_axis(v[0], axis, offset, offset + (results - 1) * stride + 1, stride);
+      return ir::slice_axis(v[0], axis, offset, offset + (results - 1) * how.stride + 1,
+                            how.stride);
     });
   };
   Array out = tap(0);
-  for (std::int64_t offset = 1; offset < window; ++offset) out = how.combine(out, tap(offset));
+  for (std::int64_t offset = 1; offset < how.window; ++offset)
+    out = how.takes_maxima ? maximum(out, tap(offset)) : out + tap(offset);
   return out;
 }
 
-Array pool(std::string_view name, const Pooling& how, const Array& x, const Operand& neutral,
-           const Shape& window, const PoolOptions& options) {
+Array pool(std::string_view name, bool takes_maxima, const Array& x, const Shape& window,
+           const PoolOptions& options) {
   const std::size_t rank = spatial_rank(name, x);
   const Shape spans = for_each_axis(name, "window", window, rank);
   const Sliding sliding(
@@ -134,16 +136,20 @@ Array pool(std::string_view name, const Pooling& how, const Array& x, const Oper
       options.padding);
   Array out = x;
   for (std::size_t i = 0; i < rank; ++i) {
-    Padding::Widths widths(rank + 2);
-    widths[i + 1] = {sliding.widths.low[i], sliding.widths.high[i]};
-    if (std::max(widths[i + 1].first, widths[i + 1].second) >= spans[i]) {
+    const ir::PoolSettings how{takes_maxima,
+                               static_cast<std::int64_t>(i) + 1,
+                               spans[i],
+                               sliding.stride[i],
+                               sliding.widths.low[i],
+                               sliding.widths.high[i]};
+    if (std::max(how.low, how.high) >= how.window) {
       fail(
           "{}: the padding must be narrower than the window {}, or a window would hold nothing "
           "else",
           name, ir::to_string(spans));
     }
-    if (widths[i + 1] != widths[0]) out = pad(out, widths, neutral);
-    out = pool_axis(how, out, static_cast<int>(i) + 1, spans[i], sliding.stride[i]);
+    const auto definition = [&](const Arrays& v) { return Arrays{pool_axis(how, v[0])}; };
+    out = fuse(name, ir::Layer::pool, definition, {out}, how.list())[0];
   }
   return out;
 }
@@ -200,14 +206,14 @@ Array conv_transpose(const Array& x, const Array& kernel, const ConvOptions& opt
 }
 
 Array max_pool(const Array& x, const Shape& window, const PoolOptions& options) {
-  return pool("max_pool", {maximum, max}, x, lowest(require_real("max_pool", x.dtype())), window,
-              options);
+  require_real("max_pool", x.dtype());
+  return pool("max_pool", /*takes_maxima=*/true, x, window, options);
 }
 
 Array avg_pool(const Array& x, const Shape& window, const PoolOptions& options) {
   const DType dtype = ir::float_of(x.dtype());
   const auto sums = [&](const Array& terms) {
-    return pool("avg_pool", {add, sum}, terms, 0, window, options);
+    return pool("avg_pool", /*takes_maxima=*/false, terms, window, options);
   };
   const Array totals = sums(astype(x, accumulator(dtype)));
   return astype(totals / sums(ones(ir::join(Shape{1}, spatial(x), Shape{1}))), dtype);

@@ -49,6 +49,27 @@ Array normalised(std::string_view layer, const Array& x, const Array& weight,
   return out ? reshape(out->front(), x.shape()) : definition({x, weight, shift})[0];
 }
 
+/// The result, the mean and the variance. The last two have no derivative.
+Arrays by_own_statistics(const BatchNorm& layer, const Array& x) {
+  const auto definition = [&](const Arrays& v) {
+    std::vector<int> others(x.ndim() - 1);
+    std::iota(others.begin(), others.end(), 0);
+    const Array wide = widened(v[0]);
+    const BatchNorm::State own{mean(wide, others), var(wide, others)};
+    const Array y = BatchNorm{v[1], v[2], layer.epsilon}.evaluate(own, v[0]);
+    return Arrays{in_dtype_of(y, x, layer.weight), stop_gradient(own.mean),
+                  stop_gradient(own.variance)};
+  };
+  const DType wide = result_type(x.dtype(), f32);
+  const bool keeps_dtype =
+      ir::float_of(result_type(x.dtype(), layer.weight.dtype())) == x.dtype() &&
+      result_type(wide, layer.bias.dtype()) == wide;
+  if (!keeps_dtype) return definition({x, layer.weight, layer.bias});
+  return fuse("BatchNorm", ir::Layer::batch_norm, definition,
+              {x, astype(layer.weight, wide), astype(layer.bias, wide)},
+              {std::bit_cast<std::int64_t>(layer.epsilon)});
+}
+
 }  // namespace
 
 LayerNorm LayerNorm::init(std::int64_t features, DType dtype) {
@@ -85,24 +106,21 @@ Array BatchNorm::evaluate(const State& state, const Array& x) const {
 }
 
 std::pair<BatchNorm::State, Array> BatchNorm::operator()(const State& state, const Array& x) const {
-  const Array wide = checked("BatchNorm", x, {weight, state.mean, state.variance}, epsilon);
+  checked("BatchNorm", x, {weight, bias, state.mean, state.variance}, epsilon);
   if (!(momentum >= 0 && momentum <= 1))
     fail("BatchNorm: the momentum must be from 0 to 1, got {}", momentum);
   if (x.size() <= x.shape(-1)) {
     fail("BatchNorm: training needs two or more values of each feature, got {}; use `evaluate`",
          type_of(x));
   }
-  std::vector<int> others(x.ndim() - 1);
-  std::iota(others.begin(), others.end(), 0);
-  const State own{mean(wide, others), var(wide, others)};
+  const Arrays own = by_own_statistics(*this, x);
   const auto blend = [&](const Array& average, const Array& sample) {
-    return astype((1 - momentum) * average + momentum * stop_gradient(sample), average.dtype());
+    return astype((1 - momentum) * average + momentum * sample, average.dtype());
   };
   // The running variance is the unbiased one.
   const std::int64_t count = x.size() / x.shape(-1);
   const double correction = static_cast<double>(count) / static_cast<double>(count - 1);
-  return {{blend(state.mean, own.mean), blend(state.variance, correction * own.variance)},
-          evaluate(own, x)};
+  return {{blend(state.mean, own[1]), blend(state.variance, correction * own[2])}, own[0]};
 }
 
 }  // namespace systole::nn
