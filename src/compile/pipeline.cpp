@@ -1,5 +1,6 @@
 #include "compile/pipeline.hpp"
 
+#include "cpu/passes/channel_sums.hpp"
 #include "cpu/passes/convolution_kernels.hpp"
 #include "cpu/passes/elementary_kernels.hpp"
 #include "cpu/passes/finish_updates.hpp"
@@ -308,6 +309,7 @@ const Passes& cpu_passes() {
           {"separate_updates", run<cpu::separate_updates>, has<Op::scatter>},
           {"spread_steps", run_spread_steps, may_spread},
           {"join_rectifiers", run<cpu::join_rectifiers>, has<Op::fused>},
+          {"use_channel_sums", run<cpu::use_channel_sums>, may_replace<Op::convolution>},
           {"use_elementary_kernels", run<cpu::use_elementary_kernels>, may_use_kernels},
           {"use_sort_kernels", run<cpu::use_sort_kernels>, may_replace<Op::argsort, Op::argtop>},
           {"use_reduction_kernels", run<cpu::use_reduction_kernels>, may_reduce_by_kernels},
