@@ -166,9 +166,25 @@ void run_batch_norm_gradient(FfiCall& call) {
   });
 }
 
+void run_channel_sums(FfiCall& call) {
+  const FfiBuffer x = call.argument(0), sums = call.result(0);
+  const Index size = x.type().size(), features = sums.type().size();
+  if (size == 0 || features == 0 || size % features != 0)
+    throw std::invalid_argument("needs whole rows, and at least one");
+  for_element_of(call, [&]<typename Element>(Element* /*none*/) {
+    const Index rows = size / features;
+    channel_sums<Element>({.rows = rows,
+                           .features = features,
+                           .x = elements_in<Element>(x, x.shape()),
+                           .scratch = call.result(1).scratch(batch_norm_scratch(rows, features))},
+                          sums.data<SumOf<Element>>(sums.shape()), call);
+  });
+}
+
 constexpr std::array kKernels{
     FfiKernel{kBatchNorm, 3, 4, run_batch_norm},
     FfiKernel{kBatchNormGradient, 9, 4, run_batch_norm_gradient},
+    FfiKernel{kChannelSums, 1, 2, run_channel_sums},
     FfiKernel{kConvolution, 2, 2, run_convolution<false>},
     FfiKernel{kConvolutionGradient, 2, 2, run_convolution<true>},
     FfiKernel{kPool, 1, 1, run_pool<false>},

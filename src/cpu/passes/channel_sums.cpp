@@ -1,6 +1,6 @@
 #include "cpu/passes/channel_sums.hpp"
 
-#include "cpu/kernels/matmul.hpp"
+#include "cpu/kernels/batch_norm.hpp"
 #include "cpu/passes/kernel_calls.hpp"
 
 namespace systole::detail::cpu {
@@ -16,14 +16,14 @@ bool is_like_a_convolution(const ir::Graph& graph, const ir::Type& type) {
   });
 }
 
-/// Several pixels make a row, which has whole vectors, and columns for each thread.
-ir::Value channel_sums(ir::Value x, std::int64_t channels) {
-  constexpr std::int64_t kWidest = 1024;
-  std::int64_t rows = x.type().size() / channels, together = 1;
-  for (; rows % 2 == 0 && 2 * together * channels <= kWidest; rows /= 2) together *= 2;
-  const ir::Value sums = call_kernel(
-      {kernels::kColumnSums}, {ir::reshape(x, {rows, together * channels})}, {together * channels});
-  return ir::sum(ir::reshape(sums, {together, channels}), {0});
+/// In a dtype that the kernel reads, and the narrowest that holds them.
+ir::Value terms_of(const Rewriting& now, ir::Id id) {
+  const ir::Instruction* widening = now.producer(id, ir::Op::convert);
+  const ir::Value x = now.table[id];
+  if (widening != nullptr && x.dtype() == f32 && now.table[widening->operands[0]].dtype() == bf16)
+    return now.table[widening->operands[0]];
+  if (x.dtype() == boolean) return ir::convert(x, bf16);
+  return x.dtype() == f16 ? ir::convert(x, f32) : x;
 }
 
 Replacement sum_channels(const Rewriting& now, const ir::Instruction& instruction) {
@@ -38,8 +38,9 @@ Replacement sum_channels(const Rewriting& now, const ir::Instruction& instructio
       !ir::are_axes(axes, axes.size()) || extent_of(x, axes) < kLeastPixels ||
       x.type().size() < kLeastSize || !is_like_a_convolution(now.graph, x.type()))
     return std::nullopt;
-  const ir::Value sums = ir::reshape(
-      channel_sums(x.dtype() == f64 ? x : ir::convert(x, f32), result.size()), result.shape);
+  const std::int64_t scratch = kernels::batch_norm_scratch(extent_of(x, axes), result.size());
+  const ir::Value sums = call_kernel({kernels::kChannelSums, scratch}, {terms_of(now, operands[0])},
+                                     x.dtype() == f64 ? f64 : f32, result.shape);
   return ir::Values{is_mask ? ~ir::is_zero(sums) : ir::convert(sums, result.dtype)};
 }
 
