@@ -20,6 +20,7 @@
 #include "cpu/passes/split_reductions.hpp"
 #include "cpu/passes/spread_steps.hpp"
 #include "cpu/passes/stencils.hpp"
+#include "cpu/passes/store_activations.hpp"
 #include "cpu/passes/transpose_kernels.hpp"
 #include "cpu/passes/tuning.hpp"
 #include "cpu/passes/vector_division.hpp"
@@ -143,6 +144,10 @@ bool knows_plugin(const Job& job) {
 
 bool may_outline(const Graph& graph, const Job& job) {
   return has_loop(graph) && knows_plugin(job);
+}
+
+bool has_kernels_and_knows_plugin(const Graph& graph, const Job& job) {
+  return cpu::has_kernels(graph) && knows_plugin(job);
 }
 
 bool has_long_reductions(const Graph& graph, const Job& job) {
@@ -315,6 +320,7 @@ const Passes& cpu_passes() {
           {"use_reduction_kernels", run<cpu::use_reduction_kernels>, may_reduce_by_kernels},
           {"use_convolution_kernels", run<cpu::use_convolution_kernels>,
            may_replace<Op::convolution>},
+          {"store_activations", run<cpu::store_activations>, has_kernels_and_knows_plugin},
           {"use_product_kernels", run<cpu::use_product_kernels>, may_replace<Op::dot>},
           {"use_transpose_kernels", run<cpu::use_transpose_kernels>, may_replace<Op::transpose>},
           {"hoist_invariants", run<hoist_invariants, kLoopBudget>, has_kernels_in_loops},

@@ -1,10 +1,8 @@
 #include "cpu/passes/join_rectifiers.hpp"
 
-#include <cmath>
-
 #include "cpu/kernels/batch_norm.hpp"
 #include "cpu/passes/kernel_calls.hpp"
-#include "passes/hiding.hpp"
+#include "cpu/passes/rectifiers.hpp"
 
 namespace systole::detail::cpu {
 namespace {
@@ -14,25 +12,10 @@ using namespace passes;
 /// Among the operands of the gradient's kernel.
 constexpr std::size_t kNormalised = 3, kCotangent = 6;
 
-/// Whether it is `y <= 0`, which is the same for `relu(y)`.
-bool tests_sign(const Uses& uses, const ir::Instruction* each, ir::Id y) {
-  return each != nullptr && each->operation.op == ir::Op::compare &&
-         each->operation.get<ir::Comparison>() == ir::Comparison::le && each->operands[0] == y &&
-         uniform_value(uses, each->operands[1]) == 0.0;
-}
-
-/// Whether it is its last operand, but zero where `y <= 0`.
-bool passes_where_positive(const Uses& uses, const ir::Instruction* each, ir::Id y) {
-  if (each == nullptr || each->operation.op != ir::Op::select) return false;
-  const std::optional<double> otherwise = uniform_value(uses, each->operands[1]);
-  return otherwise && *otherwise == 0 && !std::signbit(*otherwise) &&
-         tests_sign(uses, uses.producer(each->operands[0]), y);
-}
-
 bool is_only_rectified(const Rewriting& now, ir::Id y) {
   std::size_t rectifiers = 0, others = 0;
   for (const ir::Instruction& each : now.graph.instructions) {
-    if (passes_where_positive(now, &each, y) && each.operands[2] == y) {
+    if (is_rectifier(now, each) && each.operands[2] == y) {
       ++rectifiers;
     } else if (tests_sign(now, &each, y) || (is_call_of(&each, kernels::kBatchNormGradient) &&
                                              each.operands[kNormalised] == y)) {
@@ -43,8 +26,7 @@ bool is_only_rectified(const Rewriting& now, ir::Id y) {
 }
 
 ir::Value where_positive(ir::Value y, ir::Value x) {
-  const ir::Value zeros = ir::full_like(y, 0);
-  return ir::select(ir::compare(ir::Comparison::le, y, zeros), zeros, x);
+  return ir::select(is_not_positive(y), ir::full_like(x, 0), x);
 }
 
 ir::Values call_rectifying(const ir::Operation& plain, const ir::Values& operands,
@@ -84,11 +66,10 @@ Replacement join_rectifier(const Rewriting& now, const ir::Instruction& each) {
           return results;
         });
   }
-  if (each.operation.op != ir::Op::select) return std::nullopt;
+  if (!is_rectifier(now, each)) return std::nullopt;
   const ir::Id y = each.operands[2];
   const ir::Instruction* maker = now.producer(y);
-  if (is_call_of(maker, kernels::kBatchNorm) && maker->results[0] == y &&
-      passes_where_positive(now, &each, y) && is_only_rectified(now, y))
+  if (is_call_of(maker, kernels::kBatchNorm) && maker->results[0] == y && is_only_rectified(now, y))
     return ir::Values{now.table[y]};
   return std::nullopt;
 }
