@@ -54,11 +54,11 @@ Arrays by_own_statistics(const BatchNorm& layer, const Array& x) {
   const auto definition = [&](const Arrays& v) {
     std::vector<int> others(x.ndim() - 1);
     std::iota(others.begin(), others.end(), 0);
-    const Array wide = widened(v[0]);
-    const BatchNorm::State own{mean(wide, others), var(wide, others)};
-    const Array y = BatchNorm{v[1], v[2], layer.epsilon}.evaluate(own, v[0]);
-    return Arrays{in_dtype_of(y, x, layer.weight), stop_gradient(own.mean),
-                  stop_gradient(own.variance)};
+    // With one `centred` for both, the backward pass has one sum fewer.
+    const Array wide = widened(v[0]), average = mean(wide, others), centred = wide - average;
+    const Array variance = mean(square(centred), others);
+    const Array y = centred * (rsqrt(variance + layer.epsilon) * v[1]) + v[2];
+    return Arrays{in_dtype_of(y, x, layer.weight), stop_gradient(average), stop_gradient(variance)};
   };
   const DType wide = result_type(x.dtype(), f32);
   const bool keeps_dtype =
