@@ -51,9 +51,11 @@ def check_agreement(row: Row, contestants: list[Contestant]) -> float:
     worst = 0.0
     for c in contestants:
         for name, expected in outcomes[reference].items():
-            difference = np.abs(outcomes[c][name] - expected).max()
-            error = float(difference / np.abs(expected).max()) if difference != 0 else 0
-            if not error <= max(row.tolerance, 0 if name == "numbers" else row.gradient_tolerance):
+            by_norm = row.gradient_tolerance > 0 and name != "numbers"
+            order, tolerance = (2, row.gradient_tolerance) if by_norm else (np.inf, row.tolerance)
+            difference = np.linalg.norm(np.ravel(outcomes[c][name] - expected), order)
+            error = float(difference / np.linalg.norm(expected.ravel(), order)) if difference else 0
+            if not error <= tolerance:
                 raise Failure(f"{c} differs from {reference} by {error:.1e} in {name}")
             worst = max(worst, error if c.library == "systole" else 0)
     return worst

@@ -40,10 +40,13 @@ class Excess(NamedTuple):
     reason: str = ""
 
 
+GUARDED_BATCH_NORM = "batch norm's backward pass keeps track of the exact zeros that `relu` makes"
 EXCESSES = {
     "gpt_small": Excess(0, 1024, "it stores the same arrays, but XLA frees one of them later"),
     "gpt2_decode": Excess(0, 512, "JAX's best has its weights transposed by hand"),
     "vgg19": Excess(11, 0, "`relu` must keep NaN, so it is not left to cuDNN's convolution"),
+    "resnet20": Excess(82, 6 * 1024, GUARDED_BATCH_NORM),
+    "depthwise": Excess(42, 18 * 1024, GUARDED_BATCH_NORM),
 }
 
 
@@ -138,8 +141,8 @@ def main() -> None:
     print()
     for name, (launches, kibibytes, reason) in EXCESSES.items():
         if name in options.rows:
-            more = f"{launches} more launches" if launches else f"{kibibytes} KiB more"
-            print(f"`{name}` may take {more}: {reason}.")
+            more = (launches and f"{launches} more launches", kibibytes and f"{kibibytes} KiB more")
+            print(f"`{name}` may take {' and '.join(each for each in more if each)}: {reason}.")
     if options.rows == names:
         for name, reason in LEFT_OUT.items():
             print(f"`{name}` is left out: {reason}.")

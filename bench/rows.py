@@ -42,7 +42,7 @@ class Row:
     torch: Variants = TORCH
     # Of a result, relative to its largest element. This suits sums of thousands of f32 terms.
     tolerance: float = 2e-5
-    # For the first gradients, if they need more than the losses of the steps that follow.
+    # If given, that of the first gradients, in the 2-norm. `tolerance` is then for the losses.
     gradient_tolerance: float = 0
     trains: bool = False
     # Whether a run is a new process.
@@ -98,7 +98,7 @@ def classifier(name: str, layers: list[problems.Layer], target: float, jax: Vari
         tolerance=2e-3,
         # A few of the millions of `relu`s have inputs so near zero that rounding decides their
         # derivatives. So PyTorch's own variants differ by 2%.
-        gradient_tolerance=0.1,
+        gradient_tolerance=0.06,
         trains=True,
     )
 
