@@ -19,7 +19,8 @@ std::vector<PatchPlan::AxisPatch> PatchPlan::patches_of(const ConvolutionAxis& a
       while (tap < axis.taps && (origin + tap * axis.tap_dilation) % axis.input_dilation != 0)
         ++tap;
       const Index input = (origin + tap * axis.tap_dilation) / axis.input_dilation;
-      AxisPatch patch{{{result, input}, 1, step}, {{tap, 0}, 0, tap_step}};
+      AxisPatch patch{Progression{LatticePoint{result, input}, 1, step},
+                      Progression{LatticePoint{tap, 0}, 0, tap_step}};
       if (tap < axis.taps && input < axis.inputs) {
         patch.taps.count = std::min(divide_up(axis.taps - tap, tap_step.own),
                                     divide_up(axis.inputs - input, tap_step.input));

@@ -40,7 +40,7 @@ struct WindowKernels {
   using Sum = SumOf<Element>;
   /// What a lane multiplies at once. Two bf16 terms of one sum lie in the bits of a float.
   using Word = Sum;
-  static constexpr Index kInWord = sizeof(Word) / sizeof(Element);
+  static constexpr Index kInWord = std::is_same_v<Element, Bf16Bits> ? 2 : 1;
 
   Index lanes, panel_vectors;
   /// The columns are whole vectors, and at most a panel.
