@@ -1,6 +1,7 @@
 #include "compile/pipeline.hpp"
 
 #include "cpu/passes/avoid_half_floats.hpp"
+#include "cpu/passes/channel_sums.hpp"
 #include "cpu/passes/convolution_kernels.hpp"
 #include "cpu/passes/elementary_kernels.hpp"
 #include "cpu/passes/expand_polygamma.hpp"
@@ -8,6 +9,7 @@
 #include "cpu/passes/fix_starts.hpp"
 #include "cpu/passes/group_elementwise.hpp"
 #include "cpu/passes/isolate_checkpoints.hpp"
+#include "cpu/passes/join_rectifiers.hpp"
 #include "cpu/passes/keep_asynchronous.hpp"
 #include "cpu/passes/outer_updates.hpp"
 #include "cpu/passes/outline_loops.hpp"
@@ -16,11 +18,13 @@
 #include "cpu/passes/reduction_kernels.hpp"
 #include "cpu/passes/separate_updates.hpp"
 #include "cpu/passes/share_values.hpp"
+#include "cpu/passes/simplify_pools.hpp"
 #include "cpu/passes/solve_kernels.hpp"
 #include "cpu/passes/sort_kernels.hpp"
 #include "cpu/passes/split_reductions.hpp"
 #include "cpu/passes/spread_steps.hpp"
 #include "cpu/passes/stencils.hpp"
+#include "cpu/passes/store_activations.hpp"
 #include "cpu/passes/transpose_kernels.hpp"
 #include "cpu/passes/tuning.hpp"
 #include "cpu/passes/vector_division.hpp"
@@ -154,6 +158,10 @@ bool may_outline(const Graph& graph, const Job& job) {
   return has_loop(graph) && knows_plugin(job);
 }
 
+bool has_kernels_and_knows_plugin(const Graph& graph, const Job& job) {
+  return cpu::has_kernels(graph) && knows_plugin(job);
+}
+
 bool has_long_reductions(const Graph& graph, const Job& job) {
   return cpu::has_long_reductions(graph) && knows_plugin(job);
 }
@@ -253,10 +261,13 @@ Passes effect_passes() {
 
 Passes kernel_passes() {
   return {
+      {"join_rectifiers", run<cpu::join_rectifiers>, may_replace<Op::fused>},
+      {"use_channel_sums", run<cpu::use_channel_sums>, may_replace<Op::convolution>},
       {"use_elementary_kernels", run<cpu::use_elementary_kernels>, may_use_kernels},
       {"use_sort_kernels", run<cpu::use_sort_kernels>, may_replace<Op::argsort, Op::argtop>},
       {"use_reduction_kernels", run<cpu::use_reduction_kernels>, may_reduce_by_kernels},
       {"use_convolution_kernels", run<cpu::use_convolution_kernels>, may_replace<Op::convolution>},
+      {"store_activations", run<cpu::store_activations>, has_kernels_and_knows_plugin},
       {"use_solve_kernels", run<cpu::use_solve_kernels>, may_replace<Op::triangular_solve>},
       {"use_product_kernels", run<cpu::use_product_kernels>, may_replace<Op::dot>},
       {"use_transpose_kernels", run<cpu::use_transpose_kernels>, may_replace<Op::transpose>},
@@ -348,6 +359,7 @@ const Passes& cpu_passes() {
       Passes{{"isolate_checkpoints", run<cpu::isolate_checkpoints>, has<Op::checkpoint>}},
       effect_passes(),
       Passes{
+          {"simplify_pools", run<cpu::simplify_pools>, has<Op::fused>},
           {"keep_roundings", run<keep_roundings, Unknown::replica>},
           {"hide_trip_counts", run<hide_trip_counts, Unknown::replica>, has<Op::while_loop>},
           {"hide_angles", run<hide_angles, Unknown::replica>},
