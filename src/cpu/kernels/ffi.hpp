@@ -65,6 +65,7 @@ class FfiCall : public Threads {
   FfiBuffer result(std::int64_t index) const;
   /// The kernel's settings, of which there must be so many.
   std::span<const std::int64_t> settings(std::size_t count) const;
+  bool has_settings() const { return attribute(XLA_FFI_AttrType_ARRAY) != nullptr; }
   std::string_view module() const;
 
   std::int64_t count() const override { return threads_; }
