@@ -25,12 +25,14 @@ Turned before_transposes(const Rewriting& now, Id id) {
 Value direct_product(const Rewriting& now, const Instruction& product, bool swapped) {
   Contraction c = product.operation.get<Contraction>();
   const auto direct = [&](Id id, Dims& contracted, Dims& batch) {
-    const auto [source, permutation] = before_transposes(now, id);
+    const Instruction* cast = now.producer(id, Op::convert);
+    const Id turned = cast != nullptr ? cast->operands[0] : id;
+    const auto [source, permutation] = before_transposes(now, turned);
     const Dims free = other_axes(permutation.size(), join(contracted, batch));
-    if (!std::ranges::is_sorted(at(permutation, free))) return now.table[id];
+    if (source == turned || !std::ranges::is_sorted(at(permutation, free))) return now.table[id];
     contracted = at(permutation, contracted);
     batch = at(permutation, batch);
-    return now.table[source];
+    return convert(now.table[source], now.graph.types[id].dtype);
   };
   const Value x = direct(product.operands[0], c.lhs_contracted, c.lhs_batch);
   const Value y = direct(product.operands[1], c.rhs_contracted, c.rhs_batch);
