@@ -30,6 +30,8 @@ constexpr const char* kLookupLstm = "systole_lookup_lstm";
 constexpr const char* kLookupLstmSaving = "systole_lookup_lstm_saving";
 constexpr const char* kLookupLstmGradient = "systole_lookup_lstm_gradient";
 
+// All six may have the setting (whether their products may round the operands to bf16).
+
 /// T, B, I and H in the shapes below. T, B and H are positive.
 struct LstmSizes {
   std::int64_t steps, batch, inputs, hidden;
@@ -67,6 +69,8 @@ struct LstmForward {
   float* cells;  // [T, B, H], after each step; null exactly when `gates` is
   float* scratch;
   Embedding lookup = {};  // if I is 0
+  /// Whether products round their operands to bf16. Only if `multiplies_pairs`.
+  bool in_pairs = false;
 };
 
 struct LstmGradient {
@@ -79,6 +83,7 @@ struct LstmGradient {
   LstmArguments<float> d_arguments;
   float* scratch;
   Embedding lookup = {};  // if I is 0
+  bool in_pairs = false;
 };
 
 void lstm_forward(const LstmForward& call, Threads& threads);

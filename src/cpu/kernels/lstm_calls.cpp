@@ -1,6 +1,7 @@
 #include "cpu/kernels/lstm_calls.hpp"
 
 #include "cpu/kernels/lstm.hpp"
+#include "cpu/kernels/tile.hpp"
 
 namespace systole::detail::kernels {
 namespace {
@@ -32,6 +33,10 @@ struct Layer {
             .c_last = (call.*side)(first + 2).data({sizes.batch, sizes.hidden})};
   }
 
+  bool in_pairs() const {
+    return call.has_settings() && call.settings(1)[0] != 0 && multiplies_pairs();
+  }
+
   void forward(bool saving) const {
     const auto [steps, batch, inputs, hidden] = sizes;
     lstm_forward({.sizes = sizes,
@@ -41,7 +46,8 @@ struct Layer {
                   .cells = saving ? call.result(4).data({steps, batch, hidden}) : nullptr,
                   .scratch = saving ? call.result(5).scratch(lstm_saving_scratch(sizes))
                                     : call.result(3).scratch(lstm_scratch(sizes)),
-                  .lookup = lookup},
+                  .lookup = lookup,
+                  .in_pairs = in_pairs()},
                  call);
   }
 
@@ -57,7 +63,8 @@ struct Layer {
         .d_results = results<const float>(&FfiCall::argument, arity + 5),
         .d_arguments = arguments<float>(&FfiCall::result),
         .scratch = call.result(arity).scratch(lstm_gradient_scratch(sizes)),
-        .lookup = lookup};
+        .lookup = lookup,
+        .in_pairs = in_pairs()};
     const float* gates = call.argument(arity + 3).data({steps, batch, 4 * hidden});
     if (gates != gradient.gates) std::copy_n(gates, steps * batch * 4 * hidden, gradient.gates);
     lstm_gradient(gradient, call);

@@ -40,24 +40,27 @@ class Forward {
 
   void run_thin(Threads& threads) const {
     const Index bands = bands_in(call_.sizes);
-    const Index tasks = weight_reading_tasks(threads, call_.sizes, bands);
+    const auto wanted = static_cast<std::size_t>(weight_reading_tasks(threads, call_.sizes, bands));
+    const auto tasks = static_cast<Index>(std::bit_floor(wanted));
     for (Index step = 0; step < call_.sizes.steps; ++step) {
-      sweep(threads, tasks, call_.arguments.hidden_weight, bands,
-            [&](Index band) { multiply_band(step, band); });
+      sweep(
+          threads, tasks, call_.arguments.hidden_weight, bands,
+          [&](Index band) { multiply_band(step, band); },
+          [&](Index task) { merge_bands(step, share(bands, task, tasks), 1); });
       parallel_for(threads, 1, [&](Index /*task*/) {
-        add_rows({scratch_, batch_ * width_}, bands - 1, batch_ * width_, gates(step, 0).data);
+        merge_bands(step, {0, bands}, bands / tasks);
         finish_step(step, {0, batch_});
       });
     }
   }
 
   void run_packed(Threads& threads) const {
-    const Packed input_weight = {scratch_, call_.sizes.inputs, width_};
-    const Packed hidden_weight = {input_weight.end(), hidden_, width_};
+    const StepWeight input_weight(scratch_, call_.sizes.inputs, width_, call_.in_pairs);
+    const StepWeight hidden_weight(input_weight.end(), hidden_, width_, call_.in_pairs);
     const Index packers = weight_reading_tasks(threads, call_.sizes, hidden_);
     parallel_for(threads, packers, [&](Index task) {
-      pack({call_.arguments.input_weight, width_}, input_weight, task, packers);
-      pack({call_.arguments.hidden_weight, width_}, hidden_weight, task, packers);
+      input_weight.fill(call_.arguments.input_weight, false, task, packers);
+      hidden_weight.fill(call_.arguments.hidden_weight, false, task, packers);
     });
     const Index tasks = recurrence_tasks(threads, call_.sizes);
     parallel_for(threads, tasks, [&](Index task) {
@@ -85,9 +88,22 @@ class Forward {
   }
 
   /// The first band's sums are the gates themselves, and begin with the bias.
+  Output band_sums(Index step, Index band) const {
+    return band == 0 ? gates(step, 0) : Output{scratch_ + (band - 1) * batch_ * width_, width_};
+  }
+
+  /// Adds bands in pairs, starting with those `gap` apart. So each task adds its own, and less
+  /// moves between cores, in an order that does not depend on the tasks.
+  void merge_bands(Index step, Range bands, Index gap) const {
+    for (; gap < bands.size(); gap *= 2) {
+      for (Index band = bands.begin; band < bands.end; band += 2 * gap)
+        add_rows<float>(band_sums(step, band + gap), 1, batch_ * width_,
+                        band_sums(step, band).data);
+    }
+  }
+
   void multiply_band(Index step, Index band) const {
-    const Output sums =
-        band == 0 ? gates(step, 0) : Output{scratch_ + (band - 1) * batch_ * width_, width_};
+    const Output sums = band_sums(step, band);
     Input initial = {band == 0 ? call_.arguments.bias : nullptr, 0};
     const auto add = [&](Input left, const float* weight, Range depth) {
       if (depth.size() <= 0) return;
@@ -107,7 +123,7 @@ class Forward {
         {std::max(own.begin, inputs) - inputs, own.end - inputs});
   }
 
-  void recur(Range rows, const Packed& input_weight, const Packed& hidden_weight) const {
+  void recur(Range rows, const StepWeight& input_weight, const StepWeight& hidden_weight) const {
     const Index steps = call_.sizes.steps;
     for (Index step = 0; step < steps; ++step) {
       const Output z = gates(step, rows.begin);
@@ -115,13 +131,13 @@ class Forward {
         look_up(call_.lookup, call_.arguments.input_weight,
                 {step * batch_ + rows.begin, step * batch_ + rows.end}, z.data);
       } else if (step % span_ == 0) {
-        multiply({.rows = rows.size(),
-                  .left = x(step, rows.begin),
-                  .right = input_weight,
-                  .initial = {call_.arguments.bias, 0},
-                  .result = z,
-                  .groups = std::min(span_, steps - step),
-                  .group_rows = batch_});
+        input_weight.run({.rows = rows.size(),
+                          .left = x(step, rows.begin),
+                          .right = input_weight.packed(),
+                          .initial = {call_.arguments.bias, 0},
+                          .result = z,
+                          .groups = std::min(span_, steps - step),
+                          .group_rows = batch_});
       }
       Upcoming upcoming;
       upcoming.add(ys(step, rows.begin), rows.size(), hidden_);
@@ -129,12 +145,12 @@ class Forward {
       if (step + span_ < steps) {
         upcoming.add(x(step + span_, rows.begin), rows.size(), call_.sizes.inputs);
       }
-      multiply({.rows = rows.size(),
-                .left = state_before(step, rows.begin),
-                .right = hidden_weight,
-                .initial = z,
-                .result = z,
-                .upcoming = &upcoming});
+      hidden_weight.run({.rows = rows.size(),
+                         .left = state_before(step, rows.begin),
+                         .right = hidden_weight.packed(),
+                         .initial = z,
+                         .result = z,
+                         .upcoming = &upcoming});
       finish_step(step, rows);
     }
   }

@@ -1,5 +1,7 @@
 #include "cpu/kernels/cell.hpp"
+#include "cpu/kernels/coded_matmul.hpp"
 #include "cpu/kernels/lstm.hpp"
+#include "cpu/kernels/matmul.hpp"
 #include "cpu/kernels/product.hpp"
 #include "cpu/kernels/recurrence.hpp"
 #include "cpu/kernels/weight_gradient.hpp"
@@ -34,8 +36,8 @@ Upcoming fresh_operands(const CellGradient& work) {
 }
 
 /// Takes some rows from the last step to the first. The weights are transposed.
-void recur_backward(const LstmGradient& call, Range rows, const Packed& input_weight,
-                    const Packed& hidden_weight) {
+void recur_backward(const LstmGradient& call, Range rows, const StepWeight& input_weight,
+                    const StepWeight& hidden_weight) {
   const auto [steps, batch, inputs, hidden] = call.sizes;
   const Index span = span_steps(call.sizes);
   const Index start = rows.begin * hidden;
@@ -46,20 +48,21 @@ void recur_backward(const LstmGradient& call, Range rows, const Packed& input_we
     cell_gradient(work);
     const Input d_z = {work.gates, 4 * hidden};
     Upcoming upcoming = step > 0 ? fresh_operands(cell_work(call, step - 1, rows)) : Upcoming();
-    multiply({.rows = rows.size(),
-              .left = d_z,
-              .right = hidden_weight,
-              .initial = {},
-              .result = {call.d_arguments.h0 + start, hidden},
-              .upcoming = &upcoming});
+    hidden_weight.run({.rows = rows.size(),
+                       .left = d_z,
+                       .right = hidden_weight.packed(),
+                       .initial = {},
+                       .result = {call.d_arguments.h0 + start, hidden},
+                       .upcoming = &upcoming});
     if (inputs == 0 || step % span != 0) continue;
-    multiply({.rows = rows.size(),
-              .left = d_z,
-              .right = input_weight,
-              .initial = {},
-              .result = Output{call.d_arguments.x, inputs}.from(step * batch + rows.begin, 0),
-              .groups = std::min(span, steps - step),
-              .group_rows = batch});
+    input_weight.run(
+        {.rows = rows.size(),
+         .left = d_z,
+         .right = input_weight.packed(),
+         .initial = {},
+         .result = Output{call.d_arguments.x, inputs}.from(step * batch + rows.begin, 0),
+         .groups = std::min(span, steps - step),
+         .group_rows = batch});
   }
 }
 
@@ -80,6 +83,28 @@ void sum_weight_gradients(const LstmGradient& call, Threads& threads) {
       threads);
 }
 
+void sum_weight_gradients_in_pairs(const LstmGradient& call, Threads& threads) {
+  const Index batch = call.sizes.batch, inputs = call.sizes.inputs, hidden = call.sizes.hidden;
+  const Index all = call.sizes.steps * batch, width = 4 * hidden;
+  const auto sum = [&](const float* x, Index features, Range samples, float* gradient) {
+    coded_matmul({.batch = 1,
+                  .rows = features,
+                  .depth = samples.size(),
+                  .columns = width,
+                  .left = {x, Coding::rounded, features},
+                  .left_is_transposed = true,
+                  .right = {call.gates + samples.begin * width, Coding::rounded, width},
+                  .right_is_transposed = false,
+                  .adds = samples.begin > 0},
+                 gradient, threads);
+  };
+  sum(call.arguments.h0, hidden, {0, batch}, call.d_arguments.hidden_weight);
+  if (all > batch) sum(call.ys, hidden, {batch, all}, call.d_arguments.hidden_weight);
+  if (inputs == 0) return;
+  sum(call.arguments.x, inputs, {0, all}, call.d_arguments.input_weight);
+  column_sums({call.gates, width}, all, call.d_arguments.bias, threads);
+}
+
 }  // namespace
 
 std::int64_t lstm_gradient_scratch(LstmSizes sizes) {
@@ -90,18 +115,18 @@ std::int64_t lstm_gradient_scratch(LstmSizes sizes) {
 void lstm_gradient(const LstmGradient& call, Threads& threads) {
   const LstmSizes sizes = call.sizes;
   const Index width = 4 * sizes.hidden;
-  const Packed input_weight = {align_to_line(call.scratch), width, sizes.inputs};
-  const Packed hidden_weight = {input_weight.end(), width, sizes.hidden};
+  const StepWeight input_weight(align_to_line(call.scratch), width, sizes.inputs, call.in_pairs);
+  const StepWeight hidden_weight(input_weight.end(), width, sizes.hidden, call.in_pairs);
   const Index packers = weight_reading_tasks(threads, sizes, sizes.hidden);
   parallel_for(threads, packers, [&](Index task) {
-    pack_transposed({call.arguments.input_weight, width}, input_weight, task, packers);
-    pack_transposed({call.arguments.hidden_weight, width}, hidden_weight, task, packers);
+    input_weight.fill(call.arguments.input_weight, true, task, packers);
+    hidden_weight.fill(call.arguments.hidden_weight, true, task, packers);
   });
   const Index tasks = recurrence_tasks(threads, sizes);
   parallel_for(threads, tasks, [&](Index task) {
     recur_backward(call, share(sizes.batch, task, tasks), input_weight, hidden_weight);
   });
-  sum_weight_gradients(call, threads);
+  (call.in_pairs ? sum_weight_gradients_in_pairs : sum_weight_gradients)(call, threads);
   if (sizes.inputs == 0)
     embedding_gradient(call.lookup, call.gates, call.d_arguments.input_weight, threads);
 }

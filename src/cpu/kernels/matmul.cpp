@@ -2,7 +2,9 @@
 
 #include <memory>
 
+#include "cpu/kernels/coded_matmul.hpp"
 #include "cpu/kernels/product.hpp"
+#include "cpu/kernels/thin_coded.hpp"
 #include "cpu/kernels/thin_product.hpp"
 #include "cpu/kernels/transpose.hpp"
 
@@ -132,17 +134,28 @@ void multiply_in_blocks(const MatmulOf<Float>& call, Float* result, Threads& thr
   const Index for_threads = call.left_is_transposed
                                 ? std::min(parts, call.rows / kFewestRows)
                                 : std::min(divide_up(parts, panels), call.rows / (2 * kTileRows));
-  const Index row_parts = std::max(divide_up(call.rows, kMostRows<Float>), for_threads);
+  Index row_parts = std::max(divide_up(call.rows, kMostRows<Float>), for_threads);
   const Index column_parts = std::min(
       panels,
       divide_up(call.left_is_transposed ? std::min(parts, threads.count()) : parts, row_parts));
+  // A last block that leaves the other threads idle costs more than smaller blocks do.
+  const Index busy = std::min(wanted, threads.count());
+  while (call.batch * row_parts * column_parts % busy != 0 &&
+         call.batch * row_parts * column_parts < 8 * busy &&
+         call.rows / (row_parts + 1) >= kFewestRows)
+    ++row_parts;
   const Index blocks = call.batch * row_parts * column_parts, tasks = std::min(wanted, blocks);
-  sweep(threads, tasks, call.right, blocks, [&](Index index) {
+  const auto run = [&](Index index) {
     const Block<Float> block(
         call, index / (row_parts * column_parts), result,
         share(call.rows, index / column_parts % row_parts, row_parts, kTileRows),
         share(call.columns, index % column_parts, column_parts, kWidestPanelOf<Float>));
     is_thin ? block.multiply_thin() : block.multiply_by_panels();
+  };
+  if (call.rows <= kThinCodedRows) return sweep(threads, tasks, call.right, blocks, run);
+  parallel_for(threads, tasks, [&](Index task) {
+    const Range own = share(blocks, task, tasks);
+    for (Index index = own.begin; index < own.end; ++index) run(index);
   });
 }
 
@@ -153,6 +166,22 @@ void multiply_in_blocks(const MatmulOf<Float>& call, Float* result, Threads& thr
 template <typename Float>
 void matmul(const MatmulOf<Float>& call, std::type_identity_t<Float>* result, Threads& threads) {
   constexpr Index kLargeMatrix = 1 << 17, kMostParts = 16, kLeastDepth = 32;
+  if constexpr (std::is_same_v<Float, float>) {
+    // That kernel loads each weight once for several rows.
+    const bool is_transposed = call.form == Form::transposed;
+    if (call.rows > 1 && call.rows <= kThinCodedRows && !call.left_is_transposed &&
+        call.form != Form::packed) {
+      return coded_matmul({call.batch,
+                           call.rows,
+                           call.depth,
+                           call.columns,
+                           {call.left, Coding::f32, call.depth},
+                           false,
+                           {call.right, Coding::f32, is_transposed ? call.depth : call.columns},
+                           is_transposed},
+                          result, threads);
+    }
+  }
   Index parts = 1;
   if (call.batch * call.rows == 1 && call.form == Form::plain &&
       call.depth * call.columns >= kLargeMatrix) {

@@ -31,6 +31,18 @@ struct PackedOf {
 };
 using Packed = PackedOf<float>;
 
+/// Calls `fill(rows, column, width)` for each panel in one of `parts` pieces of `packed`.
+template <typename Float, typename Fill>
+void for_each_panel(const PackedOf<Float>& packed, Index part, Index parts, Fill fill) {
+  const Index width = tile_kernels<Float>().panel_width;
+  const Index per_block = divide_up(packed.columns, width);
+  const Range panels = share(packed.blocks() * per_block, part, parts);
+  for (Index panel = panels.begin; panel < panels.end; ++panel) {
+    const Index column = panel % per_block * width;
+    fill(packed.block(panel / per_block), column, std::min(width, packed.columns - column));
+  }
+}
+
 /// Fills one of `parts` pieces of `packed` from `source`, which is [depth, columns].
 template <typename Float = float>
 void pack(InputOf<Float> source, const PackedOf<Float>& packed, Index part = 0, Index parts = 1);

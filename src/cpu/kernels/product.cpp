@@ -79,7 +79,8 @@ void multiply_panel(const ProductOf<Float>& product, const TileKernels<Float>& k
       tile.upcoming = product.upcoming ? product.upcoming->take(prefetches) : Prefetch<Float>{};
       if (tile.upcoming.data == nullptr) tile.upcoming = {tile.panel, 0};
       const typename TileKernels<Float>::Multiply kernel =
-          kernels.multiply(rows, vectors, product.left_is_transposed);
+          product.in_pairs ? kernels.multiply_pairs(rows, vectors)
+                           : kernels.multiply(rows, vectors, product.left_is_transposed);
       if (width == vectors * kernels.lanes) {
         kernel(tile);
       } else {

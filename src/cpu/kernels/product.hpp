@@ -44,6 +44,9 @@ struct ProductOf {
   bool left_is_transposed = false;
   /// Only so much of `right` takes part.
   Index used_depth = right.depth, used_columns = right.columns;
+  /// Then each float of `left` and `right` is a pair of bf16s, and the depth counts pairs. Only if
+  /// `multiplies_pairs`, and `left` is not transposed.
+  bool in_pairs = false;
 };
 using Product = ProductOf<float>;
 

@@ -1,5 +1,9 @@
+#include <stdexcept>
+
+#include "cpu/kernels/coded_matmul.hpp"
 #include "cpu/kernels/families.hpp"
 #include "cpu/kernels/matmul.hpp"
+#include "cpu/kernels/small_matmul.hpp"
 
 namespace systole::detail::kernels {
 namespace {
@@ -35,7 +39,66 @@ void run_matmul(FfiCall& call) {
   matmul(product, call.result(0).data<Float>({batch, product.rows, columns}), call);
 }
 
+Coding coding_of(const FfiBuffer& buffer, Index least_size) {
+  const ir::Type type = buffer.type();
+  if (type.size() < least_size) throw std::invalid_argument("needs larger arguments");
+  if (type.dtype == f32) return Coding::f32;
+  if (type.dtype == bf16) return Coding::bf16;
+  if (type.dtype == f16) return Coding::f16;
+  if (type.dtype == i8) return Coding::i8;
+  throw std::invalid_argument("needs arguments of f32, bf16, f16 or i8");
+}
+
+void run_coded_matmul(FfiCall& call) {
+  const auto settings = call.settings(12);
+  const Index batch = settings[0], rows = settings[1], depth = settings[2], columns = settings[3];
+  const auto left = settings.subspan(4, 4), right = settings.subspan(8, 4);
+  Index next_scales = 2;
+  if (std::ranges::min(settings.first(4)) <= 0 ||
+      call.argument_count() != next_scales + (left[2] > 0 ? 1 : 0) + (right[2] > 0 ? 1 : 0))
+    throw std::invalid_argument("needs positive sizes, and two operands with their scales");
+  const auto read = [&](Index argument, std::span<const Index> own, Index height, Index width) {
+    if (own[0] != 0) std::swap(height, width);
+    const FfiBuffer values = call.argument(argument);
+    Coded matrix{values.bytes(), coding_of(values, batch * height * width), width};
+    if (own[1] != 0 && matrix.coding == Coding::f32) matrix.coding = Coding::rounded;
+    if (own[2] <= 0) return matrix;
+    const FfiBuffer scales = call.argument(next_scales++);
+    const Index count = own[3] != 0 ? divide_up(batch * height, own[2]) * width
+                                    : divide_up(batch * height * width, own[2]);
+    matrix.scales = {scales.bytes(), coding_of(scales, count), own[2], own[3] != 0};
+    if (matrix.coding != Coding::i8 || matrix.scales.coding == Coding::i8)
+      throw std::invalid_argument("needs float scales, and i8 to scale");
+    return matrix;
+  };
+  const FfiBuffer result = call.result(0);
+  if (result.type().size() != batch * rows * columns)
+    throw std::invalid_argument("needs a result of the product's size");
+  coded_matmul({batch, rows, depth, columns, read(0, left, rows, depth), left[0] != 0,
+                read(1, right, depth, columns), right[0] != 0},
+               result.data(result.shape()), call);
+}
+
+void run_small_matmul(FfiCall& call) {
+  const auto settings = call.settings(2);
+  const bool left_turns = settings[0] != 0, right_turns = settings[1] != 0;
+  const auto out = call.result(0).positive_shape(3);
+  const Index depth = call.argument(0).positive_shape(3)[left_turns ? 1 : 2];
+  const DType dtype = call.result(0).type().dtype;
+  if (!has_small_matmul(dtype) || (left_turns && right_turns))
+    throw std::invalid_argument("needs real numbers of 32 or 64 bits, and one plain operand");
+  const auto matrices = [&](Index argument, bool turns, Index height, Index width) {
+    return call.argument(argument).elements(
+        {dtype, {out[0], turns ? width : height, turns ? height : width}});
+  };
+  small_matmul({dtype, out[0], out[1], depth, out[2], matrices(0, left_turns, out[1], depth),
+                left_turns, matrices(1, right_turns, depth, out[2]), right_turns},
+               call.result(0).bytes(), call);
+}
+
 constexpr std::array kKernels{
+    FfiKernel{kSmallMatmul, 2, 1, run_small_matmul},
+    FfiKernel{kCodedMatmul, FfiKernel::kAnyNumber, 1, run_coded_matmul},
     FfiKernel{kPack, 1, 1, run_either<run_pack<float>, run_pack<double>>},
     FfiKernel{kMatmul, 2, 1, run_either<run_matmul<float>, run_matmul<double>>},
 };

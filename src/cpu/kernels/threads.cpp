@@ -59,12 +59,17 @@ std::exception_ptr run_flushing(const std::function<void(std::int64_t)>& task, s
 /// Some tens of microseconds, which is what waking a thread costs.
 constexpr std::int64_t kSmallestTask = std::int64_t{1} << 20;
 
+thread_local char thread_token;
+
 /// Shared with the helpers, which may start after `parallel_for` has returned. By then no task is
 /// left, so they never follow the dangling `task`.
 class Job {
  public:
   Job(const std::function<void(std::int64_t)>& task, std::int64_t count, std::int64_t threads)
       : task_(&task), count_(count), taken_(threads), unfinished_(count) {}
+
+  /// A token for the thread that made the job.
+  void* caller() const { return caller_; }
 
   /// Each processor starts with the same run of tasks in every job, for it is likely to hold that
   /// part of the arrays in its cache. Then it helps with the other runs.
@@ -96,6 +101,7 @@ class Job {
   }
 
  private:
+  void* caller_ = &thread_token;
   const std::function<void(std::int64_t)>* task_;
   std::int64_t count_;
   std::vector<std::atomic<std::int64_t>> taken_;
@@ -104,15 +110,62 @@ class Job {
   std::exception_ptr failure_;
 };
 
+using JobShare = std::shared_ptr<Job>;
+
+/// Where a helper waits for the next job of the same caller, which reaches it sooner than through
+/// the pool's queue.
+class alignas(64) Seat {
+ public:
+  bool take(void* caller) {
+    void* expected = nullptr;
+    return state_.load(std::memory_order_relaxed) == nullptr &&
+           state_.compare_exchange_strong(expected, caller);
+  }
+
+  /// Returns whether the caller has a helper here, which then owns `share`.
+  bool offer(void* caller, JobShare* share) {
+    return state_.load(std::memory_order_relaxed) == caller &&
+           state_.compare_exchange_strong(caller, share);
+  }
+
+  /// Returns the next job, or gives up the seat and returns null. XLA's own work may be waiting for
+  /// this thread, so it has patience only for a few small operations.
+  JobShare* wait(void* caller) {
+    constexpr std::chrono::microseconds kPatience(5);
+    const auto start = std::chrono::steady_clock::now();
+    while (state_ == caller) {
+      const auto waited = std::chrono::steady_clock::now() - start;
+      void* expected = caller;
+      if (waited >= kPatience && state_.compare_exchange_strong(expected, nullptr)) return nullptr;
+    }
+    return static_cast<JobShare*>(state_.exchange(caller));
+  }
+
+ private:
+  /// Null if it is free, and otherwise the caller's token or an offered `JobShare`.
+  std::atomic<void*> state_ = nullptr;
+};
+
+std::array<Seat, 64> seats;
+
 void help(void* data) {
-  const std::unique_ptr<std::shared_ptr<Job>> job(static_cast<std::shared_ptr<Job>*>(data));
+  const std::unique_ptr<JobShare> job(static_cast<JobShare*>(data));
   (*job)->work();
 }
 
-}  // namespace
+/// The seat is taken first. A caller that found it empty would wake one thread too many.
+void help_and_stay(void* data) {
+  void* caller = (*static_cast<JobShare*>(data))->caller();
+  auto* seat = std::ranges::find_if(seats, [&](Seat& each) { return each.take(caller); });
+  while (data != nullptr) {
+    help(data);
+    data = seat == seats.end() ? nullptr : seat->wait(caller);
+  }
+}
 
-void parallel_for(Threads& threads, std::int64_t count,
-                  const std::function<void(std::int64_t)>& task) {
+/// With `is_brief`, more such jobs are likely to follow within microseconds.
+void run_job(Threads& threads, std::int64_t count, const std::function<void(std::int64_t)>& task,
+             bool is_brief) {
   const std::int64_t helpers = std::min(count, threads.count()) - 1;
   if (helpers <= 0) {
     for (std::int64_t index = 0; index < count; ++index) {
@@ -122,10 +175,13 @@ void parallel_for(Threads& threads, std::int64_t count,
     return;
   }
   const auto job = std::make_shared<Job>(task, count, helpers + 1);
-  for (std::int64_t helper = 0; helper < helpers; ++helper) {
+  const Index seated = is_brief ? std::min(std::ssize(seats), threads.count()) : 0;
+  for (Index helper = 0, seat = 0; helper < helpers; ++helper, ++seat) {
     // Throwing here would unwind the stack under helpers that are already at work.
-    auto* share = new (std::nothrow) std::shared_ptr<Job>(job);
-    if (share == nullptr || !threads.schedule(help, share)) {
+    auto* share = new (std::nothrow) JobShare(job);
+    if (share == nullptr) break;
+    while (seat < seated && !seats[seat].offer(job->caller(), share)) ++seat;
+    if (seat >= seated && !threads.schedule(is_brief ? help_and_stay : help, share)) {
       delete share;
       break;
     }
@@ -134,16 +190,26 @@ void parallel_for(Threads& threads, std::int64_t count,
   job->wait();
 }
 
+}  // namespace
+
+void parallel_for(Threads& threads, std::int64_t count,
+                  const std::function<void(std::int64_t)>& task) {
+  run_job(threads, count, task, false);
+}
+
 void sweep(Threads& threads, std::int64_t tasks, const void* matrix, std::int64_t pieces,
-           const std::function<void(std::int64_t)>& visit) {
+           const std::function<void(std::int64_t)>& visit,
+           const std::function<void(std::int64_t)>& finish_task) {
   // Matrices that share a counter lose only speed.
   static std::array<std::atomic<std::uint8_t>, 251> sweeps;
   const bool backwards =
       sweeps[reinterpret_cast<std::uintptr_t>(matrix) % sweeps.size()]++ % 2 != 0;
-  parallel_for(threads, tasks, [&](Index task) {
+  const auto run = [&](Index task) {
     const Range own = share(pieces, task, tasks);
     for (Index i = 0; i < own.size(); ++i) visit(backwards ? own.end - 1 - i : own.begin + i);
-  });
+    if (finish_task) finish_task(task);
+  };
+  run_job(threads, tasks, std::cref(run), true);
 }
 
 std::int64_t task_count(const Threads& threads, std::int64_t multiply_adds, std::int64_t limit) {

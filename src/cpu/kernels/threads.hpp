@@ -24,9 +24,12 @@ void parallel_for(Threads& threads, std::int64_t count,
                   const std::function<void(std::int64_t)>& task);
 
 /// Shares `pieces` of a matrix among tasks. Each call for one matrix takes a task's pieces in the
-/// opposite order to the last, and so begins with those that the cache still holds.
+/// opposite order to the last, and so begins with those that the cache still holds. Such calls come
+/// in quick succession, so the helpers wait some microseconds for the next one. A task ends
+/// with `finish_task`, if there is one.
 void sweep(Threads& threads, std::int64_t tasks, const void* matrix, std::int64_t pieces,
-           const std::function<void(std::int64_t)>& visit);
+           const std::function<void(std::int64_t)>& visit,
+           const std::function<void(std::int64_t)>& finish_task = nullptr);
 
 /// At least so many floats, aligned to a cache line, that are this thread's until it asks again.
 template <typename Float = float>

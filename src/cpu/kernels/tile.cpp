@@ -36,8 +36,22 @@ HWY_INLINE void prefetch_row(const Float* row) {
     prefetch(row + column);
 }
 
+enum class Left : std::uint8_t { plain, transposed, pairs };
+
+template <Left kLeft, typename V>
+HWY_INLINE V add_products(V left, V right, V sums) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  // Highway has no target with this instruction.
+  if constexpr (kLeft == Left::pairs) {
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sums.raw) : "v"(left.raw), "v"(right.raw));
+    return sums;
+  }
+#endif
+  return hn::MulAdd(left, right, sums);
+}
+
 // Every loop over rows or vectors is unrolled in full, or the sums would live in memory.
-template <typename Float, Index Rows, Index Vectors>
+template <typename Float, Left kLeft, Index Rows, Index Vectors>
 HWY_INLINE void add_outer_product(const Float* const (&left)[Rows], Index step, Index k,
                                   const Float* panel, Vector<Float> (&sums)[Rows][Vectors]) {
   Vector<Float> right[Vectors];
@@ -49,14 +63,16 @@ HWY_INLINE void add_outer_product(const Float* const (&left)[Rows], Index step, 
   for (Index r = 0; r < Rows; ++r) {
     const Vector<Float> factor = hn::Set(Tag<Float>(), left[r][k * step]);
 #pragma GCC unroll 4
-    for (Index v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(factor, right[v], sums[r][v]);
+    for (Index v = 0; v < Vectors; ++v)
+      sums[r][v] = add_products<kLeft>(factor, right[v], sums[r][v]);
   }
   // Keeps Clang from starting the next product's loads early, for which it would spill sums.
   std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
-template <typename Float, Index Rows, Index Vectors, bool Transposed>
+template <typename Float, Index Rows, Index Vectors, Left kLeft>
 void multiply_tile(const Tile<Float>& tile) {
+  constexpr bool kTransposed = kLeft == Left::transposed;
   Vector<Float> sums[Rows][Vectors];
 #pragma GCC unroll 6
   for (Index r = 0; r < Rows; ++r) {
@@ -68,8 +84,8 @@ void multiply_tile(const Tile<Float>& tile) {
 
   const Float* left[Rows];
 #pragma GCC unroll 6
-  for (Index r = 0; r < Rows; ++r) left[r] = Transposed ? tile.left.data + r : tile.left.row(r);
-  const Index step = Transposed ? tile.left.stride : 1;
+  for (Index r = 0; r < Rows; ++r) left[r] = kTransposed ? tile.left.data + r : tile.left.row(r);
+  const Index step = kTransposed ? tile.left.stride : 1;
   const Float* panel = tile.panel;
   Prefetch<Float> next_panel = tile.next_panel;
   Prefetch<Float> upcoming = tile.upcoming;
@@ -79,12 +95,12 @@ void multiply_tile(const Tile<Float>& tile) {
     prefetch_row(next_panel.data);
 #pragma GCC unroll 4
     for (Index k = 0; k < kDepthPerPrefetch; ++k)
-      add_outer_product<Float>(left, step, group + k, panel, sums);
+      add_outer_product<Float, kLeft>(left, step, group + k, panel, sums);
     next_panel.data += next_panel.step;
     upcoming.data += upcoming.step;
   }
   for (Index k = grouped_depth; k < tile.depth; ++k)
-    add_outer_product<Float>(left, step, k, panel, sums);
+    add_outer_product<Float, kLeft>(left, step, k, panel, sums);
 
   // Added last, so that a deep product is a sum of blocks and keeps its digits.
   if (const InputOf<Float> initial = tile.initial; initial.data != nullptr) {
@@ -105,20 +121,24 @@ void multiply_tile(const Tile<Float>& tile) {
   }
 }
 
-template <typename Float, bool Transposed, Index... Shape>
+template <typename Float, Left kLeft, Index... Shape>
 typename TileKernels<Float>::Multiply choose_among(
     std::integer_sequence<Index, Shape...> /*shapes*/, Index shape) {
   static constexpr typename TileKernels<Float>::Multiply kTiles[] = {
-      multiply_tile<Float, Shape / kPanelVectors + 1, Shape % kPanelVectors + 1, Transposed>...};
+      multiply_tile<Float, Shape / kPanelVectors + 1, Shape % kPanelVectors + 1, kLeft>...};
   return kTiles[shape];
+}
+
+template <typename Float, Left kLeft>
+typename TileKernels<Float>::Multiply choose_shape(Index rows, Index vectors) {
+  constexpr std::make_integer_sequence<Index, kTileRows * kPanelVectors> kShapes;
+  return choose_among<Float, kLeft>(kShapes, (rows - 1) * kPanelVectors + vectors - 1);
 }
 
 template <typename Float>
 typename TileKernels<Float>::Multiply choose(Index rows, Index vectors, bool left_is_transposed) {
-  constexpr std::make_integer_sequence<Index, kTileRows * kPanelVectors> kShapes;
-  const Index shape = (rows - 1) * kPanelVectors + vectors - 1;
-  return left_is_transposed ? choose_among<Float, true>(kShapes, shape)
-                            : choose_among<Float, false>(kShapes, shape);
+  return left_is_transposed ? choose_shape<Float, Left::transposed>(rows, vectors)
+                            : choose_shape<Float, Left::plain>(rows, vectors);
 }
 
 template <typename Float>
@@ -145,7 +165,16 @@ constexpr TileKernels<Float> kKernels = {kLanes<Float>, kPanelWidth<Float>, choo
                                          pack_panel<Float>};
 static_assert(kWidestPanel % kPanelWidth<float> == 0);
 
-const TileKernels<float>* float_tiles() { return &kKernels<float>; }
+const TileKernels<float>* float_tiles() {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  static constexpr TileKernels<float> kWithPairs = {kLanes<float>, kPanelWidth<float>,
+                                                    choose<float>, pack_panel<float>,
+                                                    choose_shape<float, Left::pairs>};
+  // Intel's Sapphire Rapids has the instruction too, but runs it at half the rate of f32.
+  if (__builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd")) return &kWithPairs;
+#endif
+  return &kKernels<float>;
+}
 const TileKernels<double>* double_tiles() { return &kKernels<double>; }
 
 }  // namespace
@@ -160,6 +189,8 @@ template <>
 const TileKernels<float>& tile_kernels() {
   return *HWY_DYNAMIC_DISPATCH(float_tiles)();
 }
+
+bool multiplies_pairs() { return tile_kernels<float>().multiply_pairs != nullptr; }
 
 HWY_EXPORT(double_tiles);
 template <>

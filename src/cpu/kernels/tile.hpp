@@ -47,6 +47,8 @@ struct TileKernels {
   Multiply (*multiply)(Index rows, Index vectors, bool left_is_transposed);
   /// Copies [depth, width] into a panel, and fills the rest of the last vector with zeros.
   void (*pack_panel)(InputOf<Float> source, Index depth, Index width, Float* panel);
+  /// As `multiply`, where each float of the operands is a pair of bf16s. Null if there is none.
+  Multiply (*multiply_pairs)(Index rows, Index vectors) = nullptr;
 };
 
 /// The kernels for the best instruction set that this machine has. Here and in all that is built on
@@ -57,5 +59,8 @@ template <>
 const TileKernels<float>& tile_kernels();
 template <>
 const TileKernels<double>& tile_kernels();
+
+/// Whether this machine multiplies pairs of bf16s, and faster than it does their floats.
+bool multiplies_pairs();
 
 }  // namespace systole::detail::kernels

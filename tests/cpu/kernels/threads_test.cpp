@@ -92,6 +92,22 @@ TEST(Sweep, TurnsAroundEachTimeItMeetsAMatrix) {
   EXPECT_EQ(first, (std::vector<std::int64_t>{0, 1, 2}));
 }
 
+TEST(Sweep, VisitsEachPieceOnceWhenCallsFollowEachOtherOnSeveralThreads) {
+  const auto repeat = [] {
+    SpawnedThreads threads(3);
+    std::array<int, 7> visits = {};
+    std::array<int, 3> finishes = {};
+    for (int call = 1; call <= 300; ++call) {
+      sweep(
+          threads, 3, &threads, 7, [&](std::int64_t piece) { ++visits[piece]; },
+          [&](std::int64_t task) { ++finishes[task]; });
+      ASSERT_EQ(std::ranges::count(visits, call) + std::ranges::count(finishes, call), 10);
+    }
+  };
+  const std::jthread other(repeat);
+  repeat();
+}
+
 TEST(ParallelFor, RestoresTheCallersFloatingPointMode) {
   Threads alone;
   parallel_for(alone, 1, [](std::int64_t /*task*/) {});

@@ -1,0 +1,263 @@
+#include "cpu/kernels/thin_coded.hpp"
+
+#include "cpu/kernels/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/kernels/thin_coded.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cpu/kernels/coded-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace systole::detail::kernels::HWY_NAMESPACE {
+namespace {
+
+using Floats = hn::Vec<Wide>;
+
+// The sums of so many rows by so many vectors fit in 32 or in 16 registers, beside the weights.
+constexpr Index kRowsAtOnce = 4;
+constexpr Index kVectorsAtOnce = HWY_ARCH_ARM_A64 || kWide == 16 ? 4 : 2;
+
+/// Calls `visit(height, row)` for runs of rows, whose height is a constant.
+template <typename Visit>
+HWY_INLINE void for_each_run(Index rows, Visit visit) {
+  Index row = 0;
+  for (; row + kRowsAtOnce <= rows; row += kRowsAtOnce)
+    visit(std::integral_constant<Index, kRowsAtOnce>(), row);
+  if (rows - row == 3) visit(std::integral_constant<Index, 3>(), row);
+  if (rows - row == 2) visit(std::integral_constant<Index, 2>(), row);
+  if (rows - row == 1) visit(std::integral_constant<Index, 1>(), row);
+}
+
+// Memory is read fastest as several long streams, each by instructions of its own, and with
+// prefetches so many bytes ahead.
+constexpr Index kFarStreams = 4, kAhead = 2048;
+
+/// Rows of the weights that are multiplied together, a strip of columns at a time: a run of
+/// adjacent ones in each of several streams, which lie `gap` rows apart.
+template <typename T>
+struct Band {
+  Index gap;
+  Input left;
+  Matrix<const T> right;
+  Output sums;
+  Coding scale_coding;
+  const char* scales[kFarStreams] = {};
+  /// The bytes from a run's first row to what it prefetches, and how many more for each next row.
+  Index ahead = 0, step = 0;
+};
+
+/// Also prefetches those of the next group, which are `stride` further.
+template <typename Scale, Index Vectors>
+HWY_INLINE void load_scales(const char* row, Index column, Index stride, Floats (&to)[Vectors]) {
+  const Scale* scales = reinterpret_cast<const Scale*>(row) + column;
+#pragma GCC unroll 4
+  for (Index v = 0; v < Vectors; ++v) {
+    to[v] = load_floats(Wide(), scales + v * kWide);
+    if (v * kWide * sizeof(Scale) % 64 == 0) __builtin_prefetch(scales + stride + v * kWide, 0, 2);
+  }
+}
+
+template <Index Streams, Index Run, bool Scaled, Index Rows, Index Vectors, typename T>
+HWY_INLINE void add_strip(const Band<T>& band, Index row, Index column) {
+  const Wide tag;
+  Floats sums[Rows][Vectors];
+#pragma GCC unroll 16
+  for (Index i = 0; i < Rows * Vectors; ++i) sums[i / Vectors][i % Vectors] = hn::Zero(tag);
+  const Input left = band.left.from(row, 0);
+  const Index stride = band.right.stride;
+#pragma GCC unroll 4
+  for (Index stream = 0; stream < Streams; ++stream) {
+    Floats scales[Vectors];
+    if constexpr (Scaled) {
+      const char* own = band.scales[stream];
+      if (band.scale_coding == Coding::f32) {
+        load_scales<float>(own, column, stride, scales);
+      } else if (band.scale_coding == Coding::bf16) {
+        load_scales<hwy::bfloat16_t>(own, column, stride, scales);
+      } else {
+        load_scales<hwy::float16_t>(own, column, stride, scales);
+      }
+    }
+    const T* right = band.right.row(stream * band.gap) + column;
+    const char* ahead = reinterpret_cast<const char*>(right) + band.ahead;
+#pragma GCC unroll 4
+    for (Index k = 0; k < Run; ++k, right += stride, ahead += band.step) {
+#pragma GCC unroll 4
+      for (Index i = 0; i < Vectors * kWide * Index{sizeof(T)}; i += 64)
+        __builtin_prefetch(ahead + i);
+      Floats weights[Vectors];
+#pragma GCC unroll 4
+      for (Index v = 0; v < Vectors; ++v) {
+        weights[v] = load_floats(tag, right + v * kWide);
+        if constexpr (Scaled) weights[v] = hn::Mul(weights[v], scales[v]);
+      }
+#pragma GCC unroll 4
+      for (Index r = 0; r < Rows; ++r) {
+        const Floats factor = hn::Set(tag, left.row(r)[stream * band.gap + k]);
+#pragma GCC unroll 4
+        for (Index v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(factor, weights[v], sums[r][v]);
+      }
+    }
+  }
+  const Output totals = band.sums.from(row, column);
+#pragma GCC unroll 16
+  for (Index i = 0; i < Rows * Vectors; ++i) {
+    float* total = totals.row(i / Vectors) + i % Vectors * kWide;
+    hn::StoreU(hn::Add(hn::LoadU(tag, total), sums[i / Vectors][i % Vectors]), tag, total);
+  }
+}
+
+template <Index Streams, Index Run, bool Scaled, typename T>
+HWY_INLINE void add_band(Band<T>& band, Index rows, Index width) {
+  constexpr Index kBytes = sizeof(T);
+  const Index stride = band.right.stride;
+  const Index lead = width == stride ? kAhead / kBytes : std::min(width, kAhead / kBytes);
+  const auto add = [&](auto vectors, Index column) HWY_ATTR {
+    if constexpr (Run == 1) {
+      band.ahead = kBytes * (lead + (column + lead < width ? 0 : stride - width));
+    } else {
+      // The next run, which is one piece of memory if the rows are whole.
+      band.ahead = kBytes * (Run * stride + (width == stride ? (Run - 1) * column : 0));
+      band.step = kBytes * (width == stride ? vectors * kWide : stride);
+    }
+    for_each_run(rows, [&](auto height, Index row) HWY_ATTR {
+      add_strip<Streams, Run, Scaled, height, vectors>(band, row, column);
+    });
+  };
+  Index column = 0;
+  for (; column + kVectorsAtOnce * kWide <= width; column += kVectorsAtOnce * kWide)
+    add(std::integral_constant<Index, kVectorsAtOnce>(), column);
+  for (; column < width; column += kWide) add(std::integral_constant<Index, 1>(), column);
+}
+
+/// Adds as much of the depth from `first` on as whole bands cover, and returns where that ends.
+template <Index Streams, Index Run, bool Scaled, typename T>
+HWY_NOINLINE HWY_FLATTEN Index add_bands(const ThinCoded& call, Matrix<const T> right, Index first,
+                                         Range columns, Output sums) {
+  const Scales& scales = call.right.scales;
+  const Index gap = (call.depth.end - first) / (Streams * Run) * Run;
+  for (Index k = first; k < first + gap; k += Run) {
+    Band<T> band = {gap, call.left.from(0, k - call.depth.begin), right.from(k, columns.begin),
+                    sums, scales.coding};
+    for (Index stream = 0; Scaled && stream < Streams; ++stream) {
+      band.scales[stream] = Coded{scales.data, scales.coding, right.stride}.at(
+          (k + stream * gap) / scales.group, columns.begin);
+    }
+    add_band<Streams, Run, Scaled>(band, call.rows, columns.size());
+  }
+  return first + Streams * gap;
+}
+
+/// For whole vectors of columns.
+void sum_bands(const ThinCoded& call, Range columns, Output sums) {
+  for (Index row = 0; row < call.rows; ++row) std::fill_n(sums.row(row), columns.size(), 0.0F);
+  Index done = call.depth.begin;
+  // With many rows, a band must be deep to repay loading and storing their sums.
+  constexpr Index kRun = 4;
+  const bool is_tall = call.rows > kRowsAtOnce;
+  if (call.right.is_scaled()) {
+    // A run shares its scales, so it must lie in one group.
+    const Matrix<const std::int8_t> right = {static_cast<const std::int8_t*>(call.right.data),
+                                             call.right.stride};
+    done = call.right.scales.group % kRun == 0 && done % kRun == 0
+               ? add_bands<2, kRun, true>(call, right, done, columns, sums)
+               : add_bands<kFarStreams, 1, true>(call, right, done, columns, sums);
+    add_bands<1, 1, true>(call, right, done, columns, sums);
+    return;
+  }
+  with_elements(call.right, [&](auto right) HWY_ATTR {
+    if (is_tall) done = add_bands<2, kRun, false>(call, right, done, columns, sums);
+    done = add_bands<kFarStreams, 1, false>(call, right, done, columns, sums);
+    add_bands<1, 1, false>(call, right, done, columns, sums);
+  });
+}
+
+void multiply_plain(const ThinCoded& call) {
+  const auto [begin, end] = call.columns;
+  // So many columns' sums stay near the core.
+  const Index width = call.rows <= 2 * kRowsAtOnce ? 4096 : 1024;
+  const Index rest = (end - begin) % kWide;
+  for (Index column = begin; column < end - rest; column += width) {
+    sum_bands(call, {column, std::min(end - rest, column + width)},
+              call.result.from(0, column - begin));
+  }
+  if (rest == 0) return;
+  // The last columns are the end of a vector that overlaps the ones before.
+  HWY_ALIGN float last[kThinCodedRows][kWide];
+  sum_bands(call, {end - kWide, end}, {last[0], kWide});
+  for (Index row = 0; row < call.rows; ++row)
+    std::copy_n(last[row] + kWide - rest, rest, call.result.row(row) + (end - begin - rest));
+}
+
+/// Of `Rows` rows of `left` with `Count` of `right`, whose results lie `gap` apart.
+template <Index Rows, Index Count, typename T>
+HWY_INLINE void inner_products(Input left, Matrix<const T> right, Index depth, Output result,
+                               Index gap) {
+  const Wide tag;
+  Floats sums[Rows][Count];
+#pragma GCC unroll 16
+  for (Index i = 0; i < Rows * Count; ++i) sums[i / Count][i % Count] = hn::Zero(tag);
+  const auto add = [&](Index k, auto keep) HWY_ATTR {
+    Floats factors[Rows];
+#pragma GCC unroll 4
+    for (Index r = 0; r < Rows; ++r) factors[r] = keep(hn::LoadU(tag, left.row(r) + k));
+#pragma GCC unroll 8
+    for (Index c = 0; c < Count; ++c) {
+      __builtin_prefetch(reinterpret_cast<const char*>(right.row(c) + k) + kAhead);
+      const Floats weights = keep(load_floats(tag, right.row(c) + k));
+#pragma GCC unroll 4
+      for (Index r = 0; r < Rows; ++r) sums[r][c] = hn::MulAdd(factors[r], weights, sums[r][c]);
+    }
+  };
+  Index k = 0;
+  for (; k + kWide <= depth; k += kWide) add(k, [](Floats x) HWY_ATTR { return x; });
+  if (k < depth) {
+    const auto seen = hn::FirstN(tag, k + kWide - depth);
+    add(depth - kWide, [&](Floats x) HWY_ATTR { return hn::IfThenZeroElse(seen, x); });
+  }
+#pragma GCC unroll 16
+  for (Index i = 0; i < Rows * Count; ++i) {
+    result.row(i / Count)[i % Count * gap] =
+        hn::GetLane(hn::SumOfLanes(tag, sums[i / Count][i % Count]));
+  }
+}
+
+template <Index Count, typename T>
+void all_inner_products(const ThinCoded& call, Matrix<const T> right, Range columns) {
+  const Index gap = columns.size() / Count;
+  for (Index column = columns.begin; column < columns.begin + gap; ++column) {
+    for_each_run(call.rows, [&](auto height, Index row) HWY_ATTR {
+      inner_products<height, Count, T>(
+          call.left.from(row, 0), {right.row(column) + call.depth.begin, gap * right.stride},
+          call.depth.size(), call.result.from(row, column - call.columns.begin), gap);
+    });
+  }
+  if constexpr (Count > 1)
+    all_inner_products<1>(call, right, {columns.begin + gap * Count, columns.end});
+}
+
+void multiply_transposed(const ThinCoded& call) {
+  with_elements(call.right, [&](auto right) HWY_ATTR {
+    all_inner_products<kVectorsAtOnce>(call, right, call.columns);
+  });
+}
+
+}  // namespace
+}  // namespace systole::detail::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace systole::detail::kernels {
+
+HWY_EXPORT(multiply_plain);
+void thin_coded_product(const ThinCoded& call) { HWY_DYNAMIC_DISPATCH(multiply_plain)(call); }
+
+HWY_EXPORT(multiply_transposed);
+void thin_coded_product_by_transpose(const ThinCoded& call) {
+  HWY_DYNAMIC_DISPATCH(multiply_transposed)(call);
+}
+
+}  // namespace systole::detail::kernels
+#endif
