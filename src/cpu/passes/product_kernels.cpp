@@ -1,6 +1,9 @@
 #include "cpu/passes/product_kernels.hpp"
 
+#include "cpu/kernels/coded_matmul.hpp"
 #include "cpu/kernels/matmul.hpp"
+#include "cpu/kernels/small_matmul.hpp"
+#include "cpu/passes/coded_operands.hpp"
 #include "cpu/passes/kernel_calls.hpp"
 
 namespace systole::detail::cpu {
@@ -52,16 +55,183 @@ ir::Value multiply_factors(const Factor& left, const Factor& right) {
       {left.members, left.width, right.width});
 }
 
-Replacement product_by_kernel(const ir::Values& v, const ir::Contraction& c, const Shape& shape) {
-  constexpr std::int64_t kLeastWork = 1 << 14, kLeastDepth = 8;
+/// An operand of `kCodedMatmul`.
+struct CodedFactor {
+  /// `prefers_depth_first` decides if the elements lie in both orders, or in neither.
+  CodedFactor(const Rewriting& now, ir::Id id, const Factor& factor, bool prefers_depth_first)
+      : depth_first(factor.lies(!prefers_depth_first) && !factor.lies(prefers_depth_first)
+                        ? !prefers_depth_first
+                        : prefers_depth_first),
+        source(coded_source(now.graph, now, id)) {
+    const std::int64_t stride = depth_first ? factor.width : factor.depth;
+    if (source.scales &&
+        (!factor.lies(depth_first) || (source.width > 1 && source.width != stride)))
+      source = {id};
+    values = now.table[source.values];
+    if (source.scales) scales = {now.table[*source.scales]};
+    if (!factor.lies(depth_first))
+      values = ir::transpose(ir::reshape(values, factor.value.shape()), factor.order(depth_first));
+  }
+
+  ir::Dims settings(bool is_transposed) const {
+    return {is_transposed, source.is_rounded, source.group, source.width > 1};
+  }
+
+  bool depth_first;
+  CodedSource source;
+  ir::Value values;
+  ir::Values scales;
+};
+
+/// In f32.
+ir::Value multiply_coded(const Rewriting& now, const ir::Ids& ids, const Factor& left,
+                         const Factor& right) {
+  const CodedFactor x(now, ids[0], left, false), y(now, ids[1], right, true);
+  const ir::Dims sizes{left.members, left.width, left.depth, right.width};
+  return call_kernel(
+      {.name = kernels::kCodedMatmul,
+       .settings = ir::join(sizes, x.settings(x.depth_first), y.settings(!y.depth_first))},
+      ir::join(ir::Values{x.values, y.values}, x.scales, y.scales), f32,
+      {left.members, left.width, right.width});
+}
+
+bool is_narrow(const Rewriting& now, ir::Id id) {
+  const CodedSource source = coded_source(now.graph, now, id);
+  return source.is_rounded || now.graph.types[source.values].dtype != f32;
+}
+
+/// Whether the product is of 16-bit floats, or its larger operand comes from narrower numbers.
+bool is_coded(const Rewriting& now, const ir::Ids& operands) {
+  const auto& types = now.graph.types;
+  const DType dtype = types[operands[0]].dtype;
+  if (dtype != f32) return dtype != f64;
+  const ir::Id larger = operands[types[operands[0]].size() > types[operands[1]].size() ? 0 : 1];
+  return is_narrow(now, larger) || is_narrow(now, operands[1]);
+}
+
+/// Narrow operands are widened first.
+ir::Value multiply_small(Factor left, Factor right) {
+  const DType dtype = left.value.dtype();
+  const DType wide = kernels::has_small_matmul(dtype) ? dtype : ir::is_float(dtype) ? f32 : i32;
+  left.value = ir::convert(left.value, wide);
+  right.value = ir::convert(right.value, wide);
+  // Transposing the right operand costs more than inner products do, unless several rows read it.
+  const bool right_turns = left.depth >= kernels::kLine && left.lies(false) && right.lies(false) &&
+                           (left.width <= 2 || right.width == 1);
+  const bool left_turns = !left.lies(false) && left.lies(true);
+  return call_kernel({.name = kernels::kSmallMatmul, .settings = {left_turns, right_turns}},
+                     {left.matrices(left_turns), right.matrices(!right_turns)},
+                     {left.members, left.width, right.width});
+}
+
+enum class Method : std::uint8_t { xla, packed, coded, small };
+
+constexpr std::int64_t kLeastProduct = 1 << 14, kLeastProductDepth = 8;
+
+/// Vectors run along the columns of a result, so it needs so many.
+std::int64_t fewest_columns(DType dtype) {
+  return dtype == f64 ? kernels::kLineOf<double> : kernels::kLine;
+}
+
+Method method_for(const Factor& x, const Factor& y, bool is_coded) {
+  constexpr std::int64_t kMostSmallDepth = 256;
+  const DType dtype = x.value.dtype();
+  const std::int64_t each = x.width * x.depth * y.width, line = fewest_columns(dtype);
+  if (x.members * each < kLeastProduct || x.depth == 1) return Method::xla;
+  // XLA does well with a single matrix and a vector, and may fuse them with their neighbours.
+  const bool has_vector = x.members == 1 && std::min(x.width, y.width) == 1;
+  if (!ir::is_float(dtype)) return has_vector ? Method::xla : Method::small;
+  // It unrolls a product with one tiny matrix.
+  if (x.members == 1 && x.depth < kLeastProductDepth &&
+      x.depth * std::min(x.width, y.width) < kernels::kLine)
+    return Method::xla;
+  // The other kernels would make such a result of inner products, which are too short to sum well.
+  if (y.width < line && x.depth <= 2 * line && !has_vector) return Method::small;
+  if (each >= kLeastProduct && x.depth >= kLeastProductDepth) {
+    if (is_coded && x.width * y.width > 1) return Method::coded;
+    if (y.width >= line || (x.width >= line && y.width <= kernels::kThinRows))
+      return Method::packed;
+  }
+  // That kernel has one running sum for each element.
+  return has_vector || x.depth > kMostSmallDepth ? Method::xla : Method::small;
+}
+
+Replacement product_by_kernel(const Rewriting& now, const ir::Instruction& product) {
+  const ir::Values v = now.operands(product);
+  const auto& c = product.operation.get<ir::Contraction>();
+  const ir::Type& type = now.graph.types[product.results[0]];
+  if (ir::is_complex(type.dtype)) return std::nullopt;
   const Factor x(v[0], c.lhs_batch, c.lhs_contracted), y(v[1], c.rhs_batch, c.rhs_contracted);
-  if (x.members == 0 || x.depth < kLeastDepth || x.width * x.depth * y.width < kLeastWork)
+  const ir::Ids& ids = product.operands;
+  const Method method = method_for(x, y, ir::is_float(type.dtype) && is_coded(now, ids));
+  if (method == Method::xla) {
+    // It sums 16-bit floats in f32 too, but later passes know only wider products.
+    if (!ir::is_float(type.dtype) || itemsize(type.dtype) > 2 || x.depth < kLeastProduct)
+      return std::nullopt;
+    const ir::Value wide = ir::dot(ir::convert(v[0], f32), ir::convert(v[1], f32), c);
+    return ir::Values{ir::convert(wide, type.dtype)};
+  }
+  const bool swaps =
+      method != Method::small && y.width < fewest_columns(type.dtype) && x.width > y.width;
+  const Factor &left = swaps ? y : x, &right = swaps ? x : y;
+  ir::Value result = method == Method::small ? multiply_small(left, right)
+                     : method == Method::packed
+                         ? multiply_factors(left, right)
+                         : multiply_coded(now, swaps ? ir::Ids{ids[1], ids[0]} : ids, left, right);
+  if (swaps) result = ir::transpose(result, {0, 2, 1});
+  return ir::Values{ir::convert(ir::reshape(result, type.shape), type.dtype)};
+}
+
+/// As four real products, where those are far more work than taking the operands apart.
+Replacement by_real_products(const Rewriting& now, const ir::Instruction& product) {
+  if (product.operation.op != ir::Op::dot) return std::nullopt;
+  const ir::Values v = now.operands(product);
+  const auto& c = product.operation.get<ir::Contraction>();
+  const Factor x(v[0], c.lhs_batch, c.lhs_contracted), y(v[1], c.rhs_batch, c.rhs_contracted);
+  if (!ir::is_complex(v[0].dtype()) || x.members * x.width * x.depth * y.width < kLeastProduct ||
+      std::min({x.width, x.depth, y.width}) < kLeastProductDepth)
     return std::nullopt;
-  // Vectors run along the columns of the result.
-  const std::int64_t line = v[0].dtype() == f64 ? kernels::kLineOf<double> : kernels::kLine;
-  if (y.width >= line) return ir::Values{ir::reshape(multiply_factors(x, y), shape)};
-  if (x.width < line || y.width > kernels::kThinRows) return std::nullopt;
-  return ir::Values{ir::reshape(ir::transpose(multiply_factors(y, x), {0, 2, 1}), shape)};
+  const auto parts = [](ir::Value z) {
+    return ir::Values{ir::unary(ir::Op::real, z), ir::unary(ir::Op::imag, z)};
+  };
+  const ir::Values left = parts(v[0]), right = parts(v[1]);
+  ir::Values terms;
+  terms.reserve(4);
+  for (const int i : {0, 1, 2, 3}) terms.push_back(ir::dot(left[i / 2], right[i % 2], c));
+  const ir::Value real = terms[0] - terms[3];
+  return ir::Values{ir::binary(ir::Op::complex, real, terms[1] + terms[2])};
+}
+
+bool has_complex_product(const ir::Graph& graph) {
+  return std::ranges::any_of(graph.instructions, [&](const ir::Instruction& each) {
+    return (each.operation.op == ir::Op::dot &&
+            ir::is_complex(graph.types[each.results[0]].dtype)) ||
+           std::ranges::any_of(each.operation.regions, [](const ir::Region& region) {
+             return has_complex_product(*region);
+           });
+  });
+}
+
+/// A sum of rows that come from narrower numbers, such as a bias's gradient, is a product with
+/// ones.
+Replacement sum_by_product(const Rewriting& now, const ir::Instruction& sum) {
+  constexpr std::int64_t kLeastRows = 64, kLeastSize = 1 << 14;
+  const ir::Id id = sum.operands[0];
+  const auto& axes = sum.operation.get<ir::Dims>();
+  const ir::Type& type = now.graph.types[sum.results[0]];
+  const Factor terms(now.table[id], {}, axes);
+  if (!ir::is_float(type.dtype) || type.dtype == f64 || !terms.lies(true) ||
+      terms.depth < kLeastRows || terms.width < kernels::kLine ||
+      terms.depth * terms.width < kLeastSize || !is_narrow(now, id))
+    return std::nullopt;
+  const CodedFactor x(now, id, terms, true);
+  const ir::Value sums = call_kernel(
+      {.name = kernels::kCodedMatmul,
+       .settings =
+           ir::join(ir::Dims{1, 1, terms.depth, terms.width}, ir::Dims(4, 0), x.settings(false))},
+      ir::join(ir::Values{ir::full(now.builder, {f32, {terms.depth}}, 1), x.values}, x.scales), f32,
+      type.shape);
+  return ir::Values{ir::convert(sums, type.dtype)};
 }
 
 ir::Region with_constants_packed(const ir::Graph& body, std::size_t constants) {
@@ -95,13 +265,19 @@ Replacement by_kernel(const Rewriting& now, const ir::Instruction& instruction) 
         op == ir::Op::scan ? loop.get<ir::Scan>().constants : loop.get<ir::While>().constants);
     return now.builder.apply(loop, now.operands(instruction));
   }
-  if (op != ir::Op::dot || !has_float_operands(now, instruction)) return std::nullopt;
-  return product_by_kernel(now.operands(instruction), operation.get<ir::Contraction>(),
-                           now.graph.types[results[0]].shape);
+  if (op == ir::Op::reduce_sum) return sum_by_product(now, instruction);
+  return op == ir::Op::dot ? product_by_kernel(now, instruction) : std::nullopt;
 }
 
 }  // namespace
 
-ir::Region use_product_kernels(const ir::Region& graph) { return with_kernels(graph, by_kernel); }
+ir::Region use_product_kernels(const ir::Region& graph) {
+  const bool has_regions = has_loop(*graph) || ir::contains(*graph, ir::Op::cond);
+  const bool may_sink = has_regions && ir::contains(*graph, ir::Op::convert);
+  ir::Region near = may_sink ? sink_widenings(*graph) : graph;
+  if (has_complex_product(*near)) near = rewrite_graph(*near, &by_real_products);
+  const ir::Region tuned = with_kernels(near, by_kernel);
+  return tuned == near ? graph : tuned;
+}
 
 }  // namespace systole::detail::cpu
