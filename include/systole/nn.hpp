@@ -32,7 +32,11 @@ Array cross_entropy(const Array& logits, const Array& labels);
 struct Linear {
   Array weight;               // [inputs, outputs]
   std::optional<Array> bias;  // [outputs]
-  SYSTOLE_FIELDS(weight, bias)
+  /// Set by `quantize`. The weight is then i8, and each group of its rows is multiplied by one row
+  /// of these, [groups, outputs]. A group has ceil(inputs / groups) rows, but the last may be
+  /// short.
+  std::optional<Array> scales = std::nullopt;
+  SYSTOLE_FIELDS(weight, bias, scales)
 
   static Linear init(const Array& key, std::int64_t inputs, std::int64_t outputs,
                      DType dtype = f32);
@@ -164,5 +168,53 @@ struct GRU {
   /// As for `LSTM`.
   std::pair<State, Array> operator()(const State& state, const Array& xs) const;
 };
+
+}  // namespace systole::nn
+
+namespace systole::detail {
+
+nn::Linear quantize_layer(const nn::Linear& layer, std::int64_t group_size);
+nn::Linear dequantize_layer(const nn::Linear& layer);
+void require_linear_layers(std::int64_t count);
+
+/// Replaces each `Linear` of a tree with what `change` makes of it.
+template <class Change>
+struct EachLinear {
+  Change change;
+  std::int64_t count = 0;
+
+  void leaf(const Array& /*array*/) {}
+  void token(Token /*token*/, std::string_view /*text*/ = {}) {}
+  void value(nn::Linear& layer) {
+    layer = change(layer);
+    ++count;
+  }
+};
+
+}  // namespace systole::detail
+
+namespace systole::nn {
+
+/// The model with the weight of each `Linear` in it as i8. Each output has a scale for each group
+/// of at most `group_size` inputs, in the weight's old dtype. Layers that are already quantized
+/// stay as they are. Throws if there is no `Linear`.
+template <class Model>
+Model quantize(Model model, std::int64_t group_size = 64) {
+  const auto change = [&](const Linear& layer) {
+    return detail::quantize_layer(layer, group_size);
+  };
+  detail::EachLinear<decltype(change)> visitor{change};
+  detail::walk(model, visitor);
+  detail::require_linear_layers(visitor.count);
+  return model;
+}
+
+/// The model with the float weights that its quantized layers stand for.
+template <class Model>
+Model dequantize(Model model) {
+  detail::EachLinear<Linear (*)(const Linear&)> visitor{&detail::dequantize_layer};
+  detail::walk(model, visitor);
+  return model;
+}
 
 }  // namespace systole::nn

@@ -3,18 +3,25 @@
 #include "array/apply.hpp"
 #include "array/trace.hpp"
 #include "compile/backend.hpp"
+#include "systole/elementwise.hpp"
 
 namespace systole::detail {
 
 std::optional<Arrays> by_kernel(std::string_view operation, ir::Layer layer, Definition definition,
                                 const Arrays& operands, const ir::Dims& settings) {
-  const ir::Types types = ir::map(operands, type_of);
-  const auto fusion = traced_backend().kernel_for(layer, types, settings);
+  const auto fusion = traced_backend().kernel_for(layer, ir::map(operands, type_of), settings);
   if (!fusion) return std::nullopt;
-  const Traced traced =
-      trace(operation, types, [&](const Arrays& leaves) { return flatten(definition(leaves)); },
-            {.bake_literals = true, .backend = &compiler::kPortable});
-  return apply_operation(operation, {ir::Op::fused, *fusion, {traced.graph}}, operands);
+  DType common = boolean;
+  const Arrays wide = ir::map(operands, [&](const Array& x) {
+    if (!ir::is_float(x.dtype())) return x;
+    common = result_type(common, x.dtype());
+    return astype(x, result_type(x.dtype(), f32));
+  });
+  const Traced traced = trace(operation, ir::map(wide, type_of),
+                              [&](const Arrays& leaves) { return flatten(definition(leaves)); },
+                              {.bake_literals = true, .backend = &compiler::kPortable});
+  return ir::map(apply_operation(operation, {ir::Op::fused, *fusion, {traced.graph}}, wide),
+                 [&](const Array& y) { return astype(y, common); });
 }
 
 Arrays fuse(std::string_view operation, ir::Layer layer, Definition definition,

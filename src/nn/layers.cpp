@@ -8,6 +8,7 @@
 #include "array/places.hpp"
 #include "array/trace.hpp"
 #include "nn/operands.hpp"
+#include "nn/quantize.hpp"
 #include "systole/creation.hpp"
 #include "systole/elementwise.hpp"
 #include "systole/indexing.hpp"
@@ -52,8 +53,19 @@ Array Linear::operator()(const Array& x) const {
   }
   const Shape leading = ir::take(x.shape(), x.shape().size() - 1);
   const std::int64_t rows = ir::Type{f32, leading}.size();
-  const Arrays operands = as_common_floats(
-      {reshape(x, {rows, inputs}), weight, bias ? *bias : zeros({outputs}, weight.dtype())});
+  const DType stored = scales ? scales->dtype() : weight.dtype();
+  const Array shift = bias ? *bias : zeros({outputs}, stored);
+  const DType dtype = ir::float_of(result_type(result_type(x.dtype(), stored), shift.dtype()));
+  // A narrow weight goes to a plain product, which can read it as it is.
+  if (scales || itemsize(stored) < itemsize(f32)) {
+    // A CPU multiplies the scaled weight faster than it could round it.
+    const DType inner =
+        scales && traced_backend().is_bound_by_cache ? result_type(dtype, f32) : dtype;
+    const Array y =
+        matmul(astype(x, inner), astype(scales ? scaled_weight(weight, *scales) : weight, inner));
+    return astype(bias ? widened(y) + *bias : y, dtype);
+  }
+  const Arrays operands = as_common_floats({reshape(x, {rows, inputs}), weight, shift});
   // The kernel always takes a bias.
   const auto definition = [&](const Arrays& v) {
     return Arrays{bias ? matmul(v[0], v[1]) + v[2] : matmul(v[0], v[1])};

@@ -118,6 +118,12 @@ std::pair<LSTM::State, Array> LSTM::operator()(const State& state, const Array& 
                     {lookup->indices, operands[1], operands[2],
                      matmul(used_rows(*lookup), operands[3]) + operands[5], operands[4]});
   }
+  // For a few rows, the definition's products read narrow weights faster than they could be
+  // widened.
+  constexpr std::int64_t kFewSamples = 16;
+  if (!out && hidden_weight.dtype() != operands[4].dtype() &&
+      xs.shape(0) * xs.shape(1) <= kFewSamples)
+    out = definition(operands);
   if (!out) out = fuse("LSTM", ir::Layer::lstm, &definition, operands);
   return {{(*out)[1], (*out)[2]}, (*out)[0]};
 }

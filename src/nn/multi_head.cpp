@@ -90,7 +90,10 @@ MultiHeadAttention::Cache MultiHeadAttention::empty_cache(std::int64_t batch,
                                                           std::int64_t capacity) const {
   const Sizes sizes(*this);
   const Shape shape{batch, sizes.shared_heads, capacity, sizes.depth};
-  return {zeros(shape, key.weight.dtype()), zeros(shape, value.weight.dtype()), zeros({}, i32)};
+  const auto empty = [&](const Linear& projection) {
+    return zeros(shape, projection.scales.value_or(projection.weight).dtype());
+  };
+  return {empty(key), empty(value), zeros({}, i32)};
 }
 
 std::pair<MultiHeadAttention::Cache, Array> MultiHeadAttention::operator()(

@@ -56,6 +56,9 @@ ir::Fusion paired(const ir::Kernel& forward, ir::Kernel backward, ir::Dims skipp
 
 Choice for_linear(std::int64_t rows, std::int64_t inputs, std::int64_t outputs) {
   if (rows < kFewestRows || std::min(inputs, outputs) < kLine) return std::nullopt;
+  // The kernel packs the whole weight first. Beyond the cache, only many rows repay that.
+  constexpr std::int64_t kLargeWeight = 1 << 20;
+  if (inputs * outputs >= kLargeWeight && rows < 4 * kFewestRows) return std::nullopt;
   return paired({kLinear, linear_scratch(inputs, outputs)},
                 {kLinearGradient, linear_gradient_scratch(inputs, outputs)}, {0});
 }
@@ -67,11 +70,12 @@ Choice for_normalise(std::int64_t rows, std::int64_t features, const ir::Dims& s
 }
 
 /// The backward kernel overwrites the saved gates, the fourth result, which follow the operands.
-ir::Fusion for_lstm(const LstmSizes& sizes, bool looks_up) {
-  const ir::Kernel plain{looks_up ? kLookupLstm : kLstm, lstm_scratch(sizes)};
-  const ir::Kernel saving{looks_up ? kLookupLstmSaving : kLstmSaving, lstm_saving_scratch(sizes)};
-  const ir::Kernel backward{looks_up ? kLookupLstmGradient : kLstmGradient,
-                            lstm_gradient_scratch(sizes), (looks_up ? 5 : 6) + 3};
+ir::Fusion for_lstm(const LstmSizes& sizes, bool looks_up, DType dtype) {
+  ir::Kernel plain{looks_up ? kLookupLstm : kLstm, lstm_scratch(sizes)};
+  ir::Kernel saving{looks_up ? kLookupLstmSaving : kLstmSaving, lstm_saving_scratch(sizes)};
+  ir::Kernel backward{looks_up ? kLookupLstmGradient : kLstmGradient, lstm_gradient_scratch(sizes),
+                      (looks_up ? 5 : 6) + 3};
+  if (dtype == bf16) plain.settings = saving.settings = backward.settings = {1};
   return {plain, ir::Adjoint{saving, backward, looks_up ? ir::Dims{0} : ir::Dims{}}, /*saved=*/2};
 }
 
@@ -94,15 +98,28 @@ Choice for_sizes(ir::Layer layer, const ir::Types& operands, const ir::Dims& set
     case ir::Layer::linear:
       return for_linear(first[0], first[1], operands[1].shape[1]);
     case ir::Layer::lstm:
-      return for_lstm({first[0], first[1], first[2], operands[1].shape[1]}, false);
+      return for_lstm({first[0], first[1], first[2], operands[1].shape[1]}, false,
+                      operands[1].dtype);
     case ir::Layer::lookup_lstm: {
       const Shape& state = operands[1].shape;
-      return for_lstm({first[0] / state[0], state[0], 0, state[1]}, true);
+      return for_lstm({first[0] / state[0], state[0], 0, state[1]}, true, operands[1].dtype);
     }
     case ir::Layer::normalise:
       return for_normalise(first[0], first[1], settings);
   }
   return std::nullopt;
+}
+
+bool is_half(const ir::Type& type) { return type.dtype == bf16 || type.dtype == f16; }
+
+/// Whether the work is much more than that of copying the weights to f32.
+bool repays_widening(ir::Layer layer, const ir::Types& operands) {
+  constexpr std::int64_t kEntriesPerIndex = 4, kFewestSamples = 32;
+  const Shape& first = operands[0].shape;
+  if (layer == ir::Layer::embedding) return first[0] <= kEntriesPerIndex * operands[1].size();
+  if (layer == ir::Layer::lstm) return first[0] * first[1] >= kFewestSamples;
+  if (layer == ir::Layer::lookup_lstm) return first[0] >= kFewestSamples;
+  return layer != ir::Layer::linear;
 }
 
 }  // namespace
@@ -114,9 +131,11 @@ bool kernels_run() {
 
 Choice kernel_for(ir::Layer layer, const ir::Types& operands, const ir::Dims& settings) {
   const auto suits = [](const ir::Type& x) {
-    return (x.dtype == f32 || x.dtype == i32) && x.size() > 0;
+    return (x.dtype == f32 || x.dtype == i32 || is_half(x)) && x.size() > 0;
   };
   if (!std::ranges::all_of(operands, suits)) return std::nullopt;
+  if (std::ranges::any_of(operands, is_half) && !repays_widening(layer, operands))
+    return std::nullopt;
   const Choice choice = for_sizes(layer, operands, settings);
   return choice && kernels_run() ? choice : std::nullopt;
 }

@@ -10,8 +10,8 @@ namespace systole::detail::cpu {
 /// proof.
 bool kernels_run();
 
-/// The kernels for a layer with such operands. It gives none unless they are f32 or i32, and large
-/// enough to repay the call.
+/// The kernels for a layer with such operands. It gives none unless they are i32 or floats of up
+/// to 32 bits, and large enough to repay the call. The kernels take every float as f32.
 std::optional<ir::Fusion> kernel_for(ir::Layer layer, const ir::Types& operands,
                                      const ir::Dims& settings);
 

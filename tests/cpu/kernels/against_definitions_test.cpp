@@ -50,6 +50,54 @@ TEST(Kernels, MultiplyWhateverTheOrderOfTheAxes) {
   expect("ik,jk->ij", {3, 90}, {201, 90});
 }
 
+// Each result is a few roundings to 8 or 11 bits from that in f64.
+TEST(Kernels, ServeLayersOfSixteenBits) {
+  const auto expect = [](const std::string& kernel, const std::function<Array(const Operands&)>& f,
+                         const std::vector<Shape>& shapes) {
+    const auto with_gradients = jit([&](const Operands& v) {
+      const auto [value, gradients] = value_and_grad([&](const Operands& w) {
+        const Array y = f(w);
+        return std::pair(sum(y * astype(round(4 * centred_noise(y.shape(), 9)), y.dtype())), y);
+      })(v);
+      return std::pair(value.second, gradients);
+    });
+    for (const auto& [dtype, rounding] : {std::pair(bf16, 0x1p-8), std::pair(f16, 0x1p-11)}) {
+      Operands operands;
+      operands.reserve(shapes.size());
+      for (const Shape& shape : shapes)
+        operands.push_back(
+            astype(centred_noise(shape, static_cast<int>(operands.size())) / 4, dtype));
+      EXPECT_EQ(with_gradients.stablehlo(operands).find(kernel) != std::string::npos,
+                plugin_info().tuned_kernels)
+          << kernel;
+      if (!plugin_info().tuned_kernels) continue;
+      EXPECT_TRUE(agree(with_gradients(operands), as(dtype, with_gradients(as(f64, operands))),
+                        4 * rounding))
+          << kernel;
+    }
+  };
+  using V = const Operands&;
+  const Array labels = arange(130) % 20;
+  expect("systole_gelu", [](V v) { return nn::gelu(v[0]); }, {{130, 130}});
+  expect("systole_normalise", [](V v) { return nn::LayerNorm{v[1], v[2]}(v[0]); },
+         {{130, 20}, {20}, {20}});
+  expect("systole_cross_entropy", [&](V v) { return nn::cross_entropy(v[0], labels); },
+         {{130, 20}});
+  expect("systole_embedding", [&](V v) { return nn::Embedding{v[0]}(labels); }, {{20, 20}});
+  expect("systole_attention", [](V v) { return nn::attention(v[0], v[1], v[2]); },
+         {{20, 2, 8}, {20, 2, 8}, {20, 2, 8}});
+  expect("systole_coded_matmul", [](V v) { return nn::Linear{v[1], v[2]}(v[0]); },
+         {{300, 33}, {33, 70}, {70}});
+  const auto recur = [](V v, const Array& xs) {
+    return nn::LSTM{v[1], v[2], v[3]}({v[4], v[5]}, xs).second;
+  };
+  expect("systole_lstm", [&](V v) { return recur(v, v[0]); },
+         {{50, 7, 9}, {9, 76}, {19, 76}, {76}, {7, 19}, {7, 19}});
+  expect("systole_lookup_lstm",
+         [&](V v) { return recur(v, nn::Embedding{v[0]}(reshape(labels, {26, 5}))); },
+         {{20, 9}, {9, 76}, {19, 76}, {76}, {5, 19}, {5, 19}});
+}
+
 TEST(Kernels, PackAWeightOnceForAllTheStepsOfALoop) {
   const auto recur = [](const Operands& v) {
     const auto step = [&](const Array& h, const Array& x) {

@@ -1,0 +1,92 @@
+#include "nn/quantize.hpp"
+
+#include "array/apply.hpp"
+#include "array/elementwise.hpp"
+#include "nn/operands.hpp"
+#include "systole/creation.hpp"
+#include "systole/indexing.hpp"
+#include "systole/reduction.hpp"
+#include "systole/vmap.hpp"
+
+namespace systole::detail {
+namespace {
+
+std::int64_t parts_of(std::int64_t size, std::int64_t part) { return (size - 1) / part + 1; }
+
+/// [groups, outputs] -> [inputs, outputs]. `coded_source` knows this form.
+Array for_each_input(const Array& scales, std::int64_t inputs) {
+  const std::int64_t groups = scales.shape(0), outputs = scales.shape(1);
+  const std::int64_t group = parts_of(inputs, groups);
+  return apply("Linear", {scales}, [&](const ir::Values& v) {
+    const ir::Value rows = ir::reshape(ir::broadcast(v[0], {groups, group, outputs}, {0, 2}),
+                                       {groups * group, outputs});
+    return groups * group == inputs ? rows : ir::slice_axis(rows, 0, 0, inputs);
+  });
+}
+
+/// Also for a stack of layers.
+Array float_weight(const Array& weight, const Array& scales) {
+  if (weight.ndim() > 2 && scales.ndim() > 2) return systole::vmap(&float_weight)(weight, scales);
+  return astype(scaled_weight(weight, scales), scales.dtype());
+}
+
+}  // namespace
+
+Array scaled_weight(const Array& weight, const Array& scales) {
+  const auto suits = [&] {
+    const std::int64_t inputs = weight.shape(0), groups = scales.shape(0);
+    return scales.shape(1) == weight.shape(1) && groups > 0 && inputs > 0 &&
+           parts_of(inputs, parts_of(inputs, groups)) == groups;
+  };
+  if (weight.dtype() != i8 || !ir::is_float(scales.dtype()) || weight.ndim() != 2 ||
+      scales.ndim() != 2 || !suits()) {
+    fail(
+        "Linear: a quantized layer needs an i8 weight [inputs,outputs] and float scales "
+        "[groups,outputs], got {} and {}; make it with nn::quantize",
+        type_of(weight), type_of(scales));
+  }
+  const Array factors = widened(scales);
+  return astype(weight, factors.dtype()) * for_each_input(factors, weight.shape(0));
+}
+
+nn::Linear quantize_layer(const nn::Linear& layer, std::int64_t group_size) {
+  constexpr int kLargest = 127;
+  if (group_size <= 0) fail("quantize: needs a positive group size, got {}", group_size);
+  if (layer.scales) return layer;
+  const Array& weight = layer.weight;
+  if (weight.ndim() < 2 || weight.size() == 0 || !ir::is_float(weight.dtype())) {
+    fail("quantize: a Linear's weight must be floats [inputs,outputs] and not empty, got {}",
+         type_of(weight));
+  }
+  const Shape stack = ir::take(weight.shape(), weight.ndim() - 2);
+  const std::int64_t inputs = weight.shape(-2), outputs = weight.shape(-1);
+  const std::int64_t groups = parts_of(inputs, group_size), group = parts_of(inputs, groups);
+  const Array filler = zeros(ir::join(stack, Shape{groups * group - inputs, outputs}));
+  const Array wide = widened(stop_gradient(weight));
+  const Array grouped = reshape(filler.size() == 0 ? wide : concat({wide, filler}, -2),
+                                ir::join(stack, Shape{groups, group, outputs}));
+  const Array largest = max(abs(grouped), -2, true);
+  const Array nearest = astype(largest / kLargest, weight.dtype());
+  // A scale that is subnormal in f16 may have been rounded far down.
+  const Array scales = choose(widened(nearest) * (kLargest + 0.5) < largest,
+                              nextafter(nearest, ones_like(nearest)), nearest);
+  const Array steps = round(grouped / widened(scales));
+  const Array codes = astype(choose(isfinite(steps), clip(steps, -kLargest, kLargest), 0), i8);
+  const Array rows = reshape(codes, ir::join(stack, Shape{groups * group, outputs}));
+  const nn::Linear quantized{slice_in_dim(rows, 0, inputs, -2), layer.bias, squeeze(scales, -2)};
+  // Otherwise the layer would keep the float weight alive until its first use.
+  if (!is_tracing()) systole::block_until_ready(quantized);
+  return quantized;
+}
+
+nn::Linear dequantize_layer(const nn::Linear& layer) {
+  if (!layer.scales) return layer;
+  return {float_weight(layer.weight, *layer.scales), layer.bias};
+}
+
+void require_linear_layers(std::int64_t count) {
+  if (count == 0)
+    fail("quantize: the model holds no nn::Linear; only those are quantized, not bare arrays");
+}
+
+}  // namespace systole::detail
