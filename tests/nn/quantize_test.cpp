@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "support/arrays.hpp"
 #include "support/files.hpp"
 

@@ -14,9 +14,13 @@ Range moved(Range range, Index offset) { return {range.begin + offset, range.end
 
 bool is_thin(const CodedMatmul& call) {
   const Coded& right = call.right;
-  return call.rows <= kThinCodedRows && !call.adds && !call.left_is_transposed &&
-         right.stride >= kLine &&
-         (!right.is_scaled() || (right.scales.is_by_column && !call.right_is_transposed));
+  if (call.rows > kThinCodedRows || call.adds || call.left_is_transposed || right.stride < kLine)
+    return false;
+  if (!right.is_scaled()) return true;
+  const Index group = right.scales.group;
+  if (!call.right_is_transposed) return right.scales.is_by_column;
+  return !right.scales.is_by_column &&
+         (group == right.stride || (group % kLine == 0 && right.stride % group == 0));
 }
 
 /// A matrix is read fastest in long runs. So if its rows are short, tasks share the depth. That is

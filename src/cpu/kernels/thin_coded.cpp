@@ -191,32 +191,57 @@ void multiply_plain(const ThinCoded& call) {
     std::copy_n(last[row] + kWide - rest, rest, call.result.row(row) + (end - begin - rest));
 }
 
-/// Of `Rows` rows of `left` with `Count` of `right`, whose results lie `gap` apart.
-template <Index Rows, Index Count, typename T>
-HWY_INLINE void inner_products(Input left, Matrix<const T> right, Index depth, Output result,
+HWY_INLINE Floats repeated_scale(const Scales& scales, Index index) {
+  const auto read = [&]<typename Scale>(const Scale* all)
+                        HWY_ATTR { return hn::GetLane(load_floats(Single(), all + index)); };
+  return hn::Set(Wide(), scales.coding == Coding::f32 ? read(static_cast<const float*>(scales.data))
+                         : scales.coding == Coding::bf16
+                             ? read(static_cast<const hwy::bfloat16_t*>(scales.data))
+                             : read(static_cast<const hwy::float16_t*>(scales.data)));
+}
+
+/// Of `Rows` rows of `left` with `Count` of `all`, which lie `gap` apart from `column` on.
+template <Index Rows, Index Count, bool Scaled, typename T>
+HWY_INLINE void inner_products(const ThinCoded& call, Matrix<const T> all, Index row, Index column,
                                Index gap) {
   const Wide tag;
-  Floats sums[Rows][Count];
+  const Input left = call.left.from(row, 0);
+  const Matrix<const T> right = {all.row(column) + call.depth.begin, gap * all.stride};
+  const Index depth = call.depth.size();
+  Floats sums[Rows][Count], scales[Count];
 #pragma GCC unroll 16
   for (Index i = 0; i < Rows * Count; ++i) sums[i / Count][i % Count] = hn::Zero(tag);
+#pragma GCC unroll 4
+  for (Index c = 0; c < Count; ++c) scales[c] = hn::Zero(tag);
   const auto add = [&](Index k, auto keep) HWY_ATTR {
     Floats factors[Rows];
 #pragma GCC unroll 4
     for (Index r = 0; r < Rows; ++r) factors[r] = keep(hn::LoadU(tag, left.row(r) + k));
-#pragma GCC unroll 8
+#pragma GCC unroll 4
     for (Index c = 0; c < Count; ++c) {
       __builtin_prefetch(reinterpret_cast<const char*>(right.row(c) + k) + kAhead);
-      const Floats weights = keep(load_floats(tag, right.row(c) + k));
+      const Floats codes = load_floats(tag, right.row(c) + k);
+      const Floats weights = keep(Scaled ? hn::Mul(codes, scales[c]) : codes);
 #pragma GCC unroll 4
       for (Index r = 0; r < Rows; ++r) sums[r][c] = hn::MulAdd(factors[r], weights, sums[r][c]);
     }
   };
+  const Index size = Scaled ? call.right.scales.group : all.stride, groups = all.stride / size;
   Index k = 0;
-  for (; k + kWide <= depth; k += kWide) add(k, [](Floats x) HWY_ATTR { return x; });
+  for (Index group = call.depth.begin / size; k + kWide <= depth; ++group) {
+    if constexpr (Scaled) {
+#pragma GCC unroll 4
+      for (Index c = 0; c < Count; ++c)
+        scales[c] = repeated_scale(call.right.scales, (column + c * gap) * groups + group);
+    }
+    const Index end = std::min(depth, (group + 1) * size - call.depth.begin);
+    for (; k + kWide <= end; k += kWide) add(k, [](Floats x) HWY_ATTR { return x; });
+  }
   if (k < depth) {
     const auto seen = hn::FirstN(tag, k + kWide - depth);
     add(depth - kWide, [&](Floats x) HWY_ATTR { return hn::IfThenZeroElse(seen, x); });
   }
+  const Output result = call.result.from(row, column - call.columns.begin);
 #pragma GCC unroll 16
   for (Index i = 0; i < Rows * Count; ++i) {
     result.row(i / Count)[i % Count * gap] =
@@ -224,23 +249,26 @@ HWY_INLINE void inner_products(Input left, Matrix<const T> right, Index depth, O
   }
 }
 
-template <Index Count, typename T>
-void all_inner_products(const ThinCoded& call, Matrix<const T> right, Range columns) {
+template <Index Count, bool Scaled, typename T>
+HWY_NOINLINE HWY_FLATTEN void all_inner_products(const ThinCoded& call, Matrix<const T> right,
+                                                 Range columns) {
   const Index gap = columns.size() / Count;
   for (Index column = columns.begin; column < columns.begin + gap; ++column) {
     for_each_run(call.rows, [&](auto height, Index row) HWY_ATTR {
-      inner_products<height, Count, T>(
-          call.left.from(row, 0), {right.row(column) + call.depth.begin, gap * right.stride},
-          call.depth.size(), call.result.from(row, column - call.columns.begin), gap);
+      inner_products<height, Count, Scaled>(call, right, row, column, gap);
     });
   }
   if constexpr (Count > 1)
-    all_inner_products<1>(call, right, {columns.begin + gap * Count, columns.end});
+    all_inner_products<1, Scaled>(call, right, {columns.begin + gap * Count, columns.end});
 }
 
 void multiply_transposed(const ThinCoded& call) {
+  if (call.right.is_scaled()) {
+    return all_inner_products<kVectorsAtOnce, true, std::int8_t>(
+        call, {static_cast<const std::int8_t*>(call.right.data), call.right.stride}, call.columns);
+  }
   with_elements(call.right, [&](auto right) HWY_ATTR {
-    all_inner_products<kVectorsAtOnce>(call, right, call.columns);
+    all_inner_products<kVectorsAtOnce, false>(call, right, call.columns);
   });
 }
 

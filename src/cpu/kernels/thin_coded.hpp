@@ -21,7 +21,8 @@ constexpr Index kThinCodedRows = 16;
 /// column.
 void thin_coded_product(const ThinCoded& call);
 
-/// For one that is [columns, depth] and has no scales. The depth is at least `kLine`.
+/// For one that is [columns, depth]. The depth is at least `kLine`, and begins at a multiple of it.
+/// Any scales are for whole rows, or divide each into runs that are multiples of `kLine`.
 void thin_coded_product_by_transpose(const ThinCoded& call);
 
 }  // namespace systole::detail::kernels

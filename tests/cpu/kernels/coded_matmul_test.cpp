@@ -61,7 +61,7 @@ struct RandomCoded {
         scales(small_integers(random, rows * columns), scale_coding),
         matrix{numbers.bytes.data(), coding, columns} {
     if (kind < 5) return;
-    const Index group = std::array{1, 7, 32, 64, 1000}[random() % 5];
+    const Index group = std::array<Index, 6>{1, 7, 16, 64, 1000, columns}[random() % 6];
     matrix.scales = {scales.bytes.data(), scale_coding, group, kind == 5};
     for (Index i = 0; i < rows * columns; ++i) {
       numbers.values[i] *=
@@ -115,6 +115,22 @@ TEST_P(CodedKernel, MatchesTheDefinitionInEveryCodingFormAndSize) {
       ASSERT_EQ(result[i], plain_element(call, left.numbers.values, right.numbers.values, i))
           << trial;
     }
+  }
+}
+
+TEST_P(CodedKernel, ScalesRunsOfATransposedMatrixForAFewRows) {
+  for (const auto [depth, group] : {Range{192, 16}, {192, 64}, {37, 37}, {40'000, 32}}) {
+    const CodedNumbers left(small_integers(random_, 5 * depth), Coding::f32);
+    const CodedNumbers scales(small_integers(random_, 11 * depth / group), Coding::bf16);
+    CodedNumbers right(small_integers(random_, 11 * depth), Coding::i8);
+    for (Index i = 0; i < 11 * depth; ++i) right.values[i] *= scales.values[i / group];
+    const Coded codes{
+        right.bytes.data(), Coding::i8, depth, {scales.bytes.data(), Coding::bf16, group, false}};
+    const CodedMatmul call{1,     5,     depth, 11, {left.bytes.data(), Coding::f32, depth},
+                           false, codes, true};
+    const Floats result = coded_product(call, 2);
+    for (Index i = 0; i < std::ssize(result); ++i)
+      ASSERT_EQ(result[i], plain_element(call, left.values, right.values, i)) << depth;
   }
 }
 
