@@ -125,6 +125,7 @@ bench-more: configure-tests
 	build/peers/bin/python bench/scaling.py $(BUILD)/bin/systole_bench
 	build/peers/bin/python bench/lifted.py $(BUILD)/bin/systole_bench
 	$(BUILD)/bin/systole_bench_while
+	build/peers/bin/python bench/mixed_precision.py $(BUILD)/bin/systole_bench
 	build/peers/bin/python bench/vgg19_torch.py $(BUILD)/bin/vgg19
 
 lint:

@@ -79,9 +79,7 @@ CASES = [
     Case("matmul vector", lambda s: [s.floats(), s.floats(s.side)], jnp.matmul),
     Case("matmul narrow", lambda s: [s.floats(s.size // 10, 10), s.floats(10, 3)], jnp.matmul),
     Case("dot", lambda s: [s.vector(), s.vector()], jnp.dot),
-    Case(
-        "vecdot", lambda s: [s.floats(), s.floats(), -1], lambda x, y, _: jnp.linalg.vecdot(x, y)
-    ),
+    Case("vecdot", lambda s: [s.floats(), s.floats(), -1], lambda x, y, _: jnp.linalg.vecdot(x, y)),
     Case("tensordot", lambda s: [*matrices(s), 1], jnp.tensordot),
     Case(
         "einsum",
@@ -102,7 +100,9 @@ CASES = [
         lambda s: [images(s), [2, 2], ([], 0)],
         lambda x, *_: pooled(x, -np.inf, lax.max),
     ),
-    Case("avg_pool", lambda s: [images(s), [2, 2], ([], 0)], lambda x, *_: pooled(x, 0, lax.add) / 4),
+    Case(
+        "avg_pool", lambda s: [images(s), [2, 2], ([], 0)], lambda x, *_: pooled(x, 0, lax.add) / 4
+    ),
     Case("convolve", lambda s: [s.floats(s.size // 10), s.floats(31), "full"], jnp.convolve),
     Case("correlate", lambda s: [s.floats(s.size // 10), s.floats(31), "valid"], jnp.correlate),
     Case("nn::cross_entropy", lambda s: [s.floats(), s.integers(s.side)], cross_entropy),
@@ -117,7 +117,9 @@ CASES = [
         lambda s: [s.floats(s.size // 3, 3), s.floats(s.size // 3, 3), -1],
         lambda x, y, _: jnp.cross(x, y),
     ),
-    Case("linalg::kron", lambda s: [s.floats(s.side // 10, s.side // 10), s.floats(10, 10)], jnp.kron),
+    Case(
+        "linalg::kron", lambda s: [s.floats(s.side // 10, s.side // 10), s.floats(10, 10)], jnp.kron
+    ),
     Case("linalg::matrix_power", lambda s: [s.square(), 5], jnp.linalg.matrix_power),
     Case("linalg::diagonal", lambda s: [s.floats(), 0], jnp.diagonal),
     Case("linalg::trace", lambda s: [s.floats(), 0], jnp.trace),
@@ -126,8 +128,12 @@ CASES = [
         lambda s: [s.floats(), 2.0, 1, False],
         lambda x, *_: jnp.linalg.vector_norm(x, axis=1),
     ),
-    Case("linalg::matrix_norm", lambda s: [s.floats(), None, False], lambda a, *_: jnp.linalg.norm(a)),
-    Case("linalg::norm", lambda s: [s.vector(), None, None, False], lambda x, *_: jnp.linalg.norm(x)),
+    Case(
+        "linalg::matrix_norm", lambda s: [s.floats(), None, False], lambda a, *_: jnp.linalg.norm(a)
+    ),
+    Case(
+        "linalg::norm", lambda s: [s.vector(), None, None, False], lambda x, *_: jnp.linalg.norm(x)
+    ),
     of_square("cholesky", False, matrix=Inputs.definite, is_compared=False),
     Case("linalg::lu", lambda s: [s.square()], lu, FULL),
     of_square("qr", "reduced"),

@@ -125,7 +125,9 @@ CASES = [
     ),
     Case("take", lambda s: [s.floats(), s.integers(s.side), 0], jnp.take),
     Case("take_along_axis", lambda s: [s.floats(), s.integers(), 1], jnp.take_along_axis),
-    Case("segment_sum", lambda s: [s.floats(), s.integers(s.side, below=10), 10], jax.ops.segment_sum),
+    Case(
+        "segment_sum", lambda s: [s.floats(), s.integers(s.side, below=10), 10], jax.ops.segment_sum
+    ),
     on_integers(
         "nn::one_hot",
         lambda s: [s.integers(s.side), s.side, s.dtype],

@@ -359,7 +359,7 @@ const Passes& cpu_passes() {
       Passes{{"isolate_checkpoints", run<cpu::isolate_checkpoints>, has<Op::checkpoint>}},
       effect_passes(),
       Passes{
-          {"simplify_pools", run<cpu::simplify_pools>, has<Op::fused>},
+          {"simplify_pools", run<cpu::simplify_pools>, may_replace<Op::fused>},
           {"keep_roundings", run<keep_roundings, Unknown::replica>},
           {"hide_trip_counts", run<hide_trip_counts, Unknown::replica>, has<Op::while_loop>},
           {"hide_angles", run<hide_angles, Unknown::replica>},

@@ -42,4 +42,9 @@ enum class Layer : std::uint8_t {
   svd,
 };
 
+/// Whether its kernels take 16-bit floats as f32. The results are then rounded.
+constexpr bool widens_halves(Layer layer) {
+  return layer < Layer::pool && layer != Layer::batch_norm;
+}
+
 }  // namespace systole::detail::ir

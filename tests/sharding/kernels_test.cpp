@@ -68,6 +68,16 @@ TEST_F(ShardedKernels, LayersKeepThemInEachWayToTrain) {
   expect_kernels(names, slopes, shard(Block(), grid_, by_tensor), tokens);
 }
 
+TEST_F(ShardedKernels, AConvolutionalNetworkIsCutByItsBatch) {
+  const auto norm = nn::BatchNorm::init(16);
+  const auto slopes = grad([&](X kernel, X images) {
+    const Array y = norm(norm.initial_state(), conv(images, kernel, {.padding = 1})).second;
+    return mean(square(avg_pool(max_pool(nn::sigmoid(y), {2, 2}), {2, 2}) - 0.3));
+  });
+  expect_kernels({"winograd", "pool", "pool_gradient"}, slopes, centred({3, 3, 16, 16}, 1),
+                 rows(centred({8, 16, 16, 16}, 2)));
+}
+
 TEST_F(ShardedKernels, AnLstmIsCutByItsBatch) {
   const auto slopes = grad([](const nn::LSTM& layer, X xs) {
     return sum(square(layer(layer.zero_state(8), xs).second));

@@ -7,6 +7,8 @@
 #include "cpu/kernels/linear.hpp"
 #include "cpu/kernels/lstm.hpp"
 #include "cpu/kernels/normalise.hpp"
+#include "cpu/kernels/pool.hpp"
+#include "primitives/pool_settings.hpp"
 
 namespace systole::detail::cpu {
 namespace {
@@ -65,8 +67,10 @@ std::optional<Factors> factors_with_kernels(const ir::Graph& graph,
     };
     return Factors{ir::map(operands, names), ir::map(results, names)};
   }
-  if (name == kGelu || name == kGeluGradient) {
-    const ir::Dims names = ir::sequence(0, results[0].rank());
+  const bool pools = name == kPool || name == kPoolGradient;
+  if (pools || name == kGelu || name == kGeluGradient) {
+    ir::Dims names = ir::sequence(0, results[0].rank());
+    if (pools) names[ir::PoolSettings::from(fusion.kernel.settings).axis] = Factors::kNone;
     return Factors{{operands.size(), names}, {names}};
   }
   for (const LayerFactors& layer : layer_factors()) {
