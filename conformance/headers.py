@@ -21,7 +21,7 @@ OTHER_HEADERS = {
     "training",
     "tree",
 }
-OTHER_FUNCTIONS = {"slice", "to_stablehlo", "to_string"}
+OTHER_FUNCTIONS = {"nn::dequantize", "nn::quantize", "slice", "to_stablehlo", "to_string"}
 
 
 def declared_in(text: str) -> set[str]:

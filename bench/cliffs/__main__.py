@@ -63,7 +63,7 @@ def difference(ours: list[Array], theirs: list[Array]) -> float:
     if [x.size for x in ours] != [x.size for x in theirs]:
         return np.inf
     x, y = (np.concatenate([each.ravel() for each in xs], dtype=complex) for xs in (ours, theirs))
-    return float(np.linalg.norm(x - y) / max(np.linalg.norm(y), 1))
+    return float(np.linalg.norm(x - y) / max(float(np.linalg.norm(y)), 1))
 
 
 def least_times(work: Work, timers: list[Timer]) -> Times:

@@ -58,7 +58,7 @@ def transforms(names: str, axes: int | None) -> list[Case]:
     def peer(name: str) -> Callable[..., Any]:
         return lambda x, _: getattr(jnp.fft, name)(x)
 
-    options = ([] if axes is None else None, axes, "backward")
+    options: tuple[Any, ...] = ([] if axes is None else None, axes, "backward")
     return [
         Case(f"fft::{name}", lambda s: [s.floats(), options], peer(name), FULL)
         for name in names.split()
