@@ -19,7 +19,8 @@ struct Trace {
         options{own.bake_literals || trace_options().bake_literals,
                 own.backend != nullptr ? own.backend : trace_options().backend,
                 own.derivatives + trace_options().derivatives,
-                own.blocks_of != nullptr ? own.blocks_of : trace_options().blocks_of},
+                own.blocks_of != nullptr ? own.blocks_of : trace_options().blocks_of,
+                own.iterations},
         outer(std::exchange(innermost, this)) {}
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
@@ -86,6 +87,10 @@ std::vector<std::string> parameter_names(const Traced& traced, const Flat& argum
 }
 
 bool is_tracing() { return innermost != nullptr; }
+
+bool is_from_outside(const Array& array) {
+  return is_tracing() && Access::cell(array)->origin != innermost->origin;
+}
 
 TraceOptions trace_options() { return is_tracing() ? innermost->options : TraceOptions{}; }
 

@@ -27,6 +27,8 @@ struct TraceOptions {
   int derivatives = 0;
   /// Inside `shard_map`, its mesh.
   const ir::Mesh* blocks_of = nullptr;
+  /// For the body of a `scan`, its length. This alone does not hold for the traces inside.
+  std::int64_t iterations = 0;
 };
 
 struct Traced {
@@ -45,6 +47,9 @@ Traced trace(std::string_view transform, const ir::Types& parameters, FlatFuncti
 std::vector<std::string> parameter_names(const Traced& traced, const Flat& arguments);
 
 bool is_tracing();
+
+/// Whether the innermost trace would capture it, so that it is the same in each iteration.
+bool is_from_outside(const Array& array);
 
 /// The innermost trace's options, or the defaults.
 TraceOptions trace_options();

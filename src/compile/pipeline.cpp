@@ -106,6 +106,8 @@ bool may_use_kernels(const Graph& /*graph*/, const Job& job) {
   return job.reliance >= Reliance::kernels && !job.mesh_inputs;
 }
 
+bool is_on_mesh(const Graph& /*graph*/, const Job& job) { return job.mesh_inputs.has_value(); }
+
 bool may_place_kernels(const Graph& /*graph*/, const Job& job) {
   return job.reliance >= Reliance::kernels && job.mesh_inputs;
 }
@@ -152,6 +154,11 @@ bool must_vectorise(const Graph& graph, const Job& job) {
 bool knows_plugin(const Job& job) {
   return job.reliance >= Reliance::plugin && !job.mesh_inputs &&
          cpu::is_pinned_build(pjrt::client().plugin());
+}
+
+/// Another compiler might turn such a division into a product, which is not exact.
+bool may_divide_as_floats(const Graph& graph, const Job& job) {
+  return has<Op::divide, Op::remainder>(graph, job) && knows_plugin(job);
 }
 
 bool may_outline(const Graph& graph, const Job& job) {
@@ -287,8 +294,9 @@ Region run_inline_uncut_kernels(const Region& graph, Progress& progress) {
 Region run_place_kernels(const Region& graph, Progress& progress) {
   const auto& plan = progress.partitioning = plan_of(*graph, progress.job);
   if (!plan) return graph;
-  return cpu::place_kernels(*graph, plan->mesh, plan->parameters, [](Region block) {
-    const Job alone;
+  return cpu::place_kernels(*graph, plan->mesh, plan->parameters, [&](Region block) {
+    const Job alone{progress.job.reliance >= Reliance::kernels ? Reliance::kernels
+                                                               : Reliance::nothing};
     Progress own{alone, {}};
     for (const Pass& pass : kernel_passes()) {
       if (pass.applies(*block, alone)) block = pass.run(block, own);
@@ -373,12 +381,12 @@ const Passes& cpu_passes() {
       },
       kernel_passes(),
       Passes{
-          {"place_kernels", run_place_kernels, may_place_kernels},
+          {"place_kernels", run_place_kernels, is_on_mesh},
           {"hoist_invariants", run<hoist_invariants, kLoopBudget>, has_kernels_in_loops},
           {"loop_branches", run<loop_branches>, updates_in_loops},
           {"split_reductions", run<cpu::split_reductions>, has_long_reductions},
           {"use_reduction_kernels", run<cpu::use_reduction_kernels>, may_replace<Op::barrier>},
-          {"vector_division", run<cpu::vector_division>, has<Op::divide, Op::remainder>},
+          {"vector_division", run<cpu::vector_division>, may_divide_as_floats},
           {"outline_loops", run<cpu::outline_loops>, may_outline},
           {"vector_sines", run_in_outlined_loops<cpu::vector_sines>, has<Op::outline>},
           {"group_elementwise", run<cpu::group_elementwise>, has_long_formulas},

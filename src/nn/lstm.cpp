@@ -51,20 +51,28 @@ Arrays lookup_definition(const Arrays& operands) {
                {operands[1], operands[2]}, operands[4]);
 }
 
-/// Where the inputs come from, if each entry of that table is looked up several times. Its product
-/// with the input weight is then much less work than theirs.
-const Lookup* small_table_of(const Array& xs) {
-  constexpr std::int64_t kLeastUses = 4;
-  const Lookup* lookup = Access::cell(xs)->lookup.get();
-  const bool pays = lookup != nullptr && xs.size() > 0 &&
-                    lookup->indices.size() >= kLeastUses * lookup->table.shape(0);
-  return pays ? lookup : nullptr;
-}
+/// A table's product with the input weight is much less work than that of the inputs, if each entry
+/// is looked up so often.
+constexpr std::int64_t kLeastUses = 4;
 
 /// With zeros in the rows that are not looked up, whose NaN would reach the weight's gradient.
 Array used_rows(const Lookup& lookup) {
   const Array used = zeros({lookup.table.shape(0)}, boolean).at(lookup.indices).set(true);
   return choose(expand_dims(used, -1), lookup.table, 0);
+}
+
+/// The inputs' share of the gates for each entry of the table that they come from, if that pays.
+std::optional<Array> gates_by_entry(const Lookup& lookup, const Array& weight, const Array& bias) {
+  const std::int64_t entries = lookup.table.shape(0), uses = lookup.indices.size();
+  if (uses >= kLeastUses * entries) return matmul(used_rows(lookup), weight) + bias;
+  // A loop that samples looks up a few at a time. The product is then moved out of it.
+  constexpr std::int64_t kMostGates = 1 << 22;
+  const TraceOptions now = trace_options();
+  if (now.derivatives > 0 || now.iterations < kLeastUses * entries / uses + 1 ||
+      entries * weight.shape(1) > kMostGates ||
+      !std::ranges::all_of(Arrays{lookup.table, weight, bias}, is_from_outside))
+    return std::nullopt;
+  return matmul(lookup.table, weight) + bias;
 }
 
 void check_weights(const LSTM& layer) {
@@ -113,10 +121,12 @@ std::pair<LSTM::State, Array> LSTM::operator()(const State& state, const Array& 
       as_common_floats({xs, state.hidden, state.cell, input_weight, hidden_weight, bias});
 
   std::optional<Arrays> out;
-  if (const Lookup* lookup = small_table_of(operands[0])) {
-    out = by_kernel("LSTM", ir::Layer::lookup_lstm, &lookup_definition,
-                    {lookup->indices, operands[1], operands[2],
-                     matmul(used_rows(*lookup), operands[3]) + operands[5], operands[4]});
+  if (const Lookup* lookup = Access::cell(operands[0])->lookup.get();
+      lookup != nullptr && xs.size() > 0) {
+    if (const auto table = gates_by_entry(*lookup, operands[3], operands[5])) {
+      out = by_kernel("LSTM", ir::Layer::lookup_lstm, &lookup_definition,
+                      {lookup->indices, operands[1], operands[2], *table, operands[4]});
+    }
   }
   // For a few rows, the definition's products read narrow weights faster than they could be
   // widened.

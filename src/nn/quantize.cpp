@@ -27,7 +27,9 @@ Array for_each_input(const Array& scales, std::int64_t inputs) {
 /// Also for a stack of layers.
 Array float_weight(const Array& weight, const Array& scales) {
   if (weight.ndim() > 2 && scales.ndim() > 2) return systole::vmap(&float_weight)(weight, scales);
-  return astype(scaled_weight(weight, scales), scales.dtype());
+  // A scale that was rounded up may take the largest weight beyond its dtype.
+  const double limit = finfo(scales.dtype()).max;
+  return astype(clip(scaled_weight(weight, scales), -limit, limit), scales.dtype());
 }
 
 }  // namespace

@@ -81,8 +81,10 @@ std::optional<Factors> factors_of(const Graph& graph, const Instruction& instruc
     case Op::argtop:
     case Op::fft:
       return alike_but(last(1));
-    case Op::triangular_solve:
-      return alike_but(last(2));
+    case Op::triangular_solve: {
+      const Dims right_side = without(sequence(0, rank), {last(2)[0]});
+      return Factors{{without(sequence(0, rank), last(2)), right_side}, {right_side}};
+    }
     case Op::dot:
       return product_factors(operation.get<Contraction>(), operands, results[0].rank());
     case Op::convolution:

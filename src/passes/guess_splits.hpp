@@ -1,5 +1,6 @@
 // Where XLA's partitioner will probably put each value of a program on a mesh. It follows the
-// parameters and the constraints forwards. A wrong guess costs an exchange, and changes no result.
+// parameters and the constraints forwards. A wrong guess costs time and memory, and changes no
+// result.
 #pragma once
 
 #include "passes/factors.hpp"

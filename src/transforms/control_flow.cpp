@@ -73,8 +73,8 @@ Arrays scan(const Flat& arguments, const ScanOptions& options, FlatFunction step
   require_usable("scan", "the carry", carry);
   require_usable("scan", "the input", xs);
   const std::int64_t length = scan_length(xs, options.length);
-  const Traced body =
-      trace("scan", ir::join(types_of(carry), ir::map(types_of(xs), ir::unstacked)), step);
+  const Traced body = trace("scan", ir::join(types_of(carry), ir::map(types_of(xs), ir::unstacked)),
+                            step, {.iterations = length});
   require_same_carry("scan", carry, children(body.result)[0]);
   const ir::Scan scan{length, body.captured.size(), carry.leaves.size(), options.reverse};
   return apply_operation("scan", {ir::Op::scan, scan, {body.graph}},

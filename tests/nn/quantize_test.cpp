@@ -22,6 +22,11 @@ nn::Linear by_hand(const nn::Linear& layer) {
   return {array(weight, {inputs, outputs}), as(f64, layer.bias)};
 }
 
+TEST(Quantize, TheLargestF16StaysFinite) {
+  const nn::Linear layer{astype(array(std::vector{65504.0, 0.0}, {2, 1}), f16), std::nullopt};
+  EXPECT_TRUE(is(nn::dequantize(nn::quantize(layer)).weight, "f16[2,1]", {65504, 0}));
+}
+
 TEST(Quantize, GivesEachGroupOfEachOutputAScale) {
   const nn::Linear layer{array(std::vector<float>{127, 0, -50.4F, 0, 2, 254, 2, -3}, {4, 2}), {}};
   const nn::Linear small = nn::quantize(layer, 2);

@@ -37,8 +37,7 @@ TEST_F(ShardedKernels, AProductIsCutAlongAnyOfItsAxes) {
        std::vector<std::pair<PartitionSpec, PartitionSpec>>{{{"data"}, {}},
                                                             {{"data"}, {{}, "model"}},
                                                             {{"data", "model"}, {"model"}},
-                                                            {{{}, {"model", "data"}}, {}},
-                                                            {{"data"}, {"data"}}})
+                                                            {{{}, {"model", "data"}}, {}}})
     expect_kernels({"matmul"}, product, shard(x, grid_, left), shard(y, grid_, right));
 }
 
@@ -62,7 +61,8 @@ TEST_F(ShardedKernels, LayersKeepThemInEachWayToTrain) {
   const Names names{"embedding_gradient", "normalise_gradient", "attention_gradient",
                     "linear_gradient",    "gelu_gradient",      "cross_entropy_gradient"};
   expect_kernels(names, slopes, shard(Block(), grid_), tokens);
-  expect_kernels(names, slopes, shard(Block(), grid_, Partition::by_size(grid_, "data")), tokens);
+  expect_kernels({"attention_gradient", "gelu_gradient", "cross_entropy_gradient"}, slopes,
+                 shard(Block(), grid_, Partition::by_size(grid_, "data")), tokens);
   const auto by_tensor = Partition::by_path(
       {{"up.weight", {{}, "model"}}, {"up.bias", {"model"}}, {"down.weight", {"model"}}});
   expect_kernels(names, slopes, shard(Block(), grid_, by_tensor), tokens);
@@ -76,6 +76,47 @@ TEST_F(ShardedKernels, AConvolutionalNetworkIsCutByItsBatch) {
   });
   expect_kernels({"winograd", "pool", "pool_gradient"}, slopes, centred({3, 3, 16, 16}, 1),
                  rows(centred({8, 16, 16, 16}, 2)));
+}
+
+TEST_F(ShardedKernels, ShardedWeightsTakeNoMoreMemoryWithThem) {
+  using Layers = std::vector<nn::Linear>;
+  const auto slopes = grad([](const Layers& layers, Array x) {
+    for (const nn::Linear& layer : layers) x = tanh(layer(x));
+    return sum(x);
+  });
+  Layers layers;
+  for (int i = 0; i < 4; ++i)
+    layers.push_back(
+        nn::Linear::init(random::key(i), i % 2 == 0 ? 64 : 256, i % 2 == 0 ? 256 : 64));
+  layers = shard(layers, line_, Partition::by_size(line_, "data"));
+  const Array x = shard(centred({128, 64}, 1), line_, {"data"});
+  const Layers tuned = jit(slopes)(layers, x),
+               plain = jit(slopes, {.tuned_kernels = false})(layers, x);
+  for (std::size_t i = 0; i < layers.size(); ++i)
+    EXPECT_EQ(sharding_of(tuned[i].weight), sharding_of(plain[i].weight));
+  const auto product = [](X a, X b) { return matmul(a, b); };
+  const Array weight = shard(zeros({1024, 1024}), line_, {{}, "data"});
+  EXPECT_LT(
+      compile(product, {}, shard(zeros({128, 1024}), line_, {"data"}), weight).memory().temporary,
+      weight.size());
+}
+
+TEST_F(ShardedKernels, ASolveIsCutByItsRightSides) {
+  const Array b = shard(noise({32, 64}, 1), grid_, {{}, "data"});
+  const Array x = jit([](X a, X y) { return linalg::solve_triangular(a, y); })(2 * eye(32, f64), b);
+  EXPECT_EQ(sharding_of(x), sharding_of(b));
+  EXPECT_TRUE(agree(x, b / 2));
+}
+
+TEST_F(ShardedKernels, AWeightsGradientCountsEachPixelOnceIfTheImageIsCut) {
+  const auto slopes = grad([](X w, X x) { return sum(conv(x, w, {.padding = 1})); });
+  const Array image = shard(ones({1, 8, 8, 1}), grid_, {{}, "data"});
+  // Each tap meets so many pixels.
+  const std::vector<double> counts{49, 56, 49, 56, 64, 56, 49, 56, 49};
+  for (const bool is_tuned : {true, false}) {
+    EXPECT_TRUE(is(jit(slopes, {.tuned_kernels = is_tuned})(ones({3, 3, 1, 1}), image),
+                   "f32[3,3,1,1]", counts));
+  }
 }
 
 TEST_F(ShardedKernels, AnLstmIsCutByItsBatch) {

@@ -10,7 +10,7 @@ namespace systole::detail::kernels {
 namespace {
 
 /// Whether the weights meet too few rows to repay their packing.
-bool is_thin(LstmSizes sizes) { return sizes.steps * sizes.batch <= 8 && sizes.inputs > 0; }
+bool is_thin(LstmSizes sizes) { return sizes.steps * sizes.batch <= 8; }
 
 /// A thin product is cut into bands of whole rows, each with sums of its own. A processor that took
 /// the same columns of every row would use only some sets of its cache. The two weights count as
@@ -87,7 +87,7 @@ class Forward {
     return call_.results.c_last + row * hidden_;
   }
 
-  /// The first band's sums are the gates themselves, and begin with the bias.
+  /// The first band's sums are the gates themselves, and begin with the bias or the table's rows.
   Output band_sums(Index step, Index band) const {
     return band == 0 ? gates(step, 0) : Output{scratch_ + (band - 1) * batch_ * width_, width_};
   }
@@ -105,6 +105,11 @@ class Forward {
   void multiply_band(Index step, Index band) const {
     const Output sums = band_sums(step, band);
     Input initial = {band == 0 ? call_.arguments.bias : nullptr, 0};
+    if (band == 0 && call_.sizes.inputs == 0) {
+      look_up(call_.lookup, call_.arguments.input_weight, {step * batch_, (step + 1) * batch_},
+              sums.data);
+      initial = sums;
+    }
     const auto add = [&](Input left, const float* weight, Range depth) {
       if (depth.size() <= 0) return;
       thin_product({batch_,

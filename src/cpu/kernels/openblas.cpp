@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <cstdlib>
 #include <mutex>
 #include <stdexcept>
 
@@ -32,12 +33,19 @@ void* open_on_one_processor(const fs::path& file) {
   return library;
 }
 
+char* resolve_own_file() noexcept {
+  Dl_info self{};
+  dladdr(reinterpret_cast<const void*>(&resolve_own_file), &self);
+  return realpath(self.dli_fname, nullptr);
+}
+
+/// Found when the library is loaded, since the program may then change its working directory.
+const char* const kOwnFile = resolve_own_file();
+
 /// It is installed with this library. The tests have this library's code in a program in bin/.
 fs::path openblas_file() {
   constexpr const char* kFile = "systole/libscipy_openblas.so";
-  Dl_info self{};
-  dladdr(reinterpret_cast<const void*>(&openblas_file), &self);
-  const fs::path folder = fs::path(self.dli_fname).parent_path();
+  const fs::path folder = fs::path(kOwnFile != nullptr ? kOwnFile : "").parent_path();
   const fs::path for_program = folder / "../lib" / kFile;
   return !pjrt::is_there(folder / kFile) && pjrt::is_there(for_program) ? for_program
                                                                         : folder / kFile;

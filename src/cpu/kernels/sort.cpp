@@ -6,6 +6,7 @@
 
 #include <bit>
 #include <limits>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <vector>
@@ -58,9 +59,9 @@ class RowSorter {
   using Key = typename Map::Key;
   using Row = std::span<const Key>;
 
-  void sort(Row row, Key* sorted) const {
+  void sort(Row row, Key* sorted) {
     Key* const end = std::transform(row.data(), row.data() + row.size(), sorted, Map::of);
-    sorter_(sorted, row.size(), hwy::SortAscending());
+    ascend(sorted, row.size());
     Key* zero = std::lower_bound(sorted, end, Map::kSign);
     Key* nan = std::lower_bound(sorted, end, Map::kNan);
     const bool has_lost_bits =
@@ -87,7 +88,7 @@ class RowSorter {
     Index next = 0;
     for (; next < room; ++next) entries_[next] = placed(Key{~Map::of(row[next])}, next);
     while (next < size) {
-      sorter_(entries_.data(), entries_.size(), hwy::SortAscending());
+      ascend(entries_.data(), entries_.size());
       entries_.resize(k);
       const Key to_beat = ~key_in(entries_.back());
       for (; next < size; ++next) {
@@ -101,12 +102,21 @@ class RowSorter {
   }
 
  private:
+  template <typename Entry>
+  void ascend(Entry* entries, std::size_t count) {
+    // Highway's sort takes some hundreds of nanoseconds to start.
+    constexpr std::size_t kFewest = 24;
+    if (count < kFewest) return std::sort(entries, entries + count);
+    if (!sorter_) sorter_.emplace();
+    (*sorter_)(entries, count, hwy::SortAscending());
+  }
+
   void write_first(Index count, std::int32_t* positions) {
-    sorter_(entries_.data(), entries_.size(), hwy::SortAscending());
+    ascend(entries_.data(), entries_.size());
     for (Index i = 0; i < count; ++i) positions[i] = position_in(entries_[i]);
   }
 
-  hwy::Sorter sorter_;
+  std::optional<hwy::Sorter> sorter_;
   std::vector<decltype(placed(Key(), 0))> entries_;
 };
 

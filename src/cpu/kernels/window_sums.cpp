@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cpu/kernels/targets.hpp"
+#include "cpu/kernels/tile.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/kernels/window_sums.cpp"
@@ -244,7 +245,7 @@ constexpr WindowKernels<Element> kKernels = {kLanesOf<SumOf<Element>>,
 
 bool has_native_pairs() {
 #if HWY_TARGET <= HWY_AVX3
-  return __builtin_cpu_supports("avx512bf16");
+  return multiplies_pairs();
 #else
   return false;
 #endif

@@ -87,13 +87,59 @@ Cuts cuts_of(const Mesh& mesh, const Graph& graph, const Instruction& instructio
       instruction.operation.op == Op::fused ? towards_factors(factors, splits) : splits);
 }
 
-/// Whether the devices would repeat no work that XLA might share among them. XLA also follows cuts
-/// backwards, and so may find some for an instruction that seems to have none.
-bool repeats_nothing(const Cuts& cuts, const Splits& splits) {
-  const auto is_used = [&](const Split& split) {
-    return besides(cut_along(split), cuts.axes).empty();
-  };
-  return !cuts.axes.empty() && std::ranges::all_of(splits, is_used);
+/// The axes of the mesh along which an operand that is cut would have to be gathered.
+Dims gathered_along(const Cuts& cuts, const Splits& splits) {
+  Dims all;
+  for (std::size_t i = 0; i < splits.size(); ++i)
+    all = join(all, besides(cut_along(splits[i]), cut_along(cuts.operands[i])));
+  return all;
+}
+
+/// Decides which instructions may run on blocks at no cost in memory or in repeated work.
+class Thrift {
+ public:
+  Thrift(const Graph& graph, const Mesh& mesh, const Splits& parameters) {
+    const auto look = [&](Builder&, const Graph& own, const Instruction& each, const Values&,
+                          const Splits& splits) -> std::optional<Values> {
+      if (!is_one_of(each.operation.op, {Op::dot, Op::convolution, Op::fused})) return std::nullopt;
+      const Cuts cuts = cuts_of(mesh, own, each, splits);
+      const Dims gathered = gathered_along(cuts, splits);
+      for (const std::int64_t axis : cuts.axes) {
+        if (contains(gathered, axis) && !contains(contested_, axis)) contested_.push_back(axis);
+      }
+      return std::nullopt;
+    };
+    rewrite_on_mesh(graph, mesh, parameters, look);
+  }
+
+  /// XLA also follows cuts backwards, and so may find some for an instruction that seems to have
+  /// none.
+  bool allows(const Cuts& cuts, const Splits& splits) const {
+    const auto may_be_whole = [&](const Split& result) {
+      const Dims summed = besides(cuts.axes, cut_along(result));
+      return besides(summed, contested_) == summed;
+    };
+    return !cuts.axes.empty() && gathered_along(cuts, splits).empty() &&
+           std::ranges::all_of(cuts.results, may_be_whole);
+  }
+
+ private:
+  /// These axes of the mesh cut both the weights and the batch. A sum over one of them is then a
+  /// gradient, of which XLA gives each device only its part.
+  Dims contested_;
+};
+
+/// The pinned XLA partitions a convolution wrongly along its window, as that of a weight's
+/// gradient: it sums over the replicas too. It does so if the window is cut, or longer than the
+/// result.
+bool may_be_cut_wrongly(const Graph& graph, const Instruction& instruction, const Splits& splits) {
+  if (instruction.operation.op != Op::convolution) return false;
+  const Shape& window = graph.types[instruction.operands[1]].shape;
+  const Shape& result = graph.types[instruction.results[0]].shape;
+  for (std::size_t axis = 1; axis + 2 < window.size(); ++axis) {
+    if (!splits[1][axis].empty() || window[axis] > result[axis + 1]) return true;
+  }
+  return false;
 }
 
 /// Whether XLA is so slow at it that each device had better do all of it.
@@ -137,10 +183,11 @@ Region on_blocks(const Mesh& mesh, const Graph& graph, const Instruction& instru
 }  // namespace
 
 Region inline_uncut_kernels(const Graph& graph, const Mesh& mesh, const Splits& parameters) {
+  const Thrift thrift(graph, mesh, parameters);
   const auto rule = [&](Builder& builder, const Graph& own, const Instruction& each,
                         const Values& operands, const Splits& splits) -> std::optional<Values> {
     if (each.operation.op != Op::fused || repays_repeating(each.operation) ||
-        repeats_nothing(cuts_of(mesh, own, each, splits), splits))
+        thrift.allows(cuts_of(mesh, own, each, splits), splits))
       return std::nullopt;
     const Region definition = inline_uncut_kernels(*each.operation.regions[0], mesh, splits);
     return take(builder.inline_graph(*definition, operands), each.results.size());
@@ -150,6 +197,7 @@ Region inline_uncut_kernels(const Graph& graph, const Mesh& mesh, const Splits& 
 
 Region place_kernels(const Graph& graph, const Mesh& mesh, const Splits& parameters,
                      FunctionRef<Region(const Region&)> use_kernels) {
+  const Thrift thrift(graph, mesh, parameters);
   const auto rule = [&](Builder& builder, const Graph& own, const Instruction& each,
                         const Values& operands, const Splits& splits) -> std::optional<Values> {
     Operation operation = each.operation;
@@ -160,10 +208,10 @@ Region place_kernels(const Graph& graph, const Mesh& mesh, const Splits& paramet
     if (kind_of(operation.op) != OpKind::routine && kind_of(operation.op) != OpKind::function)
       return std::nullopt;
     const Cuts cuts = cuts_of(mesh, own, each, splits);
-    if (operation.op != Op::fused && !repays_repeating(operation) && !repeats_nothing(cuts, splits))
-      return std::nullopt;
+    const bool must = operation.op == Op::fused || may_be_cut_wrongly(own, each, splits);
+    if (!must && !repays_repeating(operation) && !thrift.allows(cuts, splits)) return std::nullopt;
     const Region block = use_kernels(on_blocks(mesh, own, each, cuts));
-    if (!has_kernels(*block)) return std::nullopt;
+    if (!must && !has_kernels(*block)) return std::nullopt;
     return builder.apply({Op::shard_map, Blocks{mesh, cuts.operands, cuts.results}, {block}},
                          operands);
   };

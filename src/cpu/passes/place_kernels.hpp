@@ -11,7 +11,7 @@ ir::Region inline_uncut_kernels(const ir::Graph& graph, const ir::Mesh& mesh,
                                 const ir::Splits& parameters);
 
 /// Applies `use_kernels` to the region of each `shard_map`, and makes one for each other
-/// instruction that has a kernel.
+/// instruction that has a kernel, or that XLA might partition wrongly.
 ir::Region place_kernels(const ir::Graph& graph, const ir::Mesh& mesh, const ir::Splits& parameters,
                          FunctionRef<ir::Region(const ir::Region&)> use_kernels);
 

@@ -14,7 +14,8 @@ Replacement sort_by_kernel(const Rewriting& now, const ir::Instruction& instruct
   if ((!is_top && operation.op != ir::Op::argsort) || operands.front() != operands.back())
     return std::nullopt;
   const ir::Type& wanted = now.graph.types[results[0]];
-  if (wanted.size() == 0) return std::nullopt;
+  constexpr std::int64_t kFewestElements = 32;
+  if (now.graph.types[operands[0]].size() < kFewestElements) return std::nullopt;
   const std::int64_t last = std::ssize(wanted.shape) - 1;
   const std::int64_t axis = is_top ? last : operation.get<ir::Dims>()[0];
 
