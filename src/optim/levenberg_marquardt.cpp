@@ -172,10 +172,11 @@ Attempt inspected(const Problem& problem, Fit fit, const Array& backtracked) {
       backtrack(objective, box, problem.eps(), point, origin, seen, plausible & !seen.escaped);
 
   const Array is_stranded = seen.flat(box) & all(model.columns == 0) & !any(back.saturated);
-  // Noise beyond rounding can stop the fit in a valley, where the model still promises much.
+  // Noise beyond rounding can stop the fit in a valley, where the model still promises a fall
+  // that rounding would not hide.
   const Array promised =
       trusted_step(model, box, fit.units, length(fit.units * fit.reach)).promised;
-  const Array is_drowned = (seen.roughness > model.rounding()) & (promised > seen.roughness);
+  const Array is_drowned = (seen.roughness > model.rounding()) & (promised > model.rounding());
   const Array verdict = choose(all(level | back.saturated) & !(is_stranded | is_drowned),
                                code(Status::converged), code(Status::stalled));
   fit.progress.evaluations += seen.evaluations + back.evaluations;

@@ -26,17 +26,13 @@ Dims besides(Dims axes, const Dims& others) {
   return axes;
 }
 
-/// A time-major batch that was flattened seems to be cut by time. So where an array with factors is
-/// cut along an axis that must stay whole, this asks for its first factor to be cut instead.
-Splits towards_factors(const Factors& factors, Splits splits) {
+/// A sequence [steps, batch, features] that has been flattened seems to be cut by its steps, which
+/// must stay whole. This asks for its batch to be cut instead.
+Splits by_batch(const Factors& factors, Splits splits) {
   for (std::size_t i = 0; i < splits.size(); ++i) {
     const Dims& names = factors.operands[i];
-    const auto first =
-        std::ranges::find_if(names, [](auto name) { return name != Factors::kNone; });
-    for (std::int64_t axis = 0; first != names.end() && axis < first - names.begin(); ++axis) {
-      Dims& wanted = splits[i][first - names.begin()];
-      wanted = join(wanted, std::exchange(splits[i][axis], {}));
-    }
+    if (names.size() == 3 && names[0] == Factors::kNone && names[1] != Factors::kNone)
+      splits[i][1] = join(splits[i][1], std::exchange(splits[i][0], {}));
   }
   return splits;
 }
@@ -82,9 +78,8 @@ Cuts cuts_of(const Mesh& mesh, const Graph& graph, const Instruction& instructio
   const Factors factors =
       factors_with_kernels(graph, instruction)
           .value_or(Factors{map(instruction.operands, whole), map(instruction.results, whole)});
-  return choose_cuts(
-      mesh, factors, Graph::read(graph.types, instruction.operands),
-      instruction.operation.op == Op::fused ? towards_factors(factors, splits) : splits);
+  return choose_cuts(mesh, factors, Graph::read(graph.types, instruction.operands),
+                     instruction.operation.op == Op::fused ? by_batch(factors, splits) : splits);
 }
 
 /// The axes of the mesh along which an operand that is cut would have to be gathered.
@@ -114,13 +109,12 @@ class Thrift {
 
   /// XLA also follows cuts backwards, and so may find some for an instruction that seems to have
   /// none.
-  bool allows(const Cuts& cuts, const Splits& splits) const {
-    const auto may_be_whole = [&](const Split& result) {
-      const Dims summed = besides(cuts.axes, cut_along(result));
-      return besides(summed, contested_) == summed;
-    };
-    return !cuts.axes.empty() && gathered_along(cuts, splits).empty() &&
-           std::ranges::all_of(cuts.results, may_be_whole);
+  bool allows(const Cuts& cuts, const Splits& splits, const Types& results) const {
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const Dims summed = besides(cuts.axes, cut_along(cuts.results[i]));
+      if (results[i].size() > 0 && besides(summed, contested_) != summed) return false;
+    }
+    return !cuts.axes.empty() && gathered_along(cuts, splits).empty();
   }
 
  private:
@@ -187,7 +181,8 @@ Region inline_uncut_kernels(const Graph& graph, const Mesh& mesh, const Splits& 
   const auto rule = [&](Builder& builder, const Graph& own, const Instruction& each,
                         const Values& operands, const Splits& splits) -> std::optional<Values> {
     if (each.operation.op != Op::fused || repays_repeating(each.operation) ||
-        thrift.allows(cuts_of(mesh, own, each, splits), splits))
+        thrift.allows(cuts_of(mesh, own, each, splits), splits,
+                      Graph::read(own.types, each.results)))
       return std::nullopt;
     const Region definition = inline_uncut_kernels(*each.operation.regions[0], mesh, splits);
     return take(builder.inline_graph(*definition, operands), each.results.size());
@@ -209,7 +204,9 @@ Region place_kernels(const Graph& graph, const Mesh& mesh, const Splits& paramet
       return std::nullopt;
     const Cuts cuts = cuts_of(mesh, own, each, splits);
     const bool must = operation.op == Op::fused || may_be_cut_wrongly(own, each, splits);
-    if (!must && !repays_repeating(operation) && !thrift.allows(cuts, splits)) return std::nullopt;
+    if (!must && !repays_repeating(operation) &&
+        !thrift.allows(cuts, splits, Graph::read(own.types, each.results)))
+      return std::nullopt;
     const Region block = use_kernels(on_blocks(mesh, own, each, cuts));
     if (!must && !has_kernels(*block)) return std::nullopt;
     return builder.apply({Op::shard_map, Blocks{mesh, cuts.operands, cuts.results}, {block}},
