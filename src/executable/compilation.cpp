@@ -2,10 +2,10 @@
 
 #include "array/launch.hpp"
 #include "compile/backend.hpp"
-#include "gpu/kernels/launch.hpp"
 #include "pjrt/identity.hpp"
 #include "pjrt/loader.hpp"
 #include "pjrt/target.hpp"
+#include "systole/devices.hpp"
 
 namespace systole::detail {
 namespace {
@@ -103,7 +103,7 @@ const Compilation::Loaded& Compilation::loaded() const {
   std::vector<std::shared_ptr<const pjrt::Executable>> parts;
   const auto& tuned = contents_.tuned;
   if (executable == nullptr && contents_.compiler == compiler_identity(client.platform()) &&
-      (!contents_.has_loop_kernels || gpu::kernels_run())) {
+      (!contents_.has_loop_kernels || plugin_info().loop_kernels)) {
     try {
       if (tuned) parts = tuned->load_parts();
       executable = compiler::process_backend().load(client, pjrt::Serialized{contents_.code});

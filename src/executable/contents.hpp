@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "executable/tuned_for_cpu.hpp"
+#include "compile/tuned_for_cpu.hpp"
 #include "io/elements.hpp"
 #include "ir/mesh.hpp"
 #include "systole/memory_use.hpp"

@@ -4,9 +4,9 @@
 #include "array/launch.hpp"
 #include "array/structure.hpp"
 #include "compile/lowered.hpp"
+#include "compile/tuned_for_cpu.hpp"
 #include "executable/compilation.hpp"
 #include "executable/foreign.hpp"
-#include "executable/tuned_for_cpu.hpp"
 #include "io/input_file.hpp"
 
 namespace systole {

@@ -130,6 +130,14 @@ TEST(Executable, TheFirstFormatStillOpens) {
   EXPECT_TRUE(is(old(pair_of(1, 2))[0], "f32[2]", {10418, 10420}));
 }
 
+TEST(Executable, TheSecondFormatOpensWithItsCallOfEig) {
+  const Executable old = load_executable(SYSTOLE_GOLDENS "/executable-2.bin");
+  EXPECT_EQ(old.parameters(), (std::vector<ArrayType>{{f64, {2, 2}}}));
+  if (!plugin_info().tuned_kernels) GTEST_SKIP() << "it calls a kernel of the CPU's";
+  // It sorts the real parts of the eigenvalues.
+  EXPECT_TRUE(is(old(array({{3.0, 5.0}, {0.0, 2.0}}))[0], "f64[2]", {2, 3}, 1e-15));
+}
+
 TEST(Executable, OneForAnotherTargetCanBeInspectedButNotCalled) {
   const TemporaryFolder folder;
   compile_stablehlo(kDifference).save(folder.path() / "f.bin");

@@ -9,7 +9,7 @@ using nn::LSTM;
 
 TEST(Lstm, TheLossAndEveryGradientArePyTorchs) {
   const io::SafetensorsFile file = goldens("lstm");
-  const lm::Lstm blank{nn::Embedding(), {{}, {}}, {{}, Array()}};
+  const lm::Lstm blank{nn::Embedding(), {{}, {}}, nn::Linear{{}, Array()}};
   const auto loss = [&](const lm::Lstm& model) {
     const Array logits =
         model(file.load(lm::Lstm::State(2), "state"), file.load(Array(), "tokens")).second;

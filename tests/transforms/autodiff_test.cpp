@@ -14,7 +14,8 @@ struct Mlp {
 };
 
 TEST(Grad, HasTheTypeOfItsArgument) {
-  const Mlp model{{array({{2.0, -1.0}}), array({0.0, 0.0})}, {array({{3.0}, {5.0}}), std::nullopt}};
+  const Mlp model{nn::Linear{array({{2.0, -1.0}}), array({0.0, 0.0})},
+                  nn::Linear{array({{3.0}, {5.0}}), std::nullopt}};
   const auto [loss, gradients] =
       value_and_grad([](const Mlp& m, X x) { return sum(m(x)); })(model, array({4.0}));
   EXPECT_TRUE(is(loss, "f64[]", {24}));

@@ -6,8 +6,8 @@ namespace systole::testing {
 namespace {
 
 TEST(TransposeKernel, MovesEveryElementInEveryOrderOfAxes) {
-  const Shape shape{9, 1, 70, 33}, strides{70 * 33, 0, 33, 1};
-  std::vector<double> counted(9 * 70 * 33);
+  const Shape shape{9, 1, 70, 33}, strides{70L * 33, 0, 33, 1};
+  std::vector<double> counted(9UL * 70 * 33);
   for (std::size_t i = 0; i < counted.size(); ++i) counted[i] = static_cast<double>(i);
   std::vector<std::vector<int>> orders{{0, 1, 2, 3}};
   for (auto order = orders[0]; std::ranges::next_permutation(order).found;) orders.push_back(order);

@@ -1,4 +1,4 @@
-#include "executable/tuned_for_cpu.hpp"
+#include "compile/tuned_for_cpu.hpp"
 
 #include "compile/backend.hpp"
 #include "cpu/kernels/selection.hpp"
