@@ -1,4 +1,5 @@
-// Kernels through the public functions, against the same functions in f64, which has no kernels.
+// Layers' kernels through the public functions, against the same layers in f64, where they have
+// none.
 #include <numbers>
 
 #include "harness.hpp"
