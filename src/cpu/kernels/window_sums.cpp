@@ -243,14 +243,6 @@ constexpr WindowKernels<Element> kKernels = {kLanesOf<SumOf<Element>>,
                                              store_rows<Element>,
                                              add_up_rows<Element>};
 
-bool has_native_pairs() {
-#if HWY_TARGET <= HWY_AVX3
-  return multiplies_pairs();
-#else
-  return false;
-#endif
-}
-
 using ForEachElement = std::tuple<const WindowKernels<float>*, const WindowKernels<double>*,
                                   const WindowKernels<Bf16Bits>*>;
 
@@ -258,7 +250,7 @@ ForEachElement all_window_kernels() {
   ForEachElement all = {&kKernels<float, Factors::plain>, &kKernels<double, Factors::plain>,
                         &kKernels<Bf16Bits, Factors::pairs>};
 #if HWY_TARGET <= HWY_AVX3
-  if (has_native_pairs()) std::get<2>(all) = &kKernels<Bf16Bits, Factors::native_pairs>;
+  if (multiplies_pairs()) std::get<2>(all) = &kKernels<Bf16Bits, Factors::native_pairs>;
 #endif
   return all;
 }
@@ -278,9 +270,6 @@ const WindowKernels<Element>& window_kernels() {
 template const WindowKernels<float>& window_kernels();
 template const WindowKernels<double>& window_kernels();
 template const WindowKernels<Bf16Bits>& window_kernels();
-
-HWY_EXPORT(has_native_pairs);
-bool convolves_bf16_natively() { return HWY_DYNAMIC_DISPATCH(has_native_pairs)(); }
 
 }  // namespace systole::detail::kernels
 #endif

@@ -61,7 +61,4 @@ struct WindowKernels {
 template <typename Element>
 const WindowKernels<Element>& window_kernels();
 
-/// Whether they multiply pairs of bf16 with one instruction. If not, f32 is faster.
-bool convolves_bf16_natively();
-
 }  // namespace systole::detail::kernels

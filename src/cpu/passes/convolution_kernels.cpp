@@ -1,6 +1,7 @@
 #include "cpu/passes/convolution_kernels.hpp"
 
 #include "cpu/kernels/convolution.hpp"
+#include "cpu/kernels/tile.hpp"
 #include "cpu/kernels/window_sums.hpp"
 #include "cpu/kernels/winograd.hpp"
 #include "cpu/passes/kernel_calls.hpp"
@@ -192,7 +193,7 @@ ir::Value convolution_by_kernel(GroupedCall call) {
   }
   if (dtype == bf16 && !sizes.is_depthwise()) {
     const std::int64_t paired = call.is_gradient ? sizes.batch : sizes.inputs;
-    if (paired == 1 || !kernels::convolves_bf16_natively()) return in_f32(call);
+    if (paired == 1 || !kernels::multiplies_pairs()) return in_f32(call);
     if (paired % 2 != 0) {
       const std::size_t last = call.input.rank() - 1;
       call.input = padded_along(call.input, call.is_gradient ? 1 : last, 0, 1);

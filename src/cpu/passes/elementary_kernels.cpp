@@ -89,6 +89,7 @@ ir::Region use_elementary_kernels(const ir::Region& graph) {
     calls += slow_function(each.op) != nullptr ? 1 : 0;
     return false;
   });
+  if (calls == 0 && !ir::contains(*graph, Op::power)) return graph;
   const std::int64_t fewest = std::max(kFewestElements, kElementsPerCall * calls);
   return with_kernels(graph, [&](const Rewriting& now, const ir::Instruction& each) -> Replacement {
     if (!is_elementwise(each.operation.op) || !has_float_operands(now, each) ||

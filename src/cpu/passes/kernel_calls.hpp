@@ -43,7 +43,7 @@ inline bool is_stored(const passes::Rewriting& now, ir::Id id) {
   if (maker == nullptr || !maker->operation.regions.empty()) return true;
   const ir::Op op = maker->operation.op;
   return op == ir::Op::reshape ? is_stored(now, maker->operands[0])
-                               : op == ir::Op::dot || kind_of(op) == ir::OpKind::routine;
+                               : kind_of(op) == ir::OpKind::routine;
 }
 
 /// Whether an operand has at least so many elements. Within a region of the program it may need
