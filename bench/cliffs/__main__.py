@@ -7,6 +7,7 @@ import re
 import statistics
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,11 +18,12 @@ from conformance.dtypes import Array
 from conformance.families import programs
 from conformance.headers import declared
 
-from . import algebra, axes, elementwise, movement, random
+from . import algebra, axes, elementwise, layers, movement, random
 from .case import DTYPES, SIZES
 from .sides import Refusal, Runner, Timer, Work, prepare_jax
 
-CASES = [*elementwise.CASES, *axes.CASES, *movement.CASES, *algebra.CASES, *random.CASES]
+FAMILIES = (elementwise, axes, movement, algebra, random, layers)
+CASES = [case for family in FAMILIES for case in family.CASES]
 # These do no work on the device, cannot be compiled, or are transforms.
 UNTIMED = {
     *"broadcast_shapes can_cast finfo iinfo isdtype itemsize result_type random::key".split(),
@@ -29,6 +31,8 @@ UNTIMED = {
     *(each.name for each in programs.FUNCTIONS),
 }
 CLIFF = 2
+# The seconds of a turn, the number of rounds, and the ratio below which no further stage follows.
+STAGES = ((0.004, 2, 1.3), (0.004, 6, 1.7), (0.01, 20, 0))
 # Of the error's norm, relative to the result's. It only shows that both did the same work.
 TOLERANCES = {"f32": 1e-2, "f64": 1e-5, "bf16": 0.2}
 
@@ -67,24 +71,27 @@ def difference(ours: list[Array], theirs: list[Array]) -> float:
 
 
 def least_times(work: Work, timers: list[Timer]) -> Times:
-    """The two take turns. A case that seems slow gets more turns, since a turn may be disturbed."""
-    turn = 0.004
+    """The two take turns. A case that seems slow gets more and longer ones, in case of noise."""
     least = [timer(1) for timer in timers]
-    for rounds in itertools.count(1):
-        times = Times(str(work), *least)
-        enough = 2 if times.ratio() < 1.3 else 8
-        if rounds > enough or rounds * sum(least) > enough / 10:
+    for turn, rounds, settled in STAGES:
+        for _ in range(max(1, min(rounds, int(rounds / 10 / sum(least))))):
+            for i, timer in enumerate(timers):
+                count = max(1, int(turn / least[i]))
+                least[i] = min(least[i], timer(count) / count)
+        if least[0] < settled * least[1]:
             break
-        for i, timer in enumerate(timers):
-            count = max(1, int(turn / least[i]))
-            least[i] = min(least[i], timer(count) / count)
-    return times
+    return Times(str(work), *least)
 
 
 def measure(work: Work, runner: Runner) -> Times:
     arrays = work.arrays()
     ours, theirs = runner.prepare(work, arrays), prepare_jax(work, arrays)
-    error = difference(ours[1], theirs[1]) if work.case.is_compared else 0
+    is_free = not work.case.is_compared or (work.case.differs_in_bf16 and work.dtype == "bf16")
+    error = 0 if is_free else difference(ours[1], theirs[1])
+    if work.dtype == "bf16" and not error <= TOLERANCES["bf16"]:
+        # JAX also counts and sums in bf16, and so may be the one that is wrong.
+        wide = [x.astype(np.float32) if x.dtype == DTYPES["bf16"] else x for x in arrays]
+        error = difference(ours[1], prepare_jax(replace(work, dtype="f32"), wide)[1])
     if not error <= TOLERANCES[work.dtype]:
         print(f"The results differ by {error:.1e}: {work}")
     return least_times(work, [ours[0], theirs[0]])

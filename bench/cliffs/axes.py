@@ -77,7 +77,8 @@ def frequencies(name: str) -> Case:
 ADD = Lambda(("x", "y"), call("add", Variable("x"), Variable("y")))
 
 CASES = [
-    *reductions("sum mean max min logsumexp nansum nanmean nanmax nanmin median"),
+    *reductions("sum mean max min logsumexp nansum nanmean nanmax nanmin"),
+    *reductions("median", differs_in_bf16=True),
     *reductions("prod", values=near_one),
     *reductions("var std", 0.0),
     *reductions("argmax argmin count_nonzero", has_gradient=False),
@@ -86,11 +87,12 @@ CASES = [
         "quantile",
         lambda s: [s.floats(), 0.3, 1, False],
         lambda x, q, axis, _: jnp.quantile(x, q, axis),
+        differs_in_bf16=True,
     ),
     *along_axes("cumulative_sum", running(jnp.cumsum), False),
     *along_axes("cumulative_prod", running(jnp.cumprod), False, values=near_one),
-    *along_axes("cumulative_max", running(lax.cummax)),
-    *along_axes("cumulative_min", running(lax.cummin)),
+    *along_axes("cumulative_max", running(lax.cummax), differs_in_bf16=True),
+    *along_axes("cumulative_min", running(lax.cummin), differs_in_bf16=True),
     Case("diff", lambda s: [s.floats(), 1, -1], jnp.diff),
     Case(
         "associative_scan",

@@ -67,6 +67,8 @@ class Case:
     has_gradient: bool = True
     # False if the results are free to differ, as the signs of eigenvectors are.
     is_compared: bool = True
+    # True if they are free to differ only in bf16, as where tied elements share a gradient.
+    differs_in_bf16: bool = False
 
     @property
     def function(self) -> str:

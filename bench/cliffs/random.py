@@ -56,6 +56,7 @@ CASES = [
         "random::truncated_normal",
         lambda s: [s.key(), -2, 2, s.shape, s.dtype],
         jax.random.truncated_normal,
+        differs_in_bf16=True,
     ),
     Case("random::lognormal", lambda s: [s.key(), 0.5, s.shape, s.dtype], jax.random.lognormal),
     *map(with_parameters, ("gamma", "loggamma", "chisquare")),

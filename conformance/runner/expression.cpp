@@ -6,6 +6,7 @@ namespace {
 const Builtin& find_builtin(const std::string& name) {
   static const Builtins all = [] {
     Builtins table = array_functions();
+    table.merge(layers());
     table.merge(transforms());
     return table;
   }();

@@ -91,5 +91,6 @@ Builtin builtin(Result (*f)(Parameters...)) {
 
 Builtins array_functions();
 Builtins transforms();
+Builtins layers();
 
 }  // namespace conformance
