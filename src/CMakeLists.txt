@@ -16,7 +16,8 @@ target_precompile_headers(systole_objects PRIVATE
 file(GLOB kernels CONFIGURE_DEPENDS cpu/kernels/*.cpp)
 set_source_files_properties(${kernels} PROPERTIES
   COMPILE_OPTIONS "$<$<OR:$<CONFIG:Debug>,$<CONFIG:>>:-O2>" SKIP_PRECOMPILE_HEADERS ON)
-set_property(SOURCE cpu/kernels/outer_update.cpp APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=off)
+set_property(SOURCE cpu/kernels/outer_update.cpp cpu/kernels/reduce_rows.cpp
+  APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=off)
 set_property(SOURCE cpu/kernels/lapack.cpp APPEND PROPERTY COMPILE_OPTIONS "-isystem${SYSTOLE_OPENBLAS_DIR}")
 set_source_files_properties(capi/devices.cpp PROPERTIES
   COMPILE_DEFINITIONS SYSTOLE_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)

@@ -3,6 +3,7 @@
 #include "array/arguments.hpp"
 #include "array/corrections.hpp"
 #include "array/elementwise.hpp"
+#include "primitives/regions.hpp"
 #include "systole/elementwise.hpp"
 
 namespace systole {
@@ -67,7 +68,7 @@ Value float_quotient(Value x, Value y) {
 }
 
 /// XLA reads only the low six bits of an integer exponent, so it gets them six at a time.
-Value integer_power(Value x, Value exponent) {
+Value power_in_full(Value x, Value exponent) {
   const auto power = [](Value a, Value b) { return ir::binary(Op::power, a, b); };
   Value result = ir::full_like(x, 1);
   Value base = x;
@@ -75,7 +76,31 @@ Value integer_power(Value x, Value exponent) {
     result = result * power(base, (exponent >> shift) & ir::full_like(x, 63));
     base = base * power(base, ir::full_like(x, 63));
   }
-  const Value of_unit = power(x, exponent & ir::full_like(x, 1));
+  return result;
+}
+
+/// Large arrays first ask whether any exponent, in any member of a batch, has more bits.
+Value power_of_naturals(Value x, Value exponent) {
+  constexpr std::int64_t kWorthBranching = 512;
+  if (x.type().size() < kWorthBranching) return power_in_full(x, exponent);
+  const Value is_large = ir::any(ir::less(ir::full_like(x, 63), exponent));
+  // What a branch computes from outer values alone would be placed before it.
+  const ir::Region in_full = ir::make_region(
+      {x.type(), x.type()},
+      [](ir::Builder&, const ir::Values& v) { return ir::Values{power_in_full(v[0], v[1])}; });
+  return ir::cond(
+      *x.builder, ir::is_zero(ir::unary(Op::batch_max, ir::convert(is_large, i32))),
+      [&](ir::Builder& inner, const ir::Values&) {
+        return inner.apply({Op::power}, {x, exponent});
+      },
+      [&](ir::Builder& inner, const ir::Values&) {
+        return inner.inline_graph(*in_full, {x, exponent});
+      })[0];
+}
+
+Value integer_power(Value x, Value exponent) {
+  const Value result = power_of_naturals(x, exponent);
+  const Value of_unit = ir::binary(Op::power, x, exponent & ir::full_like(x, 1));
   const Value is_unit = ir::is_zero(x - 1) | ir::is_zero(x + 1);
   const Value zero = ir::full_like(x, 0);
   return ir::select(ir::less(exponent, zero), ir::select(is_unit, of_unit, zero), result);

@@ -1,7 +1,6 @@
 #include "array/corrections.hpp"
 
 #include <limits>
-#include <numbers>
 
 #include "primitives/by_format.hpp"
 
@@ -15,15 +14,8 @@ Value is_between(Value x, double low, double high) {
   return ir::less(ir::full_like(x, low), x) & ir::less(x, ir::full_like(x, high));
 }
 
-// XLA's log1p of an f64 is off by tens of epsilons between -0.42 and -0.29, where its polynomial no
-// longer holds. It computes atanh and the real parts of complex logarithms with that too.
-
-/// There it takes the logarithm of twice the number, for which the argument is exact.
-Value real_log1p(Value x) {
-  const Value is_doubled = is_between(x, -0.4375, -0.28125);
-  const Value y = ir::unary(Op::log1p, ir::select(is_doubled, 2 * x + 1, x));
-  return ir::select(is_doubled, y - std::numbers::ln2, y);
-}
+// XLA computes atanh and the real parts of complex logarithms with its log1p, whose fault
+// primitives/transcendental.cpp describes.
 
 Value real_atanh(Value y, Value x) {
   const Value size = ir::unary(Op::abs, x);
@@ -82,7 +74,6 @@ Value accurate(Op op, Value x) {
   const DType dtype = x.dtype();
   if (op == Op::log && dtype == c128) return complex_log(y, x);
   if (op == Op::log1p && dtype == c128) return complex_log(y, x + 1);
-  if (op == Op::log1p && dtype == f64) return real_log1p(x);
   if (op == Op::atanh && dtype == f64) return real_atanh(y, x);
   if ((op == Op::sinh || op == Op::cosh) && dtype == f64) return hyperbolic(y, x, op);
   // XLA's stops 3 ulps short of 1 (openxla/xla issue 41122).
@@ -92,7 +83,7 @@ Value accurate(Op op, Value x) {
   if (op == Op::erfc && dtype == f64) return far_erfc(y, x);
   if (op == Op::cbrt) return cube_root(y, x);
   // XLA halves x on the way, which flushes the least numbers to zero.
-  if (op == Op::asin && ir::is_float(dtype)) return corrected(y, ir::is_zero(y), x);
+  if (op == Op::asin && ir::is_float(dtype)) return corrected(y, is_between(x, -1e-30, 1e-30), x);
   // The logarithms of 0! and 1! are exact.
   if (op == Op::lgamma) return corrected(y, ir::is_zero((x - 1) * (x - 2)), ir::full_like(x, 0));
   return op == Op::digamma ? with_pole(y, x, 0) : y;
@@ -109,7 +100,8 @@ Value accurate_polygamma(int order, Value x) {
 Value extremum_or_nan(Op op, Value x, Value y) {
   const Value result = ir::binary(op, x, y);
   if (!ir::is_float(x.dtype())) return result;
-  return ir::select(ir::is_nan(x) | ir::is_nan(y), fixed(x + y), result);
+  const Value is_first = ir::is_nan(x);
+  return ir::select(is_first | ir::is_nan(y), fixed(ir::select(is_first, x, y)), result);
 }
 
 }  // namespace systole::detail

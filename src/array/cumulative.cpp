@@ -59,8 +59,11 @@ class Scanner {
 Array running(std::string_view name, ir::Op combine, const Array& x, std::optional<int> axis) {
   if (!axis) return running(name, combine, ravel(x), 0);
   const std::int64_t along = resolve_axis(name, *axis, x);
-  return apply(name, {x},
-               [&](const ir::Values& v) { return ir::cumulative(combine, v[0], along); });
+  return apply(name, {x}, [&](const ir::Values& v) {
+    const bool is_extreme = combine == ir::Op::maximum || combine == ir::Op::minimum;
+    return is_extreme ? ir::running_extreme(combine, v[0], along)
+                      : ir::cumulative(combine, v[0], along);
+  });
 }
 
 Array with_initial(const Array& totals, int axis, int initial) {

@@ -38,13 +38,8 @@ Array transform(std::string_view name, Kind kind, const Array& x, const Options&
     require_real(name, x.dtype());
     dtype = ir::real_of(dtype);
   }
-  Array input = resized(moveaxis(astype(x, dtype), options.axis, -1), from_half ? n / 2 + 1 : n);
-  if (from_half) {
-    // A real signal has no imaginary part at these frequencies, and platforms differ in what they
-    // make of one.
-    const Array frequency = arange(n / 2 + 1, i64);
-    input = choose((frequency == 0) | (2 * frequency == n), real(input), input);
-  }
+  const Array input =
+      resized(moveaxis(astype(x, dtype), options.axis, -1), from_half ? n / 2 + 1 : n);
   Array out = moveaxis(
       apply(name, {input},
             [&](const ir::Values& v) { return ir::fft(v[0], {n, kind.inverse, kind.real}); }),

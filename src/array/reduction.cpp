@@ -116,14 +116,21 @@ Array sum(const Array& x, const Axes& axes, bool keepdims) {
 Array prod(const Array& x, const Axes& axes, bool keepdims) {
   const Reduction reduce("prod", x, axes, keepdims);
   if (reduce.count == 0) return ones(reduce.shape, total_dtype(x));
-  const Array product = apply("prod", {reduce.as_rows(as_terms(x))}, [&](const ir::Values& v) {
+  // The last axes are merged where they are, which saves a transposition.
+  const bool are_last = reduce.others == ir::sequence(0, reduce.others.size());
+  const std::int64_t axis = are_last ? std::ssize(reduce.others) : 0;
+  const Array terms =
+      are_last ? reshape(as_terms(x), ir::join(ir::take(x.shape(), axis), Shape{reduce.count}))
+               : reduce.as_rows(as_terms(x));
+  const Array product = apply("prod", {terms}, [&](const ir::Values& v) {
     ir::Value rows = v[0];
     for (std::int64_t size = reduce.count; size > 1; size -= size / 2) {
       const std::int64_t half = size / 2;
-      const ir::Value first = ir::slice_axis(rows, 0, 0, half);
-      const ir::Value pairs = first * ir::slice_axis(rows, 0, half, 2 * half);
-      rows = size % 2 == 0 ? pairs
-                           : ir::concatenate({pairs, ir::slice_axis(rows, 0, size - 1, size)}, 0);
+      const ir::Value first = ir::slice_axis(rows, axis, 0, half);
+      const ir::Value pairs = first * ir::slice_axis(rows, axis, half, 2 * half);
+      rows = size % 2 == 0
+                 ? pairs
+                 : ir::concatenate({pairs, ir::slice_axis(rows, axis, size - 1, size)}, axis);
     }
     return ir::reshape(rows, reduce.shape);
   });

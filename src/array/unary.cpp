@@ -126,7 +126,8 @@ Array isfinite(const Array& x) {
 Array nan_to_num(const Array& x, double nan) {
   if (is_complex(x)) return complex(nan_to_num(real(x), nan), nan_to_num(imag(x), nan));
   if (!ir::is_float(x.dtype())) return x;
-  return where(isfinite(x), x, choose(isnan(x), nan, sign(x) * limits_of(x.dtype()).max));
+  const Array most = ones({}, x.dtype()) * limits_of(x.dtype()).max;
+  return where(isfinite(x), x, choose(isnan(x), nan, choose(x > 0, most, -most)));
 }
 
 Array logical_not(const Array& x) {

@@ -1,6 +1,7 @@
 // Changing a copy of an array at indices.
 #include "array/arguments.hpp"
 #include "array/elementwise.hpp"
+#include "array/fuse.hpp"
 #include "array/places.hpp"
 #include "systole/creation.hpp"
 #include "systole/cumulative.hpp"
@@ -18,6 +19,7 @@ using Elementwise = Array (*)(const Operand&, const Operand&);
 /// A kind of update. Those that `scatter` cannot join itself are `replace`.
 struct Update {
   std::string_view name;
+  ir::Change change;
   Elementwise combine;
   Join join = Join::replace;
 };
@@ -50,16 +52,6 @@ struct Windows {
 /// For a list of windows: a number below `count` that is equal just for those at the same place.
 /// Those that are not valid get `count`.
 struct Identities {
-  Identities(const Array& x, const Places& places, const Windows& windows)
-      : ids(zeros(windows.valid.shape(), windows.starts.dtype())) {
-    for (std::size_t axis = 0; axis < windows.sizes.size(); ++axis) {
-      if (!places.ranges[axis].index) continue;
-      ids = ids * x.shape()[axis] + windows.starts[{slice(), axis}];
-      count *= x.shape()[axis];
-    }
-    ids = choose(windows.valid, ids, count);
-  }
-
   /// Whether no later window has the same place. It compares all pairs, or fills a table.
   Array are_last() const {
     const std::int64_t size = ids.size();
@@ -74,6 +66,17 @@ struct Identities {
   std::int64_t count = 1;
 };
 
+Identities identities_of(const Array& x, const Places& places, const Windows& windows) {
+  Array ids = zeros(windows.valid.shape(), windows.starts.dtype());
+  std::int64_t count = 1;
+  for (std::size_t axis = 0; axis < windows.sizes.size(); ++axis) {
+    if (!places.ranges[axis].index) continue;
+    ids = ids * x.shape()[axis] + windows.starts[{slice(), axis}];
+    count *= x.shape()[axis];
+  }
+  return {choose(windows.valid, ids, count), count};
+}
+
 /// Each of the values times those before it that have the same id. The ids are sorted.
 Array running_products(const Array& ids, const Array& values) {
   const auto product = [](const Arrays& early, const Arrays& late) {
@@ -83,9 +86,8 @@ Array running_products(const Array& ids, const Array& values) {
   return associative_scan(product, Arrays{ids, values})[1];
 }
 
-Array replace_many(const Update& update, const Array& x, const Places& places, Windows windows,
+Array replace_many(const Update& update, const Array& x, Identities identities, Windows windows,
                    Array values) {
-  Identities identities(x, places, windows);
   if (update.combine != second) {
     const Array order = argsort(identities.ids);
     const auto sorted = [&](const Array& list) { return take_clamped(list, order); };
@@ -100,6 +102,38 @@ Array replace_many(const Update& update, const Array& x, const Places& places, W
   return windows.write(update.name, x,
                        astype(choose(Windows::spread(wanted, values), values, false), x.dtype()),
                        Join::replace);
+}
+
+/// For a list of windows.
+Array update_many(const Update& update, const Array& x, const Identities& identities,
+                  const Windows& windows, Array values) {
+  if (update.join == Join::replace) return replace_many(update, x, identities, windows, values);
+  const DType dtype = x.dtype();
+  const Array neutral = update.join == Join::add       ? zeros({}, dtype)
+                        : update.join == Join::maximum ? lowest(dtype)
+                                                       : highest(dtype);
+  if (update.combine == subtract) values = -values;
+  const Join join = dtype == boolean && update.join == Join::add ? Join::maximum : update.join;
+  return windows.write(update.name, x,
+                       choose(Windows::spread(windows.valid, values), values, neutral), join);
+}
+
+/// For windows that have an index for each of the first `indexed` axes, and all of the others.
+std::optional<Arrays> update_by_kernel(const Update& update, const Array& x, std::size_t indexed,
+                                       const Identities& identities, const Array& values) {
+  const auto definition = [&](const Arrays& v) {
+    Arrays starts(indexed);
+    Array rest = minimum(v[1], identities.count - 1);
+    for (std::size_t axis = indexed - 1; axis > 0; --axis) {
+      starts[axis] = rest % x.shape()[axis];
+      rest = floor_divide(rest, x.shape()[axis]);
+    }
+    starts[0] = rest;
+    const Windows windows{stack(starts, 1), v[1] < identities.count, Shape(indexed, 1)};
+    return Arrays{update_many(update, v[0], {v[1], identities.count}, windows, v[2])};
+  };
+  return by_kernel(update.name, ir::Layer::update, definition, {x, identities.ids, values},
+                   {static_cast<std::int64_t>(update.change)});
 }
 
 /// For places without steps, and `values` in the form of their windows.
@@ -117,15 +151,14 @@ Array update_windows(const Update& update, const Array& x, const Places& places,
   const std::int64_t count = windows.valid.size();
   windows = {reshape(windows.starts, {count, -1}), reshape(windows.valid, {count}), windows.sizes};
   values = reshape(values, ir::join(Shape{count}, places.counts()));
-  if (update.join == Join::replace) return replace_many(update, x, places, windows, values);
-  const DType dtype = x.dtype();
-  const Array neutral = update.join == Join::add       ? zeros({}, dtype)
-                        : update.join == Join::maximum ? lowest(dtype)
-                                                       : highest(dtype);
-  if (update.combine == subtract) values = -values;
-  const Join join = dtype == boolean && update.join == Join::add ? Join::maximum : update.join;
-  return windows.write(update.name, x,
-                       choose(Windows::spread(windows.valid, values), values, neutral), join);
+  const Identities identities = identities_of(x, places, windows);
+  const bool are_rows =
+      std::ranges::all_of(ir::take(places.ranges, windows.sizes.size()),
+                          [](const Range& each) { return each.index.has_value(); });
+  const auto result = are_rows
+                          ? update_by_kernel(update, x, windows.sizes.size(), identities, values)
+                          : std::nullopt;
+  return result ? result->front() : update_many(update, x, identities, windows, values);
 }
 
 /// The inverse of `narrow`: `x` with `part` in the ranges.
@@ -194,25 +227,26 @@ Array updated(const Update& update, const Array& x, const Indices& indices,
 }  // namespace
 
 Array At::set(const Operand& values) const {
-  return updated({"at().set", second}, x_, indices_, values);
+  return updated({"at().set", ir::Change::set, second}, x_, indices_, values);
 }
 Array At::add(const Operand& values) const {
-  return updated({"at().add", systole::add, Join::add}, x_, indices_, values);
+  return updated({"at().add", ir::Change::add, systole::add, Join::add}, x_, indices_, values);
 }
 Array At::subtract(const Operand& values) const {
-  return updated({"at().subtract", systole::subtract, Join::add}, x_, indices_, values);
+  return updated({"at().subtract", ir::Change::subtract, systole::subtract, Join::add}, x_,
+                 indices_, values);
 }
 Array At::multiply(const Operand& values) const {
-  return updated({"at().multiply", systole::multiply}, x_, indices_, values);
+  return updated({"at().multiply", ir::Change::multiply, systole::multiply}, x_, indices_, values);
 }
 Array At::divide(const Operand& values) const {
-  return updated({"at().divide", systole::divide}, x_, indices_, values);
+  return updated({"at().divide", ir::Change::divide, systole::divide}, x_, indices_, values);
 }
 Array At::min(const Operand& values) const {
-  return updated({"at().min", minimum, Join::minimum}, x_, indices_, values);
+  return updated({"at().min", ir::Change::minimum, minimum, Join::minimum}, x_, indices_, values);
 }
 Array At::max(const Operand& values) const {
-  return updated({"at().max", maximum, Join::maximum}, x_, indices_, values);
+  return updated({"at().max", ir::Change::maximum, maximum, Join::maximum}, x_, indices_, values);
 }
 
 Array segment_sum(const Array& x, const Array& ids, std::int64_t segments) {

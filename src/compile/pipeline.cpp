@@ -1,16 +1,19 @@
 #include "compile/pipeline.hpp"
 
 #include "cpu/passes/avoid_half_floats.hpp"
-#include "cpu/passes/channel_sums.hpp"
 #include "cpu/passes/convolution_kernels.hpp"
 #include "cpu/passes/elementary_kernels.hpp"
 #include "cpu/passes/expand_polygamma.hpp"
+#include "cpu/passes/fft_kernels.hpp"
 #include "cpu/passes/finish_updates.hpp"
 #include "cpu/passes/fix_starts.hpp"
+#include "cpu/passes/flatten_rows.hpp"
 #include "cpu/passes/group_elementwise.hpp"
+#include "cpu/passes/inline_small_kernels.hpp"
 #include "cpu/passes/isolate_checkpoints.hpp"
 #include "cpu/passes/join_rectifiers.hpp"
 #include "cpu/passes/keep_asynchronous.hpp"
+#include "cpu/passes/movement_kernels.hpp"
 #include "cpu/passes/outer_updates.hpp"
 #include "cpu/passes/outline_loops.hpp"
 #include "cpu/passes/place_kernels.hpp"
@@ -25,7 +28,6 @@
 #include "cpu/passes/spread_steps.hpp"
 #include "cpu/passes/stencils.hpp"
 #include "cpu/passes/store_activations.hpp"
-#include "cpu/passes/transpose_kernels.hpp"
 #include "cpu/passes/tuning.hpp"
 #include "cpu/passes/vector_division.hpp"
 #include "cpu/passes/vector_sines.hpp"
@@ -98,10 +100,6 @@ bool updates_in_loops(const Graph& graph, const Job& /*job*/) {
   });
 }
 
-bool has_kernels(const Graph& graph, const Job& job) {
-  return !job.mesh_inputs && cpu::has_kernels(graph);
-}
-
 bool may_use_kernels(const Graph& /*graph*/, const Job& job) {
   return job.reliance >= Reliance::kernels && !job.mesh_inputs;
 }
@@ -120,8 +118,14 @@ bool may_replace(const Graph& graph, const Job& job) {
 constexpr auto may_reduce_by_kernels =
     may_replace<Op::reduce_sum, Op::reduce_max, Op::reduce_min, Op::cumulative>;
 
+constexpr auto may_move_by_kernels = may_replace<Op::transpose, Op::concatenate>;
+
 bool has_kernels_in_loops(const Graph& graph, const Job& /*job*/) {
   return has_loop(graph) && contains(graph, Op::kernel);
+}
+
+bool may_have_small_kernels(const Graph& graph, const Job& /*job*/) {
+  return contains(graph, &cpu::may_be_too_small);
 }
 
 bool has_half_floats(const Graph& graph, const Job& job) {
@@ -167,6 +171,12 @@ bool may_outline(const Graph& graph, const Job& job) {
 
 bool has_kernels_and_knows_plugin(const Graph& graph, const Job& job) {
   return cpu::has_kernels(graph) && knows_plugin(job);
+}
+
+bool may_keep_barriers(const Graph& /*graph*/, const Job& job) { return knows_plugin(job); }
+
+bool may_run_long_kernels(const Graph& graph, const Job& job) {
+  return !job.mesh_inputs && cpu::may_block_caller(graph);
 }
 
 bool has_long_reductions(const Graph& graph, const Job& job) {
@@ -253,7 +263,7 @@ Passes general_passes() {
       {"batch_steps", run<batch_steps, kLoopBudget>, has_loops},
       {"merge_duplicates", run<merge_duplicates>, has_loops},
       {"fold_transposes", run<fold_transposes>, has_loops},
-      {"expand_outer_products", run<expand_outer_products>, has_loops},
+      {"expand_outer_products", run<expand_outer_products>, has_loops_or_products},
       {"guard_derivatives", run<guard_derivatives>},
   };
 }
@@ -269,15 +279,19 @@ Passes effect_passes() {
 Passes kernel_passes() {
   return {
       {"join_rectifiers", run<cpu::join_rectifiers>, may_replace<Op::fused>},
-      {"use_channel_sums", run<cpu::use_channel_sums>, may_replace<Op::convolution>},
-      {"use_elementary_kernels", run<cpu::use_elementary_kernels>, may_use_kernels},
       {"use_sort_kernels", run<cpu::use_sort_kernels>, may_replace<Op::argsort, Op::argtop>},
-      {"use_reduction_kernels", run<cpu::use_reduction_kernels>, may_reduce_by_kernels},
       {"use_convolution_kernels", run<cpu::use_convolution_kernels>, may_replace<Op::convolution>},
       {"store_activations", run<cpu::store_activations>, has_kernels_and_knows_plugin},
       {"use_solve_kernels", run<cpu::use_solve_kernels>, may_replace<Op::triangular_solve>},
       {"use_product_kernels", run<cpu::use_product_kernels>, may_replace<Op::dot>},
-      {"use_transpose_kernels", run<cpu::use_transpose_kernels>, may_replace<Op::transpose>},
+      {"use_fft_kernels", run<cpu::use_fft_kernels>, may_replace<Op::fft>},
+      {"avoid_half_floats", run<cpu::avoid_half_floats>, has_half_floats},
+      // Here and below, since what one of these passes stores may let another apply.
+      {"use_reduction_kernels", run<cpu::use_reduction_kernels>, may_reduce_by_kernels},
+      {"flatten_rows", run<cpu::flatten_rows>, may_keep_barriers},
+      {"use_elementary_kernels", run<cpu::use_elementary_kernels>, may_use_kernels},
+      {"use_reduction_kernels", run<cpu::use_reduction_kernels>, may_reduce_by_kernels},
+      {"use_movement_kernels", run<cpu::use_movement_kernels>, may_move_by_kernels},
   };
 }
 
@@ -362,8 +376,11 @@ const Passes& gpu_passes() {
 
 const Passes& cpu_passes() {
   static const auto* const list = new Passes(ir::join(
-      Passes{{"inline_uncut_kernels", run_inline_uncut_kernels, may_place_kernels}}, ieee_passes(),
-      general_passes(),
+      Passes{
+          {"inline_small_kernels", run<cpu::inline_small_kernels>, may_have_small_kernels},
+          {"inline_uncut_kernels", run_inline_uncut_kernels, may_place_kernels},
+      },
+      ieee_passes(), general_passes(),
       Passes{{"isolate_checkpoints", run<cpu::isolate_checkpoints>, has<Op::checkpoint>}},
       effect_passes(),
       Passes{
@@ -377,7 +394,6 @@ const Passes& cpu_passes() {
           {"separate_updates", run<cpu::separate_updates>, has<Op::scatter>},
           {"spread_steps", run_spread_steps, may_spread},
           {"expand_polygamma", run<cpu::expand_polygamma>, has<Op::digamma, Op::polygamma>},
-          {"avoid_half_floats", run<cpu::avoid_half_floats>, has_half_floats},
       },
       kernel_passes(),
       Passes{
@@ -395,7 +411,7 @@ const Passes& cpu_passes() {
           {"fix_starts", run<cpu::fix_starts>, has_stencils},
           {"unroll_stencils", run<cpu::unroll_stencils>, has_stencils},
           {"widen_windows", run<cpu::widen_windows>, has_stencils},
-          {"keep_asynchronous", run<cpu::keep_asynchronous>, has_kernels},
+          {"keep_asynchronous", run<cpu::keep_asynchronous>, may_run_long_kernels},
       }));
   return *list;
 }

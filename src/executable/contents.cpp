@@ -72,22 +72,24 @@ ir::Partitioning partitioning_in(const Json& entry, const Contents& contents) {
 
 Json to_json(const std::optional<TunedForCpu>& tuned) {
   if (!tuned) return nullptr;
-  const auto [wide, older, barriers, skips] = tuned->tuning;
+  const auto [wide, older, barriers, skips, halves] = tuned->tuning;
   const auto sizes = [](const TunedForCpu::Part& part) {
     return std::pair(part.module.size(), part.code.size());
   };
   return {{"software", tuned->software},
           {"module_bytes", tuned->module.size()},
-          {"settings", {wide, older, barriers, skips}},
+          {"settings", {wide, older, barriers, skips, halves}},
           {"parts", ir::map(tuned->parts, sizes)}};
 }
 
 /// `next` takes so many bytes from the file.
 TunedForCpu tuned_in(const Json& entry, FunctionRef<std::string_view(std::uint64_t)> next) {
-  const Json& settings = entry.at("settings");
+  // Only the build that wrote them uses them, and another may have fewer.
+  auto settings = entry.at("settings").get<std::vector<bool>>();
+  settings.resize(5);
   TunedForCpu tuned{entry.at("software"),
                     std::string(next(entry.at("module_bytes"))),
-                    {settings.at(0), settings.at(1), settings.at(2), settings.at(3)}};
+                    {settings[0], settings[1], settings[2], settings[3], settings[4]}};
   for (const Json& sizes : entry.at("parts"))
     tuned.parts.push_back({std::string(next(sizes.at(0))), std::string(next(sizes.at(1)))});
   return tuned;

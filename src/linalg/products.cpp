@@ -26,8 +26,9 @@ Array cross(const Array& x, const Array& y, int axis) {
     fail("cross: the other axes must broadcast, got {} and {}", type_of(x), type_of(y));
   const Arrays a = unstack(both[0], -1);
   const Arrays b = unstack(both[1], -1);
-  return stack({a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]},
-               axis);
+  const Arrays parts{a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2],
+                     a[0] * b[1] - a[1] * b[0]};
+  return moveaxis(stack(parts), 0, axis);
 }
 
 Array kron(const Array& x, const Array& y) {

@@ -27,6 +27,30 @@ Array lowered(std::string_view operation, const Array& x, int axis) {
   return x.size() == 0 ? real : real - max(stop_gradient(real), axis, true);
 }
 
+Array softmax_definition(std::string_view name, const Array& x, int axis, bool is_logarithm) {
+  const Array shifted = lowered(name, x, axis), weights = exp(shifted);
+  const Array total = sum(weights, axis, true);
+  return is_logarithm ? shifted - log(total) : weights / total;
+}
+
+/// The softmax or its logarithm, in at least f32.
+Array normalised_along(std::string_view name, const Array& x, int axis, bool is_logarithm) {
+  const std::int64_t along = resolve_axis(name, axis, x);
+  const DType dtype = ir::float_of(require_real(name, x.dtype()));
+  const Array wide = astype(x, accumulator(dtype));
+  const auto definition = [&](const Arrays& v) {
+    return Arrays{softmax_definition(name, v[0], -2, is_logarithm)};
+  };
+  // Merging axes would lose their sharding, so the kernel gets only one of the last two.
+  const Array matrices = along + 1 == x.ndim() ? expand_dims(wide, -1) : wide;
+  const auto out = along + 2 == matrices.ndim()
+                       ? by_kernel(name, ir::Layer::softmax, definition, {matrices}, {is_logarithm})
+                       : std::nullopt;
+  return astype(
+      out ? reshape(out->front(), x.shape()) : softmax_definition(name, wide, axis, is_logarithm),
+      dtype);
+}
+
 /// (logits [rows, classes], labels [rows]) -> (losses [rows])
 Arrays cross_entropy_definition(const Arrays& operands) {
   const Array shifted = lowered("cross_entropy", operands[0], -1);
@@ -90,14 +114,10 @@ Array one_hot(const Array& labels, std::int64_t classes, DType dtype) {
   return astype(expand_dims(labels, -1) == arange(classes), dtype);
 }
 
-Array softmax(const Array& x, int axis) {
-  const Array weights = exp(lowered("softmax", x, axis));
-  return weights / sum(weights, axis, true);
-}
+Array softmax(const Array& x, int axis) { return normalised_along("softmax", x, axis, false); }
 
 Array log_softmax(const Array& x, int axis) {
-  const Array shifted = lowered("log_softmax", x, axis);
-  return shifted - log(sum(exp(shifted), axis, true));
+  return normalised_along("log_softmax", x, axis, true);
 }
 
 Array cross_entropy(const Array& logits, const Array& labels) {

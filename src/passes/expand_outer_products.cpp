@@ -31,9 +31,7 @@ Replacement expand_product(const Rewriting& now, const Instruction& each) {
 }  // namespace
 
 Region expand_outer_products(const Region& graph) {
-  return rewrite_in_loops(graph, [](const Region& body) {
-    return contains(*body, &is_outer_product) ? rewrite_graph(*body, &expand_product) : body;
-  });
+  return contains(*graph, &is_outer_product) ? rewrite_graph(*graph, &expand_product) : graph;
 }
 
 }  // namespace systole::detail::passes

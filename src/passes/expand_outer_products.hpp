@@ -4,8 +4,8 @@
 
 namespace systole::detail::passes {
 
-/// The gradient of a matrix times a vector adds an outer product to the matrix's cotangent. Inside
-/// loops, this makes that an elementwise product, which XLA fuses with the sum and never stores.
+/// The gradient of a matrix times a vector adds an outer product to the matrix's cotangent. This
+/// makes that an elementwise product, which XLA fuses with the sum and never stores.
 ir::Region expand_outer_products(const ir::Region& graph);
 
 }  // namespace systole::detail::passes

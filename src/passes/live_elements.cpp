@@ -64,7 +64,9 @@ bool can_hold_zeros(const Operation& operation, const Mask& masked) {
       return is_inexact(type.dtype) && bytes.find_first_not_of('\0') == bytes.npos;
     }
     if (op == Op::pad || op == Op::scale) return true;
-    if (is_one_of(op, {Op::multiply, Op::dot, Op::convolution, Op::fused})) return some;
+    if (is_one_of(op, {Op::multiply, Op::dot, Op::convolution})) return some;
+    // The gradient of indexing is zero for what was left out or overwritten.
+    if (op == Op::fused) return some || contains(operation, Op::scatter);
     if (op == Op::divide) return masked[0];
     if (op == Op::triangular_solve) return masked[1];
   }

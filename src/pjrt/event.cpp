@@ -1,5 +1,6 @@
 #include "pjrt/event.hpp"
 
+#include <chrono>
 #include <memory>
 
 namespace systole::detail::pjrt {
@@ -33,7 +34,19 @@ bool Event::is_ready() const {
   return plugin_.call(doing_, &PJRT_Api::PJRT_Event_IsReady, {.event = handle_}).is_ready;
 }
 
-void Event::wait() const { plugin_.call(doing_, &PJRT_Api::PJRT_Event_Await, {.event = handle_}); }
+// A short run ends sooner than a sleeping thread wakes, so this polls first. That keeps a core from
+// a longer run, so it does so only after a short wait. To yield would give away a whole time slice.
+void Event::wait() const {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::microseconds kPolling(15), kShortWait(35);
+  thread_local bool was_short = false;
+  const auto start = Clock::now();
+  const bool must_wait = !is_ready();
+  for (bool polls = must_wait && was_short; polls;)
+    polls = !is_ready() && Clock::now() < start + kPolling;
+  plugin_.call(doing_, &PJRT_Api::PJRT_Event_Await, {.event = handle_});
+  if (must_wait) was_short = Clock::now() < start + kShortWait;
+}
 
 void Event::on_ready(std::function<void(std::exception_ptr)> done) const {
   auto* waiter = new Waiter{plugin_, doing_, std::move(done)};

@@ -35,6 +35,32 @@ Region by_pairs(const Accumulation& how, const Type& type) {
   });
 }
 
+/// Each result has the derivative of the last element that equals it.
+Dual extreme_jvp(const JvpCall& call) {
+  const auto& how = call.operation.get<Accumulation>();
+  const Value x = call.primals[0], y = call.primal();
+  const Value wins = equal(x, y) | is_nan(x);
+  constexpr std::int64_t kMostSelections = 8;
+  if (x.shape()[how.axis] <= kMostSelections) {
+    Values steps;
+    for (std::int64_t i = 0; i < x.shape()[how.axis]; ++i) {
+      const Value own = slice_axis(call.tangents[0], how.axis, i, i + 1);
+      steps.push_back(i == 0 ? own
+                             : select(slice_axis(wins, how.axis, i, i + 1), own, steps.back()));
+    }
+    return {{y}, {concatenate(steps, how.axis)}};
+  }
+  const auto last = static_cast<std::int64_t>(x.rank()) - 1;
+  const Value places = iota(call.primal_builder,
+                            {x.shape()[how.axis] <= INT32_MAX ? i32 : i64, x.shape()}, how.axis);
+  const Value marks = select(wins, places, full_like(places, 0));
+  const Value winners = move_axis(cumulative(Op::maximum, marks, how.axis), how.axis, last);
+  const Value starts = reshape(winners, join(winners.shape(), Shape{1}));
+  const Value taken =
+      gather(move_axis(call.tangents[0], how.axis, last), starts, {x.rank() - 1, {1}});
+  return {{y}, {move_axis(reshape(taken, winners.shape()), last, how.axis)}};
+}
+
 }  // namespace
 
 Value interleaved(Value even, Value odd, std::int64_t axis) {
@@ -49,11 +75,18 @@ Value interleaved(Value even, Value odd, std::int64_t axis) {
   return concatenate({both, slice_axis(even, axis, pairs, pairs + 1)}, axis);
 }
 
-Value cumulative(Op combine, Value x, std::int64_t axis) {
-  // XLA can fuse the definition with its neighbours, and compile it into a loop's own code.
+bool scans_in_pairs(const Type& type, std::int64_t axis) {
   constexpr std::int64_t kFewestElements = 1024;
-  if (x.type().size() < kFewestElements || x.shape()[axis] < 4)
-    return scan_in_pairs(combine, x, axis);
+  return type.size() < kFewestElements || type.shape[axis] < 4;
+}
+
+Value cumulative(Op combine, Value x, std::int64_t axis) {
+  if (scans_in_pairs(x.type(), axis)) return scan_in_pairs(combine, x, axis);
+  return append({Op::cumulative, Accumulation{combine, axis}}, {x})[0];
+}
+
+Value running_extreme(Op combine, Value x, std::int64_t axis) {
+  if (!is_float(x.dtype()) || x.type().size() == 0) return cumulative(combine, x, axis);
   return append({Op::cumulative, Accumulation{combine, axis}}, {x})[0];
 }
 
@@ -72,6 +105,7 @@ Primitive cumulative_primitive() {
           [](const JvpCall& call) {
             const auto& how = call.operation.get<Accumulation>();
             if (how.combine == Op::add) return linear(call);
+            if (how.combine != Op::multiply) return extreme_jvp(call);
             return jvp(*by_pairs(how, call.primals[0].type()), {call.primals, call.tangents},
                        call.primal_builder, call.tangent_builder);
           },

@@ -35,6 +35,29 @@ Values fft_transpose(const TransposeCall& call) {
                   : fft(conjugate(cotangent) * weights, {length, true, true})};
 }
 
+/// A real signal has no imaginary part at the lowest frequency, or at the highest of an even
+/// length. Platforms differ in what they make of one.
+Value as_real_signals(Value spectrum, std::int64_t length) {
+  const Value frequency = iota(*spectrum.builder, {i64, {length / 2 + 1}}, 0);
+  const Value is_end = is_zero(frequency) | is_zero(static_cast<double>(length) - 2 * frequency);
+  return select(broadcast_to(is_end, spectrum.shape()),
+                convert(unary(Op::real, spectrum), spectrum.dtype()), spectrum);
+}
+
+Symbols lower_fft(const LowerCall& call) {
+  if (call.results[0].size() == 0) return call.zeros();
+  const Fourier& kind = call.operation.get<Fourier>();
+  const auto cleaned = [&](Builder&, const Values& v) {
+    return Values{as_real_signals(v[0], kind.length)};
+  };
+  return call.emitter.emit(
+      "stablehlo.fft", kind.inverse && kind.real ? call.expand(cleaned) : call.operands,
+      call.results,
+      fmt::format("fft_type = #stablehlo<fft_type {}{}FFT>, fft_length = {}",
+                  kind.inverse ? "I" : "", kind.real ? "R" : "", dense_array({kind.length})),
+      {});
+}
+
 }  // namespace
 
 Primitive fft_primitive() {
@@ -45,14 +68,7 @@ Primitive fft_primitive() {
       .jvp = linear,
       .transpose = fft_transpose,
       .batch = batch_elementwise,
-      .lower =
-          [](const LowerCall& call) {
-            if (call.results[0].size() == 0) return call.zeros();
-            const auto& [length, inverse, real] = call.operation.get<Fourier>();
-            return call.as("stablehlo.fft",
-                           fmt::format("fft_type = #stablehlo<fft_type {}{}FFT>, fft_length = {}",
-                                       inverse ? "I" : "", real ? "R" : "", dense_array({length})));
-          },
+      .lower = lower_fft,
   };
 }
 

@@ -25,19 +25,18 @@ Region meaning(const Operation& operation) {
 }
 
 /// The cotangents of the `perturbed` operands.
-Values call_backward_kernel(const Graph& graph, const Adjoint& adjoint, const Mask& perturbed,
-                            const Values& operands, Builder& builder) {
+Values call_backward_kernel(const Graph& graph, const Fusion& backward, const Dims& skippable,
+                            const Mask& perturbed, const Values& operands, Builder& builder) {
   const std::size_t arity = perturbed.size();
   Mask computed(arity, true);
-  for (const std::int64_t i : adjoint.skippable) computed[i] = perturbed[i];
+  for (const std::int64_t i : skippable) computed[i] = perturbed[i];
   const Region gradient = make_region(types_of(operands), [&](Builder& inner, const Values& v) {
     Values cotangents = drop(v, arity + graph.results.size());
     cotangents.resize(graph.results.size());
     const Values out = pull_back(graph, take(v, arity), computed, cotangents, inner);
     return or_zeros(inner, spread(out, computed), Types(arity, {f32, {0}}));
   });
-  return pick(builder.apply({Op::fused, Fusion{adjoint.backward}, {gradient}}, operands),
-              perturbed);
+  return pick(builder.apply({Op::fused, backward, {gradient}}, operands), perturbed);
 }
 
 Dual fused_jvp(const JvpCall& call) {
@@ -47,16 +46,19 @@ Dual fused_jvp(const JvpCall& call) {
     return jvp(*meaning(operation), {call.primals, call.tangents}, call.primal_builder,
                call.tangent_builder);
   }
+  const auto calling = [&](const Kernel& kernel) {
+    return Fusion{.kernel = kernel, .takes_batches = operation.get<Fusion>().takes_batches};
+  };
   const Values all = call.primal_builder.apply(
-      {Op::fused, Fusion{adjoint->forward}, operation.regions, operation.source}, call.primals);
+      {Op::fused, calling(adjoint->forward), operation.regions, operation.source}, call.primals);
   const Values results = take(all, visible(operation));
   const Mask perturbed = present(call.tangents);
+  const auto backward = [&, &kernels = *adjoint](Builder& builder, const Values& v) {
+    return call_backward_kernel(definition(operation), calling(kernels.backward), kernels.skippable,
+                                perturbed, v, builder);
+  };
   return {results, call.by_transpose(types_of(results), join(call.primals, all),
-                                     pick(call.tangents, perturbed),
-                                     [&, &kernels = *adjoint](Builder& builder, const Values& v) {
-                                       return call_backward_kernel(definition(operation), kernels,
-                                                                   perturbed, v, builder);
-                                     })};
+                                     pick(call.tangents, perturbed), backward)};
 }
 
 Batch fused_batch(const BatchCall& call) {

@@ -28,6 +28,11 @@ enum class Layer : std::uint8_t {
   normalise,
   /// (x), along one axis. Settings: `PoolSettings`.
   pool,
+  /// (x [..., classes, width]). Settings: whether it is `log_softmax`.
+  softmax,
+  /// (x [rows..., row...], ids [count], values [count, 1..., row...]), in src/array. The ids count
+  /// all the rows, and one past the last is skipped. Settings: a `Change`.
+  update,
 
   // The factorisations of src/linalg. Each takes (matrices), with any batch axes.
   /// Settings: upper.
@@ -41,6 +46,10 @@ enum class Layer : std::uint8_t {
   eigh,
   svd,
 };
+
+/// What `Layer::update` does to a row. The kernels' tables have this order, and those of the
+/// gradient end with `divide`.
+enum class Change : std::uint8_t { set, multiply, divide, add, subtract, minimum, maximum };
 
 /// Whether its kernels take 16-bit floats as f32. The results are then rounded.
 constexpr bool widens_halves(Layer layer) {

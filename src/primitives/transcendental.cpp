@@ -64,9 +64,27 @@ Primitive log_primitive() {
   return elementwise("stablehlo.log", is_inexact, [](Value x, Value, Value dx) { return dx / x; });
 }
 
+// XLA's log1p of an f64 is off by tens of epsilons between -0.42 and -0.29, where its polynomial no
+// longer holds. There it gets twice the number, for which the argument is exact.
 Primitive log1p_primitive() {
-  return elementwise("stablehlo.log_plus_one", is_inexact,
-                     [](Value x, Value, Value dx) { return dx / (x + 1); });
+  static constexpr std::string_view kName = "stablehlo.log_plus_one";
+  Primitive primitive =
+      elementwise(kName, is_inexact, [](Value x, Value, Value dx) { return dx / (x + 1); });
+  primitive.lower = [](const LowerCall& call) {
+    if (call.results[0].dtype != f64) return call.as(kName);
+    const Symbols parts = call.expand([](Builder&, const Values& v) {
+      const Value x = v[0], above = less(full_like(x, -0.4375), x);
+      const Value is_doubled = above & less(x, full_like(x, -0.28125));
+      return Values{select(is_doubled, 2 * x + 1, x), is_doubled};
+    });
+    const Symbols logarithm = call.emitter.emit(kName, {parts[0]}, call.results, "", {});
+    const Region halved =
+        make_region({call.results[0], parts[1].type}, [](Builder&, const Values& v) {
+          return Values{select(v[1], v[0] - std::numbers::ln2, v[0])};
+        });
+    return call.emitter.emit(*halved, {logarithm[0], parts[1]});
+  };
+  return primitive;
 }
 
 Primitive sqrt_primitive() {

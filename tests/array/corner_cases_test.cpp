@@ -46,6 +46,21 @@ TEST(CornerCases, ZeroQuotientsAndRemaindersHavePythonsSigns) {
   EXPECT_TRUE(is(grad([&](const Array& a) { return sum(a % y); })(x), "f64[5]", {1, 1, 1, 1, 1}));
 }
 
+TEST(CornerCases, IntegerPowersWrapWhateverTheOtherExponentsAre) {
+  for (const std::uint32_t most : {63U, 64U, 1000U}) {
+    std::vector<std::uint32_t> exponents(2000), expected(2000, 1);
+    for (std::uint32_t i = 0; i < 2000; ++i) {
+      exponents[i] = i == 1999 ? most : i % 64;
+      for (std::uint32_t k = 0; k < exponents[i]; ++k) expected[i] *= i;
+    }
+    const Array x = arange(2000, u32), y = array(exponents);
+    const auto raised = [](const Array& a, const Array& b) { return pow(a, b); };
+    EXPECT_EQ(raised(x, y).to_vector<std::uint32_t>(), expected);
+    EXPECT_EQ(vmap(raised)(reshape(x, {2, -1}), reshape(y, {2, -1})).to_vector<std::uint32_t>(),
+              expected);
+  }
+}
+
 TEST(CornerCases, ZeroToAComplexPowerIsZero) {
   EXPECT_TRUE(is(abs(pow(array(0.0), std::complex(0.5, 2.0))), "f64[]", {0}));
 }

@@ -150,6 +150,31 @@ TEST_F(ShardedKernels, FactorisationsAreCutByTheirBatchOrRepeated) {
       agree(sort(real(linalg::eigvals(triangles))), sort(linalg::diagonal(triangles)), 1e-14));
 }
 
+TEST_F(ShardedKernels, ASoftmaxIsCutByItsRowsAndAnUpdateIsLeftToXla) {
+  const Array x = centred({64, 96}, 1);
+  const auto slopes = grad([](X y) { return sum(square(nn::softmax(y))); });
+  expect_kernels({"softmax", "softmax_gradient"}, slopes, rows(x));
+  expect_kernels({}, slopes, shard(x, grid_, {{}, "model"}));
+  const auto changed = [](X y, X ids) { return y.at(ids).multiply(y[slice(0, 32)]); };
+  expect_kernels({}, changed, rows(x), arange(32) * 5 % 64);
+}
+
+TEST_F(ShardedKernels, UpdatesHaveGradientsUnderNestedBatches) {
+  const auto changed = [](X values) {
+    return square(ones({300}).at(arange(400) % 300).set(values));
+  };
+  expect_kernels({"update_gradient"}, grad([&](X all) { return sum(vmap(vmap(changed))(all)); }),
+                 rows(centred({8, 2, 400}, 1)));
+}
+
+TEST_F(ShardedKernels, ResultsKeepTheShardingOfAnInnerAxis) {
+  const Array x = shard(centred({40, 8, 32}, 1), grid_, {{}, "model"});
+  const auto all = [](X y) {
+    return std::vector{nn::softmax(y), y.at(arange(80) % 40).add(1), prod(y, -1, true)};
+  };
+  for (const Array& y : jit(all)(x)) EXPECT_EQ(sharding_of(y), sharding_of(x));
+}
+
 TEST_F(ShardedKernels, ShardMapAndAnExecutableKeepThem) {
   const auto layer = nn::Linear::init(random::key(0), 32, 48);
   const Array x = rows(centred({512, 32}, 1));

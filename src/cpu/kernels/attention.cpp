@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "cpu/kernels/product.hpp"
-#include "cpu/kernels/softmax.hpp"
+#include "cpu/kernels/score_softmax.hpp"
 #include "cpu/kernels/transpose.hpp"
 
 namespace systole::detail::kernels {

@@ -194,15 +194,6 @@ class NormPasses {
 
   static constexpr Index kVectors = 5;
 
-  void sum(Sum* result) const {
-    for_each_block([&](const Block& block, double* sums) {
-      Sum* own = thread_scratch<Sum>(layout_.period);
-      loops_.sum(block, own);
-      fold(own, sums);
-    });
-    std::ranges::transform(totals(0), result, [](double each) { return static_cast<Sum>(each); });
-  }
-
   void forward() const {
     for_each_block([&](Block block, double* sums) { take_moments(block, sums); });
     std::vector<double> means = totals(0), squares = totals(call_.features);
@@ -350,14 +341,6 @@ Index batch_norm_scratch(Index rows, Index features) {
       2 * layout.blocks * features + NormPasses<double>::kVectors * round_up(layout.period, kLine);
   return 2 * kLine + 2 * doubles;
 }
-
-template <typename Element>
-void channel_sums(const BatchNormCall<Element>& call, SumOf<Element>* sums, Threads& threads) {
-  NormPasses<Element>(call, nullptr, nullptr, threads).sum(sums);
-}
-template void channel_sums(const BatchNormCall<float>&, float*, Threads&);
-template void channel_sums(const BatchNormCall<double>&, double*, Threads&);
-template void channel_sums(const BatchNormCall<Bf16Bits>&, float*, Threads&);
 
 template <typename Element>
 void batch_norm(const BatchNormCall<Element>& call, Element* y, Threads& threads) {

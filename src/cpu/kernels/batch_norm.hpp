@@ -14,9 +14,6 @@ constexpr const char* kBatchNorm = "systole_batch_norm";
 /// (x, weight, bias, y, mean, variance, d_y, d_mean, d_variance) -> (d_x, d_weight, d_bias,
 /// scratch) It does not read y, nor the cotangents of the statistics, which have no derivative.
 constexpr const char* kBatchNormGradient = "systole_batch_norm_gradient";
-/// (x) -> (the sum of each feature, scratch). The features are the last axes, as the result has
-/// them.
-constexpr const char* kChannelSums = "systole_channel_sums";
 
 template <typename Element>
 struct BatchNormCall {
@@ -30,12 +27,8 @@ struct BatchNormCall {
   float* scratch;
 };
 
-/// For any of the three.
+/// For either kernel.
 Index batch_norm_scratch(Index rows, Index features);
-
-/// Of the call, it reads only the sizes and x.
-template <typename Element>
-void channel_sums(const BatchNormCall<Element>& call, SumOf<Element>* sums, Threads& threads);
 
 template <typename Element>
 void batch_norm(const BatchNormCall<Element>& call, Element* y, Threads& threads);

@@ -11,24 +11,6 @@
 namespace systole::detail::kernels {
 namespace {
 
-/// Calls `run` with a null pointer to the first argument's elements.
-template <typename Run>
-void for_element_of(const FfiCall& call, Run run) {
-  const DType dtype = call.argument(0).type().dtype;
-  if (dtype == bf16) return run(static_cast<Bf16Bits*>(nullptr));
-  if (dtype == f64) return run(static_cast<double*>(nullptr));
-  run(static_cast<float*>(nullptr));
-}
-
-template <typename Element>
-Element* elements_in(const FfiBuffer& buffer, std::span<const Index> shape) {
-  if constexpr (std::is_same_v<Element, Bf16Bits>) {
-    return static_cast<Element*>(buffer.elements({bf16, Shape(shape.begin(), shape.end())}));
-  } else {
-    return buffer.data<Element>(shape);
-  }
-}
-
 /// Of the first argument, and of the arrays that are like the weight and the result.
 ConvolutionSizes read_convolution(const FfiCall& call, const FfiBuffer& weights,
                                   const FfiBuffer& pixels, std::span<const Index> settings) {
@@ -166,25 +148,9 @@ void run_batch_norm_gradient(FfiCall& call) {
   });
 }
 
-void run_channel_sums(FfiCall& call) {
-  const FfiBuffer x = call.argument(0), sums = call.result(0);
-  const Index size = x.type().size(), features = sums.type().size();
-  if (size == 0 || features == 0 || size % features != 0)
-    throw std::invalid_argument("needs whole rows, and at least one");
-  for_element_of(call, [&]<typename Element>(Element* /*none*/) {
-    const Index rows = size / features;
-    channel_sums<Element>({.rows = rows,
-                           .features = features,
-                           .x = elements_in<Element>(x, x.shape()),
-                           .scratch = call.result(1).scratch(batch_norm_scratch(rows, features))},
-                          sums.data<SumOf<Element>>(sums.shape()), call);
-  });
-}
-
 constexpr std::array kKernels{
     FfiKernel{kBatchNorm, 3, 4, run_batch_norm},
     FfiKernel{kBatchNormGradient, 9, 4, run_batch_norm_gradient},
-    FfiKernel{kChannelSums, 1, 2, run_channel_sums},
     FfiKernel{kConvolution, 2, 2, run_convolution<false>},
     FfiKernel{kConvolutionGradient, 2, 2, run_convolution<true>},
     FfiKernel{kPool, 1, 1, run_pool<false>},

@@ -13,19 +13,20 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "cpu/kernels/elementary-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace systole::detail::kernels::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 template <typename Float>
 constexpr int kLanes = std::max<int>(hn::MaxLanes(hn::ScalableTag<Float>()), 16 / sizeof(Float));
 template <typename Float>
 using Library = Sleef<Float, kLanes<Float>>;
 
-/// The arguments that SLEEF gets. For others some of its intermediates overflow, or are flushed to
-/// zero, so the C library takes over. It also has the more accurate `lgamma` of negative numbers.
+/// The arguments that vectors get. For others some of their intermediates overflow, or are flushed
+/// to zero, so the C library takes over. It also has the more accurate `lgamma` of negative
+/// numbers.
 template <typename Float>
 struct Domain {
   using Limits = std::numeric_limits<Float>;
@@ -98,24 +99,71 @@ Routines<Float> routines_of(Elementary function) {
   throw std::invalid_argument("has no such function");
 }
 
-/// For whole vectors. A function of one argument has it as both `x` and `second`.
-template <typename Float>
-void map_vectors(Elementary function, Index size, const Float* x, const Float* second,
-                 Float* result) {
+/// For whole vectors. A function of one argument has it as both `x` and `second`. `ours` takes a
+/// place in them, and tells whether it has done the vector there. If not, SLEEF does.
+template <typename Float, typename Ours>
+void map_vectors_with(Elementary function, Index size, const Float* x, const Float* second,
+                      Float* result, Ours ours) {
   const Routines<Float> f = routines_of<Float>(function);
   const Domain<Float> domain(function);
   for (Index i = 0; i < size; i += kLanes<Float>) {
-    typename Library<Float>::Vector a, b;
-    std::memcpy(&a, x + i, sizeof(a));
-    std::memcpy(&b, second + i, sizeof(b));
-    a = f.of_vector != nullptr ? f.of_vector(a) : f.of_two_vectors(a, b);
-    std::memcpy(result + i, &a, sizeof(a));
+    if (hn::MaxLanes(hn::ScalableTag<Float>()) < kLanes<Float> || !ours(i)) {
+      typename Library<Float>::Vector a, b;
+      std::memcpy(&a, x + i, sizeof(a));
+      std::memcpy(&b, second + i, sizeof(b));
+      a = f.of_vector != nullptr ? f.of_vector(a) : f.of_two_vectors(a, b);
+      std::memcpy(result + i, &a, sizeof(a));
+    }
     if (!domain.excludes_any(x + i) && (second == x || !domain.excludes_any(second + i))) continue;
     for (Index j = i; j < i + kLanes<Float>; ++j) {
       if (domain.excludes(x[j]) || domain.excludes(second[j]))
         result[j] = f.of_number != nullptr ? f.of_number(x[j]) : f.of_two_numbers(x[j], second[j]);
     }
   }
+}
+
+template <bool IsSine>
+HWY_INLINE bool hyperbolic_by_doubles(const float* x, float* result) {
+  const hn::ScalableTag<double> wide;
+  const hn::Rebind<float, decltype(wide)> half;
+  for (int i = 0; i < kLanes<float>; i += hn::MaxLanes(wide)) {
+    const auto y = rough_hyperbolic<IsSine>(wide, hn::PromoteTo(wide, hn::LoadU(half, x + i)));
+    hn::StoreU(hn::DemoteTo(half, y), half, result + i);
+  }
+  return true;
+}
+
+template <typename Float>
+void map_vectors(Elementary function, Index size, const Float* x, const Float* second,
+                 Float* result) {
+  const hn::ScalableTag<Float> tag;
+  const auto with = [&](auto ours)
+                        HWY_ATTR { map_vectors_with(function, size, x, second, result, ours); };
+  const auto applying = [&](auto f) HWY_ATTR {
+    with([=](Index i) HWY_ATTR {
+      hn::StoreU(f(hn::LoadU(tag, x + i)), tag, result + i);
+      return true;
+    });
+  };
+  if (function == Elementary::atan)
+    return applying([=](auto a) HWY_ATTR { return arc_tangent(tag, a); });
+  if (function == Elementary::log)
+    return applying([=](auto a) HWY_ATTR { return logarithm(tag, a, hn::Zero(tag)); });
+  if (function == Elementary::log1p)
+    return applying([=](auto a) HWY_ATTR { return logarithm_of_one_plus(tag, a); });
+  if (function == Elementary::fmod) {
+    return with([=](Index i) HWY_ATTR {
+      return try_remainder(tag, hn::LoadU(tag, x + i), hn::LoadU(tag, second + i), result + i);
+    });
+  }
+  if constexpr (std::is_same_v<Float, float>) {
+    if (function == Elementary::sinh)
+      return with([=](Index i) HWY_ATTR { return hyperbolic_by_doubles<true>(x + i, result + i); });
+    if (function == Elementary::cosh)
+      return with([=](Index i)
+                      HWY_ATTR { return hyperbolic_by_doubles<false>(x + i, result + i); });
+  }
+  with([](Index /*place*/) { return false; });
 }
 
 template <typename Float>

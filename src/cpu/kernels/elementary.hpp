@@ -37,7 +37,7 @@ struct ElementaryCall {
   const Float* second = nullptr;
 };
 
-/// To about an ulp, by SLEEF. A result does not depend on the element's place or neighbours.
+/// To about an ulp, mostly by SLEEF. A result does not depend on the element's place or neighbours.
 template <typename Float>
 void elementary(const ElementaryCall<Float>& call, Float* result, Threads& threads);
 

@@ -52,6 +52,14 @@ HWY_INLINE void store_rounded(hn::Vec<Tag> value, Tag tag, Element* to) {
   }
 }
 
+/// As in XLA, a NaN wins, and -0 is less than +0. The processor's own may do neither.
+template <bool IsMaximum, typename Vector>
+HWY_INLINE Vector extremum(Vector a, Vector b) {
+  const auto wins = hn::Or(IsMaximum ? hn::Gt(b, a) : hn::Lt(b, a), hn::Not(hn::Eq(b, b)));
+  return hn::IfThenElse(wins, b,
+                        hn::IfThenElse(hn::Eq(a, b), IsMaximum ? hn::And(a, b) : hn::Or(a, b), a));
+}
+
 /// The body takes (tag, index): whole vectors, then four lanes at a time, then single ones.
 template <typename Sum, typename Body>
 HWY_INLINE void for_each_piece(Index size, Body body) {

@@ -4,7 +4,9 @@
 #include <array>
 #include <vector>
 
+#include "cpu/kernels/elements.hpp"
 #include "cpu/kernels/ffi.hpp"
+#include "cpu/kernels/matrix.hpp"
 #include "cpu/kernels/registry.hpp"
 
 namespace systole::detail::kernels {
@@ -18,6 +20,24 @@ std::vector<Handler> linalg_handlers();
 template <void (*ForFloats)(FfiCall&), void (*ForDoubles)(FfiCall&)>
 void run_either(FfiCall& call) {
   (call.argument(0).holds_doubles() ? ForDoubles : ForFloats)(call);
+}
+
+/// Calls `run` with a null pointer to the first argument's elements.
+template <typename Run>
+void for_element_of(const FfiCall& call, Run run) {
+  const DType dtype = call.argument(0).type().dtype;
+  if (dtype == bf16) return run(static_cast<Bf16Bits*>(nullptr));
+  if (dtype == f64) return run(static_cast<double*>(nullptr));
+  run(static_cast<float*>(nullptr));
+}
+
+template <typename Element>
+Element* elements_in(const FfiBuffer& buffer, std::span<const Index> shape) {
+  if constexpr (std::is_same_v<Element, Bf16Bits>) {
+    return static_cast<Element*>(buffer.elements({bf16, Shape(shape.begin(), shape.end())}));
+  } else {
+    return buffer.data<Element>(shape);
+  }
 }
 
 /// XLA passes a handler nothing that tells which it is, so each kernel needs its own.

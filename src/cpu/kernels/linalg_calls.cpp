@@ -12,9 +12,6 @@
 namespace systole::detail::kernels {
 namespace {
 
-constexpr const char* kCholesky = "systole_cholesky";
-constexpr const char* kCholeskyGradient = "systole_cholesky_gradient";
-constexpr const char* kLu = "systole_lu";
 constexpr const char* kQr = "systole_qr";
 constexpr const char* kEigh = "systole_eigh";
 constexpr const char* kSvd = "systole_svd";
@@ -236,7 +233,7 @@ std::optional<ir::Fusion> factorisation_kernel(ir::Layer layer, const ir::Type& 
                                                const ir::Dims& settings) {
   if (matrices.rank() < 2) return std::nullopt;
   const Index rows = matrices.shape[matrices.rank() - 2], columns = matrices.shape.back();
-  constexpr Index kManyElements = 256;
+  constexpr Index kManyElements = 256, kLeastEliminated = 5;
   // The definitions cost a few operations for each column, on all the matrices of a batch at once.
   const auto from = [&](Index least_side, const char* name, bool needs_lapack) {
     const bool suits = matrices.size() > 0 &&
@@ -246,16 +243,14 @@ std::optional<ir::Fusion> factorisation_kernel(ir::Layer layer, const ir::Type& 
                             .takes_batches = true};
     return suits ? std::optional(fusion) : std::nullopt;
   };
-  // One small elimination is over sooner than a kernel is called.
-  const Index least_eliminated = matrices.size() >= kManyElements ? 5 : 9;
   switch (layer) {
     case ir::Layer::cholesky:
-      return from(least_eliminated, kCholesky, false);
+      return from(kLeastEliminated, kCholesky, false);
     case ir::Layer::cholesky_gradient:
       return ir::is_complex(matrices.dtype) ? std::nullopt
-                                            : from(least_eliminated, kCholeskyGradient, false);
+                                            : from(kLeastEliminated, kCholeskyGradient, false);
     case ir::Layer::lu:
-      return from(least_eliminated, kLu, false);
+      return from(kLeastEliminated, kLu, false);
     case ir::Layer::qr:
       return from(4, kQr, true);
     case ir::Layer::eigh:

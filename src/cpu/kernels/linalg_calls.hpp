@@ -9,6 +9,10 @@ namespace systole::detail::kernels {
 
 /// (a [n, n], b [n, k]) -> (x [n, k]), with the settings (lower, unit diagonal, transpose)
 constexpr const char* kTriangularSolve = "systole_triangular_solve";
+/// As their `Layer`s.
+constexpr const char* kCholesky = "systole_cholesky";
+constexpr const char* kCholeskyGradient = "systole_cholesky_gradient";
+constexpr const char* kLu = "systole_lu";
 
 /// The kernel for one of the factorisations among the layers, if the matrices are large enough for
 /// it to be faster than the definition. The first that needs LAPACK loads it.

@@ -4,6 +4,7 @@
 #include "cpu/kernels/matmul.hpp"
 #include "cpu/kernels/product.hpp"
 #include "cpu/kernels/recurrence.hpp"
+#include "cpu/kernels/reduce_columns.hpp"
 #include "cpu/kernels/weight_gradient.hpp"
 
 namespace systole::detail::kernels {

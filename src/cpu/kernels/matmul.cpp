@@ -4,6 +4,7 @@
 
 #include "cpu/kernels/coded_matmul.hpp"
 #include "cpu/kernels/product.hpp"
+#include "cpu/kernels/reduce_columns.hpp"
 #include "cpu/kernels/thin_coded.hpp"
 #include "cpu/kernels/thin_product.hpp"
 #include "cpu/kernels/transpose.hpp"
@@ -207,40 +208,9 @@ void pack_whole(InputOf<Float> matrix, bool is_transposed, const PackedOf<Float>
   });
 }
 
-template <typename Float>
-void column_sums(InputOf<Float> matrix, Index rows, Float* sums, Threads& threads) {
-  const Index columns = matrix.stride;
-  const Index tasks =
-      task_count(threads, kCostOfReading * rows * columns, columns / kWidestPanelOf<Float>);
-  parallel_for(threads, tasks, [&](Index task) {
-    const Range own = share(columns, task, tasks, kLineOf<Float>);
-    // The sums of blocks are added in pairs, as a binary counter carries, so that rounding errors
-    // grow with the logarithm of the rows.
-    constexpr Index kRows = 64, kLevels = 64, kWidth = 1024;
-    const Matrix<Float> stack = {thread_scratch<Float>(kLevels * kWidth), kWidth};
-    for (Index column = own.begin; column < own.end; column += kWidth) {
-      const Index width = std::min(kWidth, own.end - column);
-      Index top = 0;
-      const auto merge = [&](Index level) {
-        add_rows(stack.from(level, 0), 1, width, stack.row(level - 1));
-      };
-      for (Index block = 0; block * kRows < rows; ++block) {
-        std::fill_n(stack.row(top), width, Float{0});
-        add_rows(matrix.from(block * kRows, column), std::min(kRows, rows - block * kRows), width,
-                 stack.row(top++));
-        for (Index carry = block; carry % 2 == 1; carry /= 2) merge(--top);
-      }
-      while (top > 1) merge(--top);
-      std::copy_n(stack.data, width, sums + column);
-    }
-  });
-}
-
 template void matmul<float>(const MatmulOf<float>&, float*, Threads&);
 template void matmul<double>(const MatmulOf<double>&, double*, Threads&);
 template void pack_whole(InputOf<float>, bool, const PackedOf<float>&, Threads&);
 template void pack_whole(InputOf<double>, bool, const PackedOf<double>&, Threads&);
-template void column_sums(InputOf<float>, Index, float*, Threads&);
-template void column_sums(InputOf<double>, Index, double*, Threads&);
 
 }  // namespace systole::detail::kernels

@@ -13,8 +13,6 @@ namespace systole::detail::kernels {
 constexpr const char* kMatmul = "systole_matmul";
 /// (matrix) -> (its `Packed` floats), with the setting (whether it is transposed)
 constexpr const char* kPack = "systole_pack";
-/// (matrix) -> (the sum of its rows)
-constexpr const char* kColumnSums = "systole_column_sums";
 
 /// With no more rows than this, a product reads its right operand as it lies.
 constexpr Index kThinRows = 8;
@@ -38,9 +36,5 @@ void matmul(const MatmulOf<Float>& call, std::type_identity_t<Float>* result, Th
 template <typename Float = float>
 void pack_whole(InputOf<Float> matrix, bool is_transposed, const PackedOf<Float>& packed,
                 Threads& threads);
-
-/// `matrix` is dense.
-template <typename Float>
-void column_sums(InputOf<Float> matrix, Index rows, Float* sums, Threads& threads);
 
 }  // namespace systole::detail::kernels

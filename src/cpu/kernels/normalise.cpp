@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cpu/kernels/matmul.hpp"
+#include "cpu/kernels/reduce_columns.hpp"
 #include "cpu/kernels/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE

@@ -16,7 +16,6 @@
 #include "cpu/kernels/linear.hpp"
 #include "cpu/kernels/lstm.hpp"
 #include "cpu/kernels/lstm_calls.hpp"
-#include "cpu/kernels/matmul.hpp"
 #include "cpu/kernels/normalise.hpp"
 #include "cpu/kernels/outer_update.hpp"
 #include "cpu/kernels/spread.hpp"
@@ -87,13 +86,6 @@ void run_cross_entropy_gradient(FfiCall& call) {
   const CrossEntropy loss = read_cross_entropy(call);
   cross_entropy_gradient(loss, call.argument(3).data({loss.rows}),
                          call.result(0).data({loss.rows, loss.classes}), call);
-}
-
-template <typename Float>
-void run_column_sums(FfiCall& call) {
-  const auto shape = call.argument(0).positive_shape(2);
-  column_sums({call.argument(0).data<Float>(shape), shape[1]}, shape[0],
-              call.result(0).data<Float>({shape[1]}), call);
 }
 
 void run_cumulative(FfiCall& call) {
@@ -210,7 +202,6 @@ constexpr std::array kKernels{
     FfiKernel{kProbe, 1, 1, run_probe},
     FfiKernel{kNothing, 1, 1, [](FfiCall& /*call*/) {}},
     FfiKernel{kSpread, FfiKernel::kAnyNumber, FfiKernel::kAnyNumber, run_spread},
-    FfiKernel{kColumnSums, 1, 1, run_either<run_column_sums<float>, run_column_sums<double>>},
     FfiKernel{kCumulative, 1, 1, run_cumulative},
     FfiKernel{kAddOuter, 6, 1, run_either<run_add_outer<float>, run_add_outer<double>>},
     FfiKernel{kMarkOuter, 4, 1, run_mark_outer},

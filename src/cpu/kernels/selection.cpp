@@ -11,6 +11,8 @@
 #include "cpu/kernels/normalise.hpp"
 #include "cpu/kernels/pool.hpp"
 #include "cpu/kernels/registry.hpp"
+#include "cpu/kernels/softmax.hpp"
+#include "cpu/kernels/update_rows.hpp"
 #include "pjrt/executable.hpp"
 #include "primitives/ops.hpp"
 #include "primitives/pool_settings.hpp"
@@ -90,6 +92,39 @@ Choice for_pool(const ir::Type& x, const ir::Dims& settings) {
   return paired({.name = kPool, .settings = settings}, {kPoolGradient});
 }
 
+Choice for_softmax(const ir::Type& x, const ir::Dims& settings) {
+  // Each member goes to one thread, and should fit into its cache.
+  constexpr std::int64_t kFewestElements = 256, kLargestMember = 1 << 18, kShortestRow = 4;
+  const std::int64_t classes = x.shape[x.rank() - 2], width = x.shape.back();
+  if (x.dtype == bf16 || x.size() < kFewestElements || classes * width > kLargestMember ||
+      (width == 1 ? classes : width) < kShortestRow)
+    return std::nullopt;
+  ir::Fusion fusion = paired({.name = kSoftmax, .settings = settings}, {kSoftmaxGradient});
+  fusion.takes_batches = true;
+  return fusion;
+}
+
+/// How many elements the kernel may copy, where XLA would change them in place.
+std::int64_t repaid_copy(ir::Change change, const ir::Type& values) {
+  constexpr std::int64_t kPerSortedValue = 16, kPerIndex = 8;
+  if (change == ir::Change::multiply || change == ir::Change::divide)
+    return kPerSortedValue * values.size();
+  // XLA copies it to f32 anyway.
+  if (values.dtype == bf16 && change != ir::Change::set) return kPerSortedValue * values.size();
+  const bool adds = change == ir::Change::add || change == ir::Change::subtract;
+  return std::max(values.size(), adds ? 0 : kPerIndex * values.shape[0]);
+}
+
+Choice for_update(const ir::Type& x, const ir::Type& values, const ir::Dims& settings) {
+  constexpr std::int64_t kFewestValues = 256;
+  const auto change = static_cast<ir::Change>(settings[0]);
+  if (values.size() < kFewestValues || x.size() > repaid_copy(change, values)) return std::nullopt;
+  ir::Fusion fusion = paired({.name = kUpdate, .settings = settings}, {kUpdateGradient}, {1});
+  if (change > ir::Change::divide) fusion.adjoint.reset();
+  fusion.takes_batches = true;
+  return fusion;
+}
+
 /// The backward kernel overwrites the saved gates, the fourth result, which follow the operands.
 ir::Fusion for_lstm(const LstmSizes& sizes, bool looks_up, DType dtype) {
   ir::Kernel plain{looks_up ? kLookupLstm : kLstm, lstm_scratch(sizes)};
@@ -111,6 +146,11 @@ Choice for_sizes(ir::Layer layer, const ir::Types& operands, const ir::Dims& set
       return for_batch_norm(operands[0], settings[0]);
     case ir::Layer::pool:
       return for_pool(operands[0], settings);
+    case ir::Layer::softmax:
+      return for_softmax(operands[0], settings);
+    case ir::Layer::update:
+      if (!ir::is_float(operands[0].dtype)) break;
+      return for_update(operands[0], operands[2], settings);
     case ir::Layer::cross_entropy:
       if (first[0] < kFewestRows) break;
       return paired({kCrossEntropy}, {kCrossEntropyGradient}, {1});
@@ -161,8 +201,9 @@ Choice kernel_for(ir::Layer layer, const ir::Types& operands, const ir::Dims& se
     return kernels_run() ? choice : std::nullopt;
   const bool widens = ir::widens_halves(layer);
   const auto suits = [&](const ir::Type& x) {
-    const bool is_known = widens ? x.dtype == i32 || is_half(x) : x.dtype == f64 || x.dtype == bf16;
-    return (x.dtype == f32 || is_known) && x.size() > 0;
+    const bool is_known = widens ? is_half(x) : x.dtype == f64 || x.dtype == bf16;
+    const bool are_indices = x.dtype == i32 && (widens || layer == ir::Layer::update);
+    return (x.dtype == f32 || is_known || are_indices) && x.size() > 0;
   };
   if (!std::ranges::all_of(operands, suits)) return std::nullopt;
   if (widens && std::ranges::any_of(operands, is_half) && !repays_widening(layer, operands))

@@ -1,7 +1,8 @@
+// It takes a few members at a time through all the steps, while they are in the cache.
 #include "cpu/kernels/softmax.hpp"
 
-#include <limits>
-
+#include "cpu/kernels/elementary.hpp"
+#include "cpu/kernels/reduce_columns.hpp"
 #include "cpu/kernels/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -16,64 +17,118 @@ HWY_BEFORE_NAMESPACE();
 namespace systole::detail::kernels::HWY_NAMESPACE {
 namespace {
 
-/// A vector of a row, with `filler` in the lanes from `visible` on.
-HWY_INLINE hn::Vec<Wide> hiding(hn::Vec<Wide> x, Index first, Index visible, float filler) {
-  if (first + kWide <= visible) return x;
-  return hn::IfThenElse(hn::FirstN(Wide(), visible - first), x, hn::Set(Wide(), filler));
+template <typename Vector>
+HWY_INLINE Vector scaled(Vector x, Vector factor) {
+  return hn::IfThenZeroElse(hn::Eq(factor, hn::Zero(hn::DFromV<Vector>())), hn::Mul(x, factor));
 }
 
-HWY_INLINE void zero_from(float* row, Index first, Index columns) {
-  for (Index i = round_up(first, kWide); i < columns; i += kWide)
-    hn::Store(hn::Zero(Wide()), Wide(), row + i);
-}
+template <typename Float>
+class SoftmaxBlock {
+ public:
+  explicit SoftmaxBlock(const SoftmaxSizes& sizes)
+      : sizes_(sizes),
+        lines_(sizes.batch * sizes.width),
+        size_(lines_ * sizes.classes),
+        spare_(thread_scratch<Float>(size_ + 2 * lines_)),
+        totals_(spare_ + size_) {}
 
-void softmax_rows(const Scores& scores) {
-  constexpr float kNever = -std::numeric_limits<float>::infinity();
-  const Wide tag;
-  for (Index r = 0; r < scores.rows; ++r) {
-    float* row = scores.values.row(r);
-    const Index visible = std::min(scores.first_visible + r, scores.columns);
-    auto most = hn::Set(tag, kNever);
-    for (Index i = 0; i < visible; i += kWide) {
-      const auto scaled =
-          hiding(hn::Mul(hn::Load(tag, row + i), hn::Set(tag, scores.scale)), i, visible, kNever);
-      hn::Store(scaled, tag, row + i);
-      most = hn::Max(most, scaled);
+  void forward(const Float* x, Float* y) {
+    const auto minus = [](auto a, auto /*same*/, auto total) HWY_ATTR { return hn::Sub(a, total); };
+    reduce(Reducer::maximum, x);
+    combine(x, x, spare_, minus);
+    exponentiate(spare_, y);
+    reduce(Reducer::sum, y);
+    if (sizes_.is_logarithm) {
+      elementary<Float>({Elementary::log, lines_, totals_}, totals_ + lines_, alone_);
+      totals_ += lines_;
+      return combine(spare_, spare_, y, minus);
     }
-    most = hn::MaxOfLanes(tag, most);
-    auto total = hn::Zero(tag);
-    // exp(-88) is denormal, and so is flushed to exactly 0.
-    for (Index i = 0; i < visible; i += kWide) {
-      const auto weight =
-          exp_plus(tag, hn::Neg(at_most(tag, hn::Sub(most, hn::Load(tag, row + i)), 88)), 0);
-      hn::Store(weight, tag, row + i);
-      total = hn::Add(total, weight);
-    }
-    const auto share = hn::Div(hn::Set(tag, 1), hn::SumOfLanes(tag, total));
-    for (Index i = 0; i < visible; i += kWide)
-      hn::Store(hn::Mul(hn::Load(tag, row + i), share), tag, row + i);
-    zero_from(row, visible, scores.columns);
+    combine(y, y, y, [](auto a, auto /*same*/, auto total) HWY_ATTR { return hn::Div(a, total); });
   }
+
+  void backward(const Float* y, const Float* d_y, Float* d_x) {
+    if (sizes_.is_logarithm) {
+      reduce(Reducer::sum, d_y);
+      exponentiate(y, spare_);
+      return combine(spare_, d_y, d_x, [](auto share, auto d, auto total) HWY_ATTR {
+        const auto is_unused =
+            hn::Eq(hn::Add(hn::Abs(d), hn::Abs(total)), hn::Zero(hn::DFromV<decltype(d)>()));
+        return hn::IfThenZeroElse(is_unused, hn::NegMulAdd(share, total, d));
+      });
+    }
+    combine(y, d_y, spare_, [](auto a, auto d, auto /*unset*/) HWY_ATTR { return scaled(a, d); });
+    reduce(Reducer::sum, spare_);
+    combine(y, d_y, d_x,
+            [](auto a, auto d, auto total) HWY_ATTR { return scaled(a, hn::Sub(d, total)); });
+  }
+
+ private:
+  /// None is positive.
+  void exponentiate(const Float* x, Float* result) {
+    if constexpr (std::is_same_v<Float, float>) {
+      // exp(-88) is denormal, and so is flushed to exactly 0.
+      for_each_vector(size_, [=](auto tag, Index i) HWY_ATTR {
+        const auto exponent = hn::Neg(at_most(tag, hn::Neg(hn::LoadU(tag, x + i)), 88));
+        hn::StoreU(exp_plus(tag, exponent, 0), tag, result + i);
+      });
+    } else {
+      elementary<Float>({Elementary::exp, size_, x}, result, alone_);
+    }
+  }
+
+  void reduce(Reducer how, const Float* x) {
+    const auto& [batch, classes, width, is_logarithm] = sizes_;
+    if (width == 1) return reduce_rows<Float>({how, batch, classes, x}, totals_, alone_);
+    reduce_columns<Float>({how, batch, classes, width, x}, totals_, alone_);
+  }
+
+  /// result = f(a, b, their total), with the widest vectors that fit into a row. A row's last
+  /// vector overlaps the one before, so it is read first.
+  template <Index Lanes = hn::MaxLanes(hn::ScalableTag<Float>()), typename F>
+  void combine(const Float* a, const Float* b, Float* result, F f) const {
+    const bool is_shared = sizes_.width == 1;
+    const Index length = is_shared ? sizes_.classes : sizes_.width;
+    const Index rows = is_shared ? 1 : sizes_.classes;
+    if constexpr (Lanes > 1) {
+      if (length < Lanes) return combine<Lanes / 2>(a, b, result, f);
+    }
+    const hn::CappedTag<Float, Lanes> tag;
+    for (Index member = 0, first = 0; member < sizes_.batch; ++member) {
+      const Float* totals = totals_ + member * sizes_.width;
+      for (Index row = 0; row < rows; ++row, first += length) {
+        const auto at = [&](Index i) HWY_ATTR {
+          return f(hn::LoadU(tag, a + first + i), hn::LoadU(tag, b + first + i),
+                   is_shared ? hn::Set(tag, *totals) : hn::LoadU(tag, totals + i));
+        };
+        const auto last = at(length - Lanes);
+        for (Index i = 0; i + Lanes < length; i += Lanes)
+          hn::StoreU(at(i), tag, result + first + i);
+        hn::StoreU(last, tag, result + first + length - Lanes);
+      }
+    }
+  }
+
+  SoftmaxSizes sizes_;
+  Index lines_, size_;
+  Float *spare_, *totals_;
+  Threads alone_;
+};
+
+/// Without `d_y`, it is the forward pass.
+template <typename Float>
+void softmax_block(const SoftmaxSizes& sizes, const Float* given, const Float* d_y, Float* result) {
+  SoftmaxBlock<Float> block(sizes);
+  d_y == nullptr ? block.forward(given, result) : block.backward(given, d_y, result);
 }
 
-void pull_back_softmax_rows(const Scores& shares, Output cotangents) {
-  const Wide tag;
-  for (Index r = 0; r < shares.rows; ++r) {
-    const float* share = shares.values.row(r);
-    float* row = cotangents.row(r);
-    const Index visible = std::min(shares.first_visible + r, shares.columns);
-    auto mean = hn::Zero(tag);
-    for (Index i = 0; i < visible; i += kWide)
-      mean =
-          hn::MulAdd(hn::Load(tag, share + i), hiding(hn::Load(tag, row + i), i, visible, 0), mean);
-    mean = hn::SumOfLanes(tag, mean);
-    for (Index i = 0; i < visible; i += kWide) {
-      const auto weight = hn::Mul(hn::Load(tag, share + i), hn::Set(tag, shares.scale));
-      hn::Store(hiding(hn::Mul(weight, hn::Sub(hn::Load(tag, row + i), mean)), i, visible, 0), tag,
-                row + i);
-    }
-    zero_from(row, visible, shares.columns);
-  }
+void softmax_floats(const SoftmaxSizes& sizes, const float* given, const float* d_y,
+                    float* result) {
+  softmax_block(sizes, given, d_y, result);
+}
+
+void softmax_doubles(const SoftmaxSizes& sizes, const double* given, const double* d_y,
+                     double* result) {
+  softmax_block(sizes, given, d_y, result);
 }
 
 }  // namespace
@@ -82,14 +137,51 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace systole::detail::kernels {
+namespace {
 
-HWY_EXPORT(softmax_rows);
-void softmax_in_place(const Scores& scores) { HWY_DYNAMIC_DISPATCH(softmax_rows)(scores); }
+HWY_EXPORT(softmax_floats);
+HWY_EXPORT(softmax_doubles);
 
-HWY_EXPORT(pull_back_softmax_rows);
-void pull_back_softmax(const Scores& shares, Output cotangents) {
-  HWY_DYNAMIC_DISPATCH(pull_back_softmax_rows)(shares, cotangents);
+template <typename Float>
+void softmax_in_blocks(const SoftmaxSizes& sizes, const Float* given, const Float* d_y,
+                       Float* result, Threads& threads) {
+  constexpr Index kBlockBytes = 1 << 14, kMultiplyAdds = 12 * sizeof(Float);
+  const Index each = sizes.classes * sizes.width;
+  const Index members = divide_up(kBlockBytes / sizeof(Float), each);
+  const Index tasks = fine_task_count(threads, kMultiplyAdds * sizes.batch * each, sizes.batch);
+  parallel_for(threads, tasks, [&](Index task) {
+    const Range own = share(sizes.batch, task, tasks);
+    for (Index first = own.begin; first < own.end; first += members) {
+      SoftmaxSizes block = sizes;
+      block.batch = std::min(members, own.end - first);
+      const Index at = first * each;
+      const Float* cotangents = d_y == nullptr ? nullptr : d_y + at;
+      if constexpr (std::is_same_v<Float, float>) {
+        HWY_DYNAMIC_DISPATCH(softmax_floats)(block, given + at, cotangents, result + at);
+      } else {
+        HWY_DYNAMIC_DISPATCH(softmax_doubles)(block, given + at, cotangents, result + at);
+      }
+    }
+  });
 }
+
+}  // namespace
+
+template <typename Float>
+void softmax(const SoftmaxSizes& sizes, const Float* x, Float* y, Threads& threads) {
+  softmax_in_blocks<Float>(sizes, x, nullptr, y, threads);
+}
+template void softmax(const SoftmaxSizes&, const float*, float*, Threads&);
+template void softmax(const SoftmaxSizes&, const double*, double*, Threads&);
+
+template <typename Float>
+void softmax_gradient(const SoftmaxSizes& sizes, const Float* y, const Float* d_y, Float* d_x,
+                      Threads& threads) {
+  softmax_in_blocks(sizes, y, d_y, d_x, threads);
+}
+template void softmax_gradient(const SoftmaxSizes&, const float*, const float*, float*, Threads&);
+template void softmax_gradient(const SoftmaxSizes&, const double*, const double*, double*,
+                               Threads&);
 
 }  // namespace systole::detail::kernels
 #endif

@@ -1,21 +1,29 @@
-// The softmax of a block of attention's scores, and its gradient, both in place.
+// `nn::softmax` and `log_softmax`. XLA would go through memory four times, and use no vectors on
+// short rows.
 #pragma once
 
 #include "cpu/kernels/matrix.hpp"
+#include "cpu/kernels/threads.hpp"
 
 namespace systole::detail::kernels {
 
-/// Row i sees its first min(first_visible + i, columns) columns, and the others become zero. Each
-/// row starts on a cache line, and has room for whole ones.
-struct Scores {
-  Index rows, columns, first_visible;
-  float scale;
-  Output values;
+/// (x) -> (y), as `Layer::softmax`, in f32 or f64
+constexpr const char* kSoftmax = "systole_softmax";
+/// (x, y, d_y) -> (d_x)
+constexpr const char* kSoftmaxGradient = "systole_softmax_gradient";
+
+/// Of arrays [batch, classes, width].
+struct SoftmaxSizes {
+  Index batch, classes, width;
+  bool is_logarithm;
 };
 
-void softmax_in_place(const Scores& scores);
+template <typename Float>
+void softmax(const SoftmaxSizes& sizes, const Float* x, Float* y, Threads& threads);
 
-/// From the cotangents of `shares`, the softmax, to those of the scores before their scaling.
-void pull_back_softmax(const Scores& shares, Output cotangents);
+/// A cotangent of zero counts as zero even beside a NaN.
+template <typename Float>
+void softmax_gradient(const SoftmaxSizes& sizes, const Float* y, const Float* d_y, Float* d_x,
+                      Threads& threads);
 
 }  // namespace systole::detail::kernels

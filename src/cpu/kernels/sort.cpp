@@ -83,6 +83,8 @@ class RowSorter {
   /// It collects the elements that beat the k-th best so far, and now and then drops all but k.
   /// The keys are inverted, so the best come first.
   void argtop(Row row, Index k, std::int32_t* positions) {
+    constexpr Index kMostInserted = 16;
+    if (k <= kMostInserted) return insert_best(row, k, positions);
     const Index size = std::ssize(row), room = std::min(size, std::max<Index>(2 * k, 64));
     entries_.resize(room);
     Index next = 0;
@@ -102,6 +104,20 @@ class RowSorter {
   }
 
  private:
+  /// It keeps the k best so far in order.
+  void insert_best(Row row, Index k, std::int32_t* positions) {
+    entries_.resize(k);
+    for (Index next = 0; next < std::ssize(row); ++next) {
+      const Key key = ~Map::of(row[next]);
+      if (next >= k && key >= key_in(entries_.back())) continue;
+      Index place = std::min(next, k - 1);
+      for (; place > 0 && key < key_in(entries_[place - 1]); --place)
+        entries_[place] = entries_[place - 1];
+      entries_[place] = placed(key, next);
+    }
+    for (Index i = 0; i < k; ++i) positions[i] = position_in(entries_[i]);
+  }
+
   template <typename Entry>
   void ascend(Entry* entries, std::size_t count) {
     // Highway's sort takes some hundreds of nanoseconds to start.

@@ -131,7 +131,7 @@ class alignas(64) Seat {
   /// Returns the next job, or gives up the seat and returns null. XLA's own work may be waiting for
   /// this thread, so it has patience only for a few small operations.
   JobShare* wait(void* caller) {
-    constexpr std::chrono::microseconds kPatience(5);
+    constexpr std::chrono::microseconds kPatience(20);
     const auto start = std::chrono::steady_clock::now();
     while (state_ == caller) {
       const auto waited = std::chrono::steady_clock::now() - start;

@@ -30,15 +30,19 @@ HWY_INLINE void store_transposed(Tag tag, const hn::Vec<Tag> (&rows)[Side], Matr
   }
 }
 
-/// In squares of a vector's side, and then the margins in smaller ones.
+/// In the largest squares that fit, of which the last ones overlap those before.
 template <typename Float, Index Side>
 void transpose_squares(InputOf<Float> source, Index rows, Index columns, Matrix<Float> result) {
+  if constexpr (Side > 1) {
+    if (std::min(rows, columns) < Side)
+      return transpose_squares<Float, (Side > 4 ? Side / 2 : 1)>(source, rows, columns, result);
+  }
   const hn::CappedTag<Float, Side> tag;
-  const Index whole_rows = rows / Side * Side, whole_columns = columns / Side * Side;
   // A band of rows fills whole cache lines of the result.
-  for (Index band = 0; band < whole_rows; band += kLineOf<Float>) {
-    for (Index column = 0; column < whole_columns; column += Side) {
-      for (Index row = band; row < std::min(band + kLineOf<Float>, whole_rows); row += Side) {
+  for (Index band = 0; band < rows; band += kLineOf<Float>) {
+    for (Index across = 0; across < columns; across += Side) {
+      for (Index down = band; down < std::min(band + kLineOf<Float>, rows); down += Side) {
+        const Index row = std::min(down, rows - Side), column = std::min(across, columns - Side);
         decltype(hn::Zero(tag)) square[Side];
 #pragma GCC unroll 16
         for (Index i = 0; i < Side; ++i) square[i] = hn::LoadU(tag, source.row(row + i) + column);
@@ -46,14 +50,12 @@ void transpose_squares(InputOf<Float> source, Index rows, Index columns, Matrix<
       }
     }
   }
-  if constexpr (Side > 1) {
-    constexpr auto kSmaller = transpose_squares<Float, (Side > 4 ? 4 : 1)>;
-    if (whole_columns < columns)
-      kSmaller(source.from(0, whole_columns), whole_rows, columns - whole_columns,
-               result.from(whole_columns, 0));
-    if (whole_rows < rows)
-      kSmaller(source.from(whole_rows, 0), rows - whole_rows, columns, result.from(0, whole_rows));
-  }
+}
+
+void transpose_halves(InputOf<std::uint16_t> source, Index rows, Index columns,
+                      Matrix<std::uint16_t> result) {
+  transpose_squares<std::uint16_t, hn::MaxLanes(hn::CappedTag<std::uint16_t, 16>())>(
+      source, rows, columns, result);
 }
 
 void transpose_floats(InputOf<float> source, Index rows, Index columns, Matrix<float> result) {
@@ -72,6 +74,12 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace systole::detail::kernels {
+
+HWY_EXPORT(transpose_halves);
+void transpose(InputOf<std::uint16_t> source, Index rows, Index columns,
+               Matrix<std::uint16_t> result) {
+  HWY_DYNAMIC_DISPATCH(transpose_halves)(source, rows, columns, result);
+}
 
 HWY_EXPORT(transpose_floats);
 void transpose(Input source, Index rows, Index columns, Output result) {

@@ -24,6 +24,7 @@ void transpose_all(const Transposition& sizes, const Float* x, Float* result, Th
     }
   });
 }
+template void transpose_all(const Transposition&, const std::uint16_t*, std::uint16_t*, Threads&);
 template void transpose_all(const Transposition&, const float*, float*, Threads&);
 template void transpose_all(const Transposition&, const double*, double*, Threads&);
 

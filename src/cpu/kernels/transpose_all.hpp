@@ -5,7 +5,7 @@
 
 namespace systole::detail::kernels {
 
-/// (x [batch, rows, columns]) -> (x [batch, columns, rows]), for any elements of 4 or 8 bytes
+/// (x [batch, rows, columns]) -> (x [batch, columns, rows]), for any elements of 2, 4 or 8 bytes
 constexpr const char* kTranspose = "systole_transpose";
 
 struct Transposition {

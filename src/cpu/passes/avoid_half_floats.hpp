@@ -1,11 +1,16 @@
+// XLA's CPU compiler computes in f32 wherever it finds bf16. It converts around every step, even
+// one that only moves elements, and so copies a whole array to update one row.
 #pragma once
 
 #include "ir/graph.hpp"
 
 namespace systole::detail::cpu {
 
-/// XLA converts 16-bit floats to f32 and back around every step, even of a maximum or a copy. This
-/// takes the extrema of large arrays in f32, and concatenates them as integers.
+/// Does all arithmetic on bf16 in f32, and rounds each result that needs it. It does the same for
+/// f16 where only f32 has a kernel.
 ir::Region avoid_half_floats(const ir::Region& graph);
+
+/// Whether a graph has bf16 arrays, and only moves and converts them. XLA may then leave them so.
+bool only_moves_bf16(const ir::Graph& graph);
 
 }  // namespace systole::detail::cpu

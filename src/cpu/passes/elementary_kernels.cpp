@@ -2,6 +2,7 @@
 
 #include "cpu/kernels/elementary.hpp"
 #include "cpu/passes/kernel_calls.hpp"
+#include "cpu/passes/repetitions.hpp"
 #include "passes/hiding.hpp"
 
 namespace systole::detail::cpu {
@@ -44,20 +45,17 @@ constexpr std::array kSlowFunctions{
     SlowFunction{Op::exp, Elementary::exp, Vectorised::always},
 };
 
-/// XLA's vectors run along the last axis, and what is left over of it gets none. Nor does an axis
-/// of up to 32 entries, if a reduction follows.
-bool has_short_rows(const ir::Type& type) {
-  constexpr std::int64_t kFewestRows = 64;
-  const auto last =
-      std::find_if(type.shape.rbegin(), type.shape.rend(), [](auto n) { return n > 1; });
-  const std::int64_t row = last == type.shape.rend() ? 1 : *last;
-  return type.size() >= kFewestRows * row &&
-         (row <= 32 || (row < 128 && row % kernels::kLine != 0));
-}
-
 const SlowFunction* slow_function(Op op) {
   const auto* found = std::ranges::find(kSlowFunctions, op, &SlowFunction::op);
   return found == kSlowFunctions.end() ? nullptr : found;
+}
+
+/// `keep_roundings` has hidden what is now a kernel's result, which is rounded anyway.
+Replacement unhidden(const Rewriting& now, const ir::Instruction& instruction) {
+  if (instruction.operation.op != Op::opaque ||
+      now.producer(instruction.operands[0], Op::kernel) == nullptr)
+    return std::nullopt;
+  return now.operands(instruction);
 }
 
 Replacement elementary_by_kernel(const Rewriting& now, const ir::Instruction& instruction) {
@@ -76,7 +74,12 @@ Replacement elementary_by_kernel(const Rewriting& now, const ir::Instruction& in
   const bool is_vectorised = slow->by_xla == Vectorised::always ||
                              (slow->by_xla == Vectorised::in_f32 && v[0].dtype() == f32);
   if (is_vectorised && !has_short_rows(v[0].type())) return std::nullopt;
-  return call(slow->kernel);
+  // The kernel would need every copy in memory.
+  const Replacement repeated = before_repeating(now, instruction, [&](ir::Value original) {
+    v = {original};
+    return call(slow->kernel)[0];
+  });
+  return repeated ? repeated : call(slow->kernel);
 }
 
 }  // namespace
@@ -91,12 +94,14 @@ ir::Region use_elementary_kernels(const ir::Region& graph) {
   });
   if (calls == 0 && !ir::contains(*graph, Op::power)) return graph;
   const std::int64_t fewest = std::max(kFewestElements, kElementsPerCall * calls);
-  return with_kernels(graph, [&](const Rewriting& now, const ir::Instruction& each) -> Replacement {
+  const auto rule = [&](const Rewriting& now, const ir::Instruction& each) -> Replacement {
     if (!is_elementwise(each.operation.op) || !has_float_operands(now, each) ||
         !repays_call(*graph, now, each.operands[0], fewest))
       return std::nullopt;
     return elementary_by_kernel(now, each);
-  });
+  };
+  const ir::Region tuned = with_kernels(graph, rule);
+  return tuned == graph ? graph : rewrite_graph(*tuned, &unhidden);
 }
 
 }  // namespace systole::detail::cpu

@@ -52,7 +52,7 @@ Value polygamma_of(int order, Value x) {
 /// Each derivative adds 1 to it.
 std::optional<double> order_in(const Uses& uses, Id id) {
   const Instruction* maker = uses.producer(id);
-  if (maker != nullptr && maker->operation.op == Op::opaque)
+  if (maker != nullptr && is_one_of(maker->operation.op, {Op::opaque, Op::broadcast}))
     return order_in(uses, maker->operands[0]);
   if (maker == nullptr || maker->operation.op != Op::add) return uniform_value(uses, id);
   const auto first = order_in(uses, maker->operands[0]),
@@ -61,7 +61,7 @@ std::optional<double> order_in(const Uses& uses, Id id) {
 }
 
 Replacement polygamma_by_series(const Rewriting& now, const Instruction& instruction) {
-  constexpr std::int64_t kFewestElements = 1 << 12, kHighestOrder = 4;
+  constexpr std::int64_t kFewestElements = 1 << 9, kHighestOrder = 4;
   const Op op = instruction.operation.op;
   if (op != Op::digamma && op != Op::polygamma) return std::nullopt;
   const Value x = now.table[instruction.operands.back()];

@@ -1,6 +1,7 @@
 // What the passes that call kernels share.
 #pragma once
 
+#include "cpu/kernels/matrix.hpp"
 #include "cpu/kernels/selection.hpp"
 #include "cpu/passes/outline_loops.hpp"
 #include "passes/rewrite.hpp"
@@ -38,12 +39,34 @@ inline bool has_float_operands(const passes::Rewriting& now, const ir::Instructi
 }
 
 /// Whether it lies in memory anyway. XLA would fuse any other value into its readers.
-inline bool is_stored(const passes::Rewriting& now, ir::Id id) {
-  const ir::Instruction* maker = now.producer(id);
+inline bool is_stored(const passes::Uses& uses, ir::Id id) {
+  const ir::Instruction* maker = uses.producer(id);
   if (maker == nullptr || !maker->operation.regions.empty()) return true;
   const ir::Op op = maker->operation.op;
-  return op == ir::Op::reshape ? is_stored(now, maker->operands[0])
+  return op == ir::Op::reshape ? is_stored(uses, maker->operands[0])
                                : kind_of(op) == ir::OpKind::routine;
+}
+
+/// Whether it must lie in memory in row-major order.
+inline bool is_wanted_whole(const ir::Graph& program, const ir::Graph& graph, ir::Id id) {
+  if (&graph == &program && std::ranges::count(graph.results, id) > 0) return true;
+  return std::ranges::any_of(graph.instructions, [&](const ir::Instruction& each) {
+    const ir::Op op = each.operation.op;
+    return std::ranges::count(each.operands, id) > 0 &&
+           (op == ir::Op::kernel || op == ir::Op::fused || op == ir::Op::fft ||
+            (op == ir::Op::reshape && is_wanted_whole(program, graph, each.results[0])));
+  });
+}
+
+/// XLA's vectors run along the last axis, and what is left over of it gets none. Nor does an axis
+/// of up to 32 entries, if a reduction follows.
+inline bool has_short_rows(const ir::Type& type) {
+  constexpr std::int64_t kFewestRows = 64;
+  const auto last =
+      std::find_if(type.shape.rbegin(), type.shape.rend(), [](auto n) { return n > 1; });
+  const std::int64_t row = last == type.shape.rend() ? 1 : *last;
+  return type.size() >= kFewestRows * row &&
+         (row <= 32 || (row < 128 && row % kernels::kLine != 0));
 }
 
 /// Whether an operand has at least so many elements. Within a region of the program it may need

@@ -8,6 +8,7 @@
 #include "cpu/kernels/lstm.hpp"
 #include "cpu/kernels/normalise.hpp"
 #include "cpu/kernels/pool.hpp"
+#include "cpu/kernels/update_rows.hpp"
 #include "primitives/pool_settings.hpp"
 
 namespace systole::detail::cpu {
@@ -61,8 +62,13 @@ std::optional<Factors> factors_with_kernels(const ir::Graph& graph,
   const ir::Types operands = ir::Graph::read(graph.types, instruction.operands);
   const ir::Types results = ir::Graph::read(graph.types, instruction.results);
   if (fusion.takes_batches) {
-    const ir::Dims batch = ir::sequence(0, operands[0].rank() - 2);
+    const bool updates = name == kUpdate || name == kUpdateGradient;
+    const ir::Dims batch =
+        ir::sequence(0, updates ? operands[1].rank() - 1 : operands[0].rank() - 2);
     const auto names = [&](const ir::Type& type) {
+      // As in `names_of`.
+      if (type.rank() < batch.size() || (updates && type.size() == 0))
+        return ir::Dims(type.rank(), Factors::kNone);
       return ir::join(batch, ir::Dims(type.rank() - batch.size(), Factors::kNone));
     };
     return Factors{ir::map(operands, names), ir::map(results, names)};

@@ -1,5 +1,6 @@
 #include "cpu/passes/place_kernels.hpp"
 
+#include "cpu/passes/inline_small_kernels.hpp"
 #include "cpu/passes/kernel_factors.hpp"
 #include "cpu/passes/tuning.hpp"
 #include "passes/guess_splits.hpp"
@@ -138,7 +139,8 @@ bool may_be_cut_wrongly(const Graph& graph, const Instruction& instruction, cons
 
 /// Whether XLA is so slow at it that each device had better do all of it.
 bool repays_repeating(const Operation& operation) {
-  if (operation.op == Op::fused) return operation.get<Fusion>().takes_batches;
+  if (operation.op == Op::fused)
+    return operation.get<Fusion>().takes_batches && !is_light_kernel(operation);
   return is_one_of(operation.op, {Op::argsort, Op::argtop, Op::triangular_solve});
 }
 

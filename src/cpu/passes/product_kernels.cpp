@@ -164,13 +164,7 @@ Replacement product_by_kernel(const Rewriting& now, const ir::Instruction& produ
   const Factor x(v[0], c.lhs_batch, c.lhs_contracted), y(v[1], c.rhs_batch, c.rhs_contracted);
   const ir::Ids& ids = product.operands;
   const Method method = method_for(x, y, ir::is_float(type.dtype) && is_coded(now, ids));
-  if (method == Method::xla) {
-    // It sums 16-bit floats in f32 too, but later passes know only wider products.
-    if (!ir::is_float(type.dtype) || itemsize(type.dtype) > 2 || x.depth < kLeastProduct)
-      return std::nullopt;
-    const ir::Value wide = ir::dot(ir::convert(v[0], f32), ir::convert(v[1], f32), c);
-    return ir::Values{ir::convert(wide, type.dtype)};
-  }
+  if (method == Method::xla) return std::nullopt;
   const bool swaps =
       method != Method::small && y.width < fewest_columns(type.dtype) && x.width > y.width;
   const Factor &left = swaps ? y : x, &right = swaps ? x : y;
@@ -212,28 +206,6 @@ bool has_complex_product(const ir::Graph& graph) {
   });
 }
 
-/// A sum of rows that come from narrower numbers, such as a bias's gradient, is a product with
-/// ones.
-Replacement sum_by_product(const Rewriting& now, const ir::Instruction& sum) {
-  constexpr std::int64_t kLeastRows = 64, kLeastSize = 1 << 14;
-  const ir::Id id = sum.operands[0];
-  const auto& axes = sum.operation.get<ir::Dims>();
-  const ir::Type& type = now.graph.types[sum.results[0]];
-  const Factor terms(now.table[id], {}, axes);
-  if (!ir::is_float(type.dtype) || type.dtype == f64 || !terms.lies(true) ||
-      terms.depth < kLeastRows || terms.width < kernels::kLine ||
-      terms.depth * terms.width < kLeastSize || !is_narrow(now, id))
-    return std::nullopt;
-  const CodedFactor x(now, id, terms, true);
-  const ir::Value sums = call_kernel(
-      {.name = kernels::kCodedMatmul,
-       .settings =
-           ir::join(ir::Dims{1, 1, terms.depth, terms.width}, ir::Dims(4, 0), x.settings(false))},
-      ir::join(ir::Values{ir::full(now.builder, {f32, {terms.depth}}, 1), x.values}, x.scales), f32,
-      type.shape);
-  return ir::Values{ir::convert(sums, type.dtype)};
-}
-
 ir::Region with_constants_packed(const ir::Graph& body, std::size_t constants) {
   const ir::Mask varies = ir::dependents(
       body, ir::join(ir::Mask(constants), ir::Mask(body.parameters.size() - constants, true)));
@@ -265,7 +237,6 @@ Replacement by_kernel(const Rewriting& now, const ir::Instruction& instruction) 
         op == ir::Op::scan ? loop.get<ir::Scan>().constants : loop.get<ir::While>().constants);
     return now.builder.apply(loop, now.operands(instruction));
   }
-  if (op == ir::Op::reduce_sum) return sum_by_product(now, instruction);
   return op == ir::Op::dot ? product_by_kernel(now, instruction) : std::nullopt;
 }
 

@@ -122,8 +122,11 @@ Replacement widen_pad(const Rewriting& now, const Instruction& instruction) {
   const Shape& inner = now.graph.types[instruction.operands[0]].shape;
   const auto padded = [&](Value x) { return append(instruction.operation, {x}); };
   // Storing the result once is cheaper than storing each input.
-  if (!std::ranges::all_of(formula.inputs(),
-                           [&](Id id) { return now.producer(id, Op::slice) != nullptr; }))
+  const auto is_at_hand = [&](Id id) {
+    return now.producer(id, Op::slice) != nullptr ||
+           (now.producer(id) == nullptr && !formula.repeats_variables());
+  };
+  if (!std::ranges::all_of(formula.inputs(), is_at_hand))
     return padded(unary(Op::barrier, now.table[instruction.operands[0]]));
   if (!formula.repeats_variables()) {
     return padded(

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "cpu/passes/avoid_half_floats.hpp"
 #include "primitives/kind.hpp"
 
 namespace systole::detail::cpu {
@@ -86,12 +87,16 @@ bool has_large_scatter(const Graph& graph) { return most_windows(graph).elsewher
 
 Tuning tuning_for(const Graph& graph) {
   const bool has_barriers = contains(graph, Op::barrier), has_groups = contains(graph, Op::group);
-  // Beside kernels the processor runs its widest vectors anyway, so they cost it no clock rate.
+  // The widest vectors may lower the clock rate, which only kernels, loops and long arrays repay.
+  const bool has_long_arrays =
+      std::ranges::any_of(graph.types, [](const Type& type) { return type.size() >= 1 << 14; });
   return {
-      .wide_vectors = has_kernels(graph) || contains(graph, Op::outline) || has_barriers,
+      .wide_vectors =
+          has_kernels(graph) || contains(graph, Op::outline) || has_long_arrays || has_barriers,
       .older_generator = has_groups || has_large_fusion(graph) || most_windows(graph).outlined > 0,
       .keeps_barriers = has_barriers,
-      .skips_loop_passes = has_groups};
+      .skips_loop_passes = has_groups,
+      .keeps_bf16 = only_moves_bf16(graph)};
 }
 
 }  // namespace systole::detail::cpu

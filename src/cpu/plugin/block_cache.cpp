@@ -12,32 +12,37 @@ namespace systole::detail::cpu {
 namespace {
 
 std::size_t whole_huge_pages(std::size_t bytes) {
-  return bytes / BlockCache::kAlignment * BlockCache::kAlignment;
+  return bytes / BlockCache::kHugePage * BlockCache::kHugePage;
 }
 
-/// `free` alone may keep the pages.
-void give_back(void* block) {
-  madvise(block, whole_huge_pages(malloc_usable_size(block)), MADV_DONTNEED);
-  std::free(block);
-}
-
-/// Never destroyed, because the plugin's threads outlive `main`.
-BlockCache& shared_cache() {
-  static auto* const cache = new BlockCache(std::size_t{1} << 30);
-  return *cache;
+/// Large blocks have a cache of their own, so that a small request never evicts one. Neither is
+/// destroyed, because the plugin's threads outlive `main`.
+BlockCache& cache_for(std::size_t size) {
+  static auto* const large =
+      new BlockCache(BlockCache::kHugePage, 2 * BlockCache::kHugePage, std::size_t{1} << 30);
+  static auto* const others = new BlockCache(BlockCache::kPage, 256 << 10, 32 << 20);
+  return large->serves(size) ? *large : *others;
 }
 
 int cached_memalign(void** block, std::size_t alignment, std::size_t size) {
-  return shared_cache().allocate(block, alignment, size);
+  return cache_for(size).allocate(block, alignment, size);
 }
-void cached_free(void* block) { shared_cache().release(block); }
+
+bool starts_on(std::size_t page, void* block) {
+  return block != nullptr && reinterpret_cast<std::uintptr_t>(block) % page == 0;
+}
+
+void cached_free(void* block) {
+  if (!starts_on(BlockCache::kPage, block)) return std::free(block);
+  cache_for(malloc_usable_size(block)).release(block);
+}
 
 }  // namespace
 
 BlockCache::~BlockCache() { shrink_to(0); }
 
 int BlockCache::allocate(void** block, std::size_t alignment, std::size_t size) {
-  if (size < kSmallest || alignment > kAlignment) return posix_memalign(block, alignment, size);
+  if (!serves(size) || alignment > page_) return posix_memalign(block, alignment, size);
   {
     const std::scoped_lock lock(mutex_);
     for (std::size_t i = kept_.size(); i-- > 0;) {
@@ -50,16 +55,14 @@ int BlockCache::allocate(void** block, std::size_t alignment, std::size_t size) 
     }
     shrink_to(kept_bytes_ > size ? kept_bytes_ - size : 0);
   }
-  const int error = posix_memalign(block, kAlignment, size);
-  if (error == 0) madvise(*block, whole_huge_pages(size), MADV_HUGEPAGE);
+  const int error = posix_memalign(block, page_, size);
+  if (error == 0 && page_ == kHugePage) madvise(*block, whole_huge_pages(size), MADV_HUGEPAGE);
   return error;
 }
 
 void BlockCache::release(void* block) {
-  const bool aligned =
-      block != nullptr && reinterpret_cast<std::uintptr_t>(block) % kAlignment == 0;
-  const std::size_t room = aligned ? malloc_usable_size(block) : 0;
-  if (room < kSmallest || room > capacity_) return std::free(block);
+  const std::size_t room = starts_on(page_, block) ? malloc_usable_size(block) : 0;
+  if (!serves(room) || room > capacity_) return std::free(block);
   const std::scoped_lock lock(mutex_);
   shrink_to(capacity_ - room);
   kept_.push_back(block);
@@ -73,8 +76,11 @@ std::size_t BlockCache::kept_bytes() const {
 
 void BlockCache::shrink_to(std::size_t bytes) {
   while (kept_bytes_ > bytes) {
-    kept_bytes_ -= malloc_usable_size(kept_.front());
-    give_back(kept_.front());
+    const std::size_t room = malloc_usable_size(kept_.front());
+    kept_bytes_ -= room;
+    // `free` alone may keep the pages.
+    if (page_ == kHugePage) madvise(kept_.front(), whole_huge_pages(room), MADV_DONTNEED);
+    std::free(kept_.front());
     kept_.erase(kept_.begin());
   }
 }

@@ -13,11 +13,11 @@ namespace systole::detail::cpu {
 /// fault if one reaches `free` or `realloc` by another way.
 class BlockCache {
  public:
-  /// Blocks start on a huge page, and take such pages where the kernel allows.
-  static constexpr std::size_t kAlignment = std::size_t{2} << 20;
-  static constexpr std::size_t kSmallest = 2 * kAlignment;
+  static constexpr std::size_t kPage = 4096, kHugePage = std::size_t{2} << 20;
 
-  explicit BlockCache(std::size_t capacity) : capacity_(capacity) {}
+  /// It serves requests from `smallest` bytes, with blocks that start on a page of that size.
+  BlockCache(std::size_t page, std::size_t smallest, std::size_t capacity)
+      : page_(page), smallest_(smallest), capacity_(capacity) {}
   BlockCache(const BlockCache&) = delete;
   BlockCache& operator=(const BlockCache&) = delete;
   ~BlockCache();
@@ -27,12 +27,14 @@ class BlockCache {
   int allocate(void** block, std::size_t alignment, std::size_t size);
   void release(void* block);
 
+  bool serves(std::size_t size) const { return size >= smallest_; }
+
   std::size_t kept_bytes() const;
 
  private:
   void shrink_to(std::size_t bytes);
 
-  std::size_t capacity_;
+  std::size_t page_, smallest_, capacity_;
   mutable std::mutex mutex_;
   std::vector<void*> kept_;  // The oldest first.
   std::size_t kept_bytes_ = 0;

@@ -8,6 +8,8 @@ std::shared_ptr<const pjrt::Executable> compile_module(const std::string& module
                                                        const pjrt::Client& client,
                                                        std::int64_t partitions, Tuning tuning) {
   if (!is_pinned_build(client.plugin())) tuning = {};
+  // The partitioner adds arithmetic of its own.
+  if (partitions > 1) tuning.keeps_bf16 = false;
   Workarounds needed = workarounds_for(module);
   const auto review = [&](const pjrt::Executable& made) -> std::optional<pjrt::Flags> {
     const std::size_t tried = needed.size();

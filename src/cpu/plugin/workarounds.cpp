@@ -119,6 +119,7 @@ pjrt::Flags flags_for(const Workarounds& workarounds, Tuning tuning) {
   if (workarounds.contains(Workaround::own_fusions)) names.emplace_back("cse");
   if (tuning.skips_loop_passes)
     names.emplace_back("while-loop-invariant-code-motion,simplify-while-loops");
+  if (tuning.keeps_bf16) names.emplace_back("float-normalization-bf16");
   if (tuning.keeps_barriers && !workarounds.contains(Workaround::no_barriers))
     names.emplace_back("cse_barrier_expander");
 

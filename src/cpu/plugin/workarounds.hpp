@@ -28,6 +28,8 @@ struct Tuning {
   /// XLA's passes over loops copy each body, many times, to look for its counter. They gain little
   /// after our own, and take a quarter of the time for a long formula. So they are left out.
   bool skips_loop_passes = false;
+  /// The module only moves and converts its bf16 arrays, so they need not be widened.
+  bool keeps_bf16 = false;
 };
 
 enum class Workaround : std::uint8_t {

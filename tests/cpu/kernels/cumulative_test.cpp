@@ -55,6 +55,17 @@ TEST(CumulativeKernel, GivesAGradientThatCountsTheLaterTotals) {
   EXPECT_EQ(numbers(slopes(ones({600, 3}))), expected);
 }
 
+TEST(CumulativeKernel, GivesAnExtremesGradientToTheLastTiedElementAtAnySize) {
+  for (const auto& [copies, rest] : {std::pair(1, 2), {1, 20}, {400, 2}, {400, 20}}) {
+    const Array x = tile(concat({array({1.0F, 3.0F, 2.0F, 3.0F}), zeros({rest})}), {copies, 1});
+    const Numbers expected =
+        numbers(tile(concat({array({1, 2, 0, 1 + rest}), zeros({rest}, i32)}), {copies, 1}));
+    EXPECT_EQ(numbers(grad([](X y) { return sum(cumulative_max(y, 1)); })(x)), expected);
+    EXPECT_EQ(numbers(grad([](X y) { return sum(cumulative_min(transpose(y), 0)); })(-x)),
+              expected);
+  }
+}
+
 TEST(CumulativeKernel, KeepsTheNaNOfAnUnusedTotalOutOfTheGradient) {
   const auto slopes = grad([](X x) { return sum(where(x > 0, cumulative_sum(sqrt(x)), 0)); });
   Numbers expected(2000);

@@ -119,6 +119,14 @@ TEST(ElementaryKernels, TakeLargeArraysButLeaveSmallLoopsWhole) {
   EXPECT_TRUE(calls(often, 50000));
 }
 
+TEST(ElementaryKernels, AreNotCalledOnCopiesOfOneNumber) {
+  const auto f = [](const Array& x, const Array& angle) {
+    return x * sin(broadcast_to(angle, x.shape()));
+  };
+  EXPECT_LT(compile(f, {}, ones({5000}), array(2.0F)).memory().temporary, 10'000);
+  EXPECT_NEAR(jit(f)(ones({5000}), array(2.0F))[4999].item<double>(), std::sin(2.0), 1e-7);
+}
+
 TEST(ElementaryKernels, KeepExactPowersExact) {
   for (const auto& [dtype, most] : {std::pair(f32, 37), std::pair(f64, 307)}) {
     std::vector<double> whole, tens;

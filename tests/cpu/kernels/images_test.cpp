@@ -195,10 +195,10 @@ TEST(ImageKernels, SumChannelsForAUsersOwnBatchNorm) {
     const Array y = conv(v[0], v[1], {.padding = 1});
     return nn::relu((y - mean(y, {0, 1, 2})) / sqrt(var(y, {0, 1, 2})) * (v[2] + 0.5) + 0.1);
   };
-  expect_as_untuned({"channel_sums"}, layer,
+  expect_as_untuned({"reduce_columns"}, layer,
                     small_integers({{4, 15, 15, 3}, {3, 3, 3, 21}, {21}}, f64), 1e-12);
   const auto biased = [](const Images& v) { return conv(v[0], v[1]) + v[2]; };
-  expect_as_untuned({"channel_sums"}, biased,
+  expect_as_untuned({"reduce_columns"}, biased,
                     small_integers({{4, 15, 15, 4}, {1, 1, 4, 21}, {21}}, bf16));
 }
 

@@ -132,22 +132,6 @@ TEST_P(MatmulKernel, KeepsItsDigitsOverALongSum) {
   for (const Index rows : {1, 9})
     EXPECT_NEAR(product_on({1, rows, kTerms, 16, ones.data(), false, tenths.data()}, 1)[0], 2e4,
                 0.4);
-  Threads alone;
-  Floats sums = poisoned(16);
-  column_sums({tenths.data(), 16}, kTerms, sums.data(), alone);
-  EXPECT_NEAR(sums[15], 2e4, 0.04);
-}
-
-TEST_P(MatmulKernel, SumsTheRowsOfAnyMatrix) {
-  std::mt19937 random(3);
-  SpawnedThreads helpers(3);
-  for (const auto [rows, columns] : {Range{1, 1}, {64, 17}, {449, 65}, {130, 3100}}) {
-    const Floats matrix = whole_numbers(random, rows * columns);
-    Floats sums = poisoned(columns), expected(columns);
-    for (Index i = 0; i < rows * columns; ++i) expected[i % columns] += matrix[i];
-    column_sums({matrix.data(), columns}, rows, sums.data(), helpers);
-    EXPECT_EQ(sums, expected);
-  }
 }
 
 SYSTOLE_ON_EVERY_TARGET(MatmulKernel);

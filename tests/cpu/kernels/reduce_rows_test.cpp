@@ -41,6 +41,19 @@ TEST_P(RowKernel, MatchesALoopAtEveryLength) {
   }
 }
 
+TEST_P(RowKernel, RoundsEachProductBeforeItAdds) {
+  for (const Index columns : {2, 18, 100, 5000}) {
+    // The square of this number is not a float, so a fused multiply-add would leave a trace.
+    const Floats x(3 * columns, 1 + 0x1p-12F);
+    Floats factors = x, sums(3, kNan);
+    for (Index i = 0; i < 3 * columns; ++i) factors[i] *= i % columns < columns / 2 ? 1 : -1;
+    factors.back() = 0;
+    Threads alone;
+    reduce_rows<float>({Reducer::sum, 3, columns, x.data(), factors.data()}, sums.data(), alone);
+    EXPECT_EQ(sums, (Floats{0, 0, 1 + 0x1p-11F})) << columns;
+  }
+}
+
 TEST_P(RowKernel, KeepsANaNOrAnInfinityInAnyPlace) {
   constexpr Index kSide = 83;
   Floats nans(kSide * kSide, 1), infinities = nans;

@@ -89,11 +89,6 @@ TEST(ProductKernels, LeaveWeightsNarrowThatWereWidenedOutsideALoopOrABranch) {
   expect_exact(f, {whole_noise({2, 130}, 1, f32), whole_noise({130, 130}, 2, bf16)}, "130x130xf32");
 }
 
-TEST(ProductKernels, SumTheRowsOfNarrowNumbers) {
-  const auto f = [](const Factors& v) { return matmul(sum(v[0], 0), v[1]); };
-  expect_exact(f, {whole_noise({500, 40}, 1, f16) / 4, astype(eye(40), f32)}, "stablehlo.reduce");
-}
-
 TEST(ProductKernels, TakeBatchesOfSmallMatricesAndIntegers) {
   const auto expect = [](DType dtype, const char* spec, const Shape& left, const Shape& right) {
     expect_exact([&](const Factors& v) { return einsum(spec, v[0], v[1]); },

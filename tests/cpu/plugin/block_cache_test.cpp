@@ -15,7 +15,7 @@ void* take(BlockCache& cache, std::size_t mebibytes) {
 }
 
 TEST(BlockCache, HandsOutAFreedBlockAgainIfItFits) {
-  BlockCache cache(100 * kMebibyte);
+  BlockCache cache(BlockCache::kHugePage, 4 * kMebibyte, 100 * kMebibyte);
   void* first = take(cache, 20);
   cache.release(first);
   EXPECT_GE(cache.kept_bytes(), 20 * kMebibyte);
@@ -26,7 +26,7 @@ TEST(BlockCache, HandsOutAFreedBlockAgainIfItFits) {
 }
 
 TEST(BlockCache, GivesBackWhatItKeepsBeforeItTakesMore) {
-  BlockCache cache(100 * kMebibyte);
+  BlockCache cache(BlockCache::kHugePage, 4 * kMebibyte, 100 * kMebibyte);
   cache.release(take(cache, 8));
   void* larger = take(cache, 30);
   EXPECT_EQ(cache.kept_bytes(), 0);
@@ -34,13 +34,23 @@ TEST(BlockCache, GivesBackWhatItKeepsBeforeItTakesMore) {
 }
 
 TEST(BlockCache, KeepsNothingSmallAndNoMoreThanItsCapacity) {
-  BlockCache cache(30 * kMebibyte);
+  BlockCache cache(BlockCache::kHugePage, 4 * kMebibyte, 30 * kMebibyte);
   cache.release(take(cache, 1));
   cache.release(nullptr);
   EXPECT_EQ(cache.kept_bytes(), 0);
   for (void* block : {take(cache, 20), take(cache, 20), take(cache, 40)}) cache.release(block);
   EXPECT_GE(cache.kept_bytes(), 20 * kMebibyte);
   EXPECT_LE(cache.kept_bytes(), 30 * kMebibyte);
+}
+
+TEST(BlockCache, KeepsSmallerBlocksOnOrdinaryPages) {
+  BlockCache cache(BlockCache::kPage, kMebibyte, 30 * kMebibyte);
+  void* first = take(cache, 1);
+  cache.release(first);
+  EXPECT_LT(cache.kept_bytes(), 2 * kMebibyte);
+  void* second = take(cache, 1);
+  EXPECT_EQ(second, first);
+  cache.release(second);
 }
 
 TEST(BlockCache, ServesThePlugin) {
@@ -54,7 +64,7 @@ TEST(BlockCache, ServesThePlugin) {
           .plugin()
           .call("", &PJRT_Api::PJRT_Buffer_UnsafePointer, {.buffer = buffer.handle()})
           .buffer_pointer;
-  EXPECT_EQ(address % BlockCache::kAlignment, 0);
+  EXPECT_EQ(address % BlockCache::kHugePage, 0);
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ TEST(TransposeKernel, MovesEveryElementInEveryOrderOfAxes) {
     for (const auto& order : orders) all.push_back(permute_dims(x, order));
     return all;
   });
-  for (const DType dtype : {i32, f64}) {
+  for (const DType dtype : {i16, i32, f64}) {
     const Array x = astype(array(counted, shape), dtype);
     EXPECT_EQ(permuted.stablehlo(x).find("systole_transpose") != std::string::npos,
               plugin_info().tuned_kernels);
@@ -31,6 +31,23 @@ TEST(TransposeKernel, MovesEveryElementInEveryOrderOfAxes) {
       }
       EXPECT_EQ(numbers(results[k]), expected);
     }
+  }
+}
+
+TEST(ConcatenateKernel, JoinsSlicesAlongAnyAxis) {
+  const auto joined = [](const Array& x) {
+    std::vector<Array> all;
+    for (const int axis : {0, 1, 2}) {
+      all.push_back(roll(x, 5, axis));
+      all.push_back(concat({slice_in_dim(x, 2, 7, axis), slice_in_dim(x, 3, 3, axis), x}, axis));
+    }
+    return all;
+  };
+  for (const DType dtype : {u8, bf16, f32, c64}) {
+    const Array x = astype(reshape(arange(9 * 40 * 301) % 251, {9, 40, 301}), dtype);
+    EXPECT_EQ(jit(joined).stablehlo(x).find("systole_concatenate") != std::string::npos,
+              plugin_info().tuned_kernels);
+    EXPECT_TRUE(agree(jit(joined)(x), jit(joined, {.tuned_kernels = false})(x)));
   }
 }
 
