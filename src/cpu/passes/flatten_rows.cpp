@@ -12,7 +12,8 @@ using namespace ir;
 using namespace passes;
 
 /// The elementwise instructions on short rows, in groups that their values connect. A group is
-/// flattened unless that stores more arrays of numbers than it has expensive steps.
+/// flattened unless that stores more arrays than it has expensive steps. A mask that is reduced
+/// does not count.
 class RowFormulas {
  public:
   explicit RowFormulas(const Graph& graph)
@@ -38,7 +39,8 @@ class RowFormulas {
           gains[results[0]] -= enters_[id] ? 0 : cost_of_storing(id);
           enters_[id] = true;
         } else if (is_member_[id]) {
-          const bool is_cheap = graph.types[id].dtype == boolean && !expands[id];
+          const bool is_cheap = graph.types[id].dtype == boolean && !expands[id] &&
+                                kind_of(operation.op) == OpKind::reduction;
           gains[id] -= leaves_[id] || is_cheap || is_wanted_whole(graph, graph, id)
                            ? 0
                            : cost_of_storing(id);
