@@ -9,6 +9,7 @@ using X = const Array&;
 Array every_bf16() { return bitcast(astype(arange(1 << 16), u16), bf16); }
 
 TEST(HalfFloats, AreMovedBitForBit) {
+  if (!plugin_info().tuned_kernels) GTEST_SKIP() << "elsewhere XLA may take them through f32";
   const auto moved = [](X x) {
     const Array rows = reshape(x, {256, 256});
     const Array picked = where(arange(256) % 3 == 0, rows, flip(rows, 0));
