@@ -17,16 +17,22 @@ Types fft_shape(const ShapeCall& call) {
   return {inverse ? signal : spectrum};
 }
 
-// The complex transforms are symmetric matrices. The inverse real one counts each frequency twice,
-// but for the constant and the highest of an even length.
+/// For each frequency of a real signal, whether it has a mirror image. The constant has none, nor
+/// has the highest of an even length.
+Value mirrored_frequencies(Builder& builder, std::int64_t length) {
+  const Value frequency = iota(builder, {i64, {length / 2 + 1}}, 0);
+  return ~is_zero(frequency) & ~is_zero(static_cast<double>(length) - 2 * frequency);
+}
+
+// The complex transforms are symmetric matrices. The inverse real one counts a mirrored frequency
+// twice.
 Values fft_transpose(const TransposeCall& call) {
   const auto& [length, inverse, real] = call.operation.get<Fourier>();
   const Value cotangent = call.cotangents[0];
   if (!real) return append(call.operation, {cotangent});
 
-  const Value frequency = iota(call.builder, {i64, {length / 2 + 1}}, 0);
   const auto n = static_cast<double>(length);
-  const Value twice = ~is_zero(frequency) & ~is_zero(n - 2 * frequency);
+  const Value twice = mirrored_frequencies(call.builder, length);
   const Type& spectrum = inverse ? call.operand_types[0] : cotangent.type();
   const Value counts = convert(twice, real_of(spectrum.dtype)) + 1;
   const Value weights =
@@ -35,13 +41,12 @@ Values fft_transpose(const TransposeCall& call) {
                   : fft(conjugate(cotangent) * weights, {length, true, true})};
 }
 
-/// A real signal has no imaginary part at the lowest frequency, or at the highest of an even
-/// length. Platforms differ in what they make of one.
+/// A real signal has no imaginary part at a frequency that is not mirrored, and platforms differ in
+/// what they make of one.
 Value as_real_signals(Value spectrum, std::int64_t length) {
-  const Value frequency = iota(*spectrum.builder, {i64, {length / 2 + 1}}, 0);
-  const Value is_end = is_zero(frequency) | is_zero(static_cast<double>(length) - 2 * frequency);
-  return select(broadcast_to(is_end, spectrum.shape()),
-                convert(unary(Op::real, spectrum), spectrum.dtype()), spectrum);
+  const Value is_mirrored = mirrored_frequencies(*spectrum.builder, length);
+  return select(broadcast_to(is_mirrored, spectrum.shape()), spectrum,
+                convert(unary(Op::real, spectrum), spectrum.dtype()));
 }
 
 Symbols lower_fft(const LowerCall& call) {

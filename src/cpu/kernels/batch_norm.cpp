@@ -253,10 +253,9 @@ class NormPasses {
       for (Index index = own.begin; index < own.end; ++index) {
         const Index first = rows_of(index).begin * call_.features;
         visit(Block{rows_of(index).size() * call_.features, layout_.period, call_.rectifies,
-                    call_.x + first, d_y_ == nullptr ? nullptr : d_y_ + first,
-                    result_ == nullptr ? nullptr : result_ + first, vectors_.row(kMean),
-                    vectors_.row(kScale), vectors_.row(kBias), vectors_.row(kStretch),
-                    vectors_.row(kShift)},
+                    call_.x + first, d_y_ == nullptr ? nullptr : d_y_ + first, result_ + first,
+                    vectors_.row(kMean), vectors_.row(kScale), vectors_.row(kBias),
+                    vectors_.row(kStretch), vectors_.row(kShift)},
               shares_.row(index));
       }
     });

@@ -18,7 +18,8 @@ namespace {
 
 template <Reducer How, typename Vector>
 HWY_INLINE Vector combined(Vector a, Vector b) {
-  return How == Reducer::sum ? hn::Add(a, b) : extremum < How == Reducer::maximum > (a, b);
+  if constexpr (How == Reducer::sum) return hn::Add(a, b);
+  return extremum < How == Reducer::maximum > (a, b);
 }
 
 /// With the widest vectors that fit into a row. The last one overlaps the one before.

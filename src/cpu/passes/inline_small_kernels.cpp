@@ -3,8 +3,7 @@
 #include "cpu/kernels/linalg_calls.hpp"
 #include "cpu/kernels/softmax.hpp"
 #include "cpu/kernels/update_rows.hpp"
-#include "cpu/passes/outline_loops.hpp"
-#include "passes/rewrite.hpp"
+#include "cpu/passes/kernel_calls.hpp"
 
 namespace systole::detail::cpu {
 namespace {
@@ -12,8 +11,7 @@ namespace {
 using namespace passes;
 
 bool calls_one_of(const ir::Operation& operation, std::initializer_list<const char*> names) {
-  return operation.op == ir::Op::fused &&
-         std::ranges::count(names, operation.get<ir::Fusion>().kernel.name) > 0;
+  return std::ranges::any_of(names, [&](const char* name) { return is_call_of(operation, name); });
 }
 
 bool eliminates(const ir::Operation& operation) {

@@ -21,9 +21,12 @@ inline ir::Value call_kernel(ir::Kernel kernel, const ir::Values& operands, cons
 }
 
 /// Whether it is a layer with this kernel.
+inline bool is_call_of(const ir::Operation& operation, std::string_view name) {
+  return operation.op == ir::Op::fused && operation.get<ir::Fusion>().kernel.name == name;
+}
+
 inline bool is_call_of(const ir::Instruction* instruction, std::string_view name) {
-  return instruction != nullptr && instruction->operation.op == ir::Op::fused &&
-         instruction->operation.get<ir::Fusion>().kernel.name == name;
+  return instruction != nullptr && is_call_of(instruction->operation, name);
 }
 
 inline std::int64_t extent_of(ir::Value x, const ir::Dims& axes) {
