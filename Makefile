@@ -34,7 +34,7 @@ test test-notebook conformance bench bench-more cliffs: export SYSTOLE_PLATFORM 
 TEST_JOBS ?= $(if $(filter cpu,$(SYSTOLE_PLATFORM)),$(JOBS),1)
 # Configuring has fetched the CPU's.
 INSTALL_PLUGIN = $(if $(filter cpu,$(SYSTOLE_PLATFORM)),,$(BUILD)/bin/systole plugins install)
-PEERS = torch $(if $(filter cuda,$(SYSTOLE_PLATFORM)),'jax[cuda13]',jax) optax safetensors numpy
+PEERS = torch $(if $(filter cuda,$(SYSTOLE_PLATFORM)),'jax[cuda13]',jax) optax safetensors numpy gguf llama-cpp-python
 
 .PHONY: build demo test test-strict accelerators references conformance install package test-packages notebook test-notebook bench bench-more cliffs bundle lint configure configure-tests clean
 

@@ -14,19 +14,18 @@ target_link_libraries(systole_program PRIVATE systole_app_support systole_app_fe
 systole_unite_by_folder(systole_program)
 set_target_properties(systole_program PROPERTIES OUTPUT_NAME systole)
 
-add_subdirectory(../src/models models)
-
-file(GLOB lm_sources CONFIGURE_DEPENDS lm/*.cpp)
+file(GLOB_RECURSE lm_sources CONFIGURE_DEPENDS lm/*.cpp)
 list(FILTER lm_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(systole_lm_parts STATIC ${lm_sources})
-target_include_directories(systole_lm_parts PUBLIC . ../include)
+target_include_directories(systole_lm_parts PUBLIC . ../include ../src)
 target_include_directories(systole_lm_parts SYSTEM PRIVATE "${SYSTOLE_UTFCPP_DIR}")
-target_link_libraries(systole_lm_parts PUBLIC systole_models PRIVATE systole_app_fetch)
+target_link_libraries(systole_lm_parts PUBLIC fmt::fmt nlohmann_json::nlohmann_json
+  PRIVATE systole_app_fetch OpenSSL::Crypto PkgConfig::SYSTOLE_MICROHTTPD)
 target_precompile_headers(systole_lm_parts PRIVATE <fmt/format.h> <systole/systole.hpp>)
 systole_unite_by_folder(systole_lm_parts)
 
 add_executable(systole_lm lm/main.cpp)
-target_link_libraries(systole_lm PRIVATE systole_app_support systole_lm_parts systole::systole)
+target_link_libraries(systole_lm PRIVATE systole_app_support systole_lm_parts systole::models)
 set_target_properties(systole_lm PROPERTIES OUTPUT_NAME systole-lm)
 
 # These only read a command line and call the library, which is not worth the optimiser's time.

@@ -5,10 +5,12 @@ target_compile_options(systole_bench_while PRIVATE -O0)
 if(TARGET systole_lifter)
   file(GLOB sources CONFIGURE_DEPENDS with_systole/*.cpp)
   # All of systole_models would bring libcurl, whose loading would count towards `first_step`.
-  add_executable(systole_bench ${sources} ../src/models/transformer.cpp)
+  set(models assemble.cpp config.cpp generator.cpp sampler.cpp transformer.cpp)
+  list(TRANSFORM models PREPEND ../src/models/)
+  add_executable(systole_bench ${sources} ${models})
   systole_unite_by_folder(systole_bench)
   target_include_directories(systole_bench PRIVATE . ../apps ../examples ../src)
-  target_link_libraries(systole_bench PRIVATE fmt::fmt systole::systole)
+  target_link_libraries(systole_bench PRIVATE fmt::fmt nlohmann_json::nlohmann_json systole::systole)
   set_source_files_properties(lifted_functions.cpp PROPERTIES
     COMPILE_OPTIONS "-O2;$<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>")
   systole_lift(systole_bench SOURCES lifted_functions.cpp ../examples/bouncing_ball/ball.cpp

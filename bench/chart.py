@@ -7,7 +7,7 @@ from pathlib import Path
 
 from report import Figures, speedup
 
-WIDTH, LEFT, RIGHT, TOP, PITCH = 640, 110, 580, 56, 26
+WIDTH, LEFT, RIGHT, TOP, PITCH = 640, 140, 580, 56, 26
 AHEAD, SHORT, INK = "#2b6cb0", "#c05621", "#333"
 
 
@@ -29,7 +29,7 @@ def draw(table: list[Figures]) -> str:
     def place(ratio: float) -> float:
         return LEFT + (RIGHT - LEFT) * (math.log2(ratio) - low) / max(high - low, 1)
 
-    parts = [text(LEFT, 24, "Speed against the faster of JAX and PyTorch. A tick is the target.")]
+    parts = [text(LEFT, 24, "Speed against the fastest peer. A tick is the target.")]
     for ratio in (2.0**power for power in range(low, high + 1)):
         parts.append(line(place(ratio), TOP - 14, bottom - 8, "#ddd"))
         parts.append(text(place(ratio), bottom + 10, f"{ratio:g}×", "middle"))

@@ -1,4 +1,4 @@
-"""Times Systole, JAX and PyTorch in turn on each row, after checking that they agree."""
+"""Times Systole and its peers in turn on each row, after checking that they agree."""
 
 import argparse
 import json
@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from contestant import JAX, TORCH, Contestant, Failure, race
-from report import Figures, print_contestants, print_summary
+from contestant import JAX, LLAMA_CPP, TORCH, Contestant, Failure, race
+from report import PEERS, Figures, print_contestants, print_summary
 from rows import PRODUCT, ROWS, Row, on_platform
 from safetensors.numpy import save_file
 from worker import PLATFORM, Tensors
@@ -28,6 +28,7 @@ def start_all(row: Row, options: argparse.Namespace, stack: ExitStack) -> list[C
         ("systole", [options.program], row.systole),
         ("jax", JAX, row.jax),
         ("torch", TORCH, row.torch),
+        ("llama_cpp", LLAMA_CPP, row.llama_cpp),
     ):
         for variant in on_platform(variants) if library in options.libraries else ():
             contestants.append(Contestant(library, command, row.task, problem, variant))
@@ -66,7 +67,7 @@ def measure(row: Row, options: argparse.Namespace) -> Figures:
     print(f"\n== {row.name} ==", flush=True)
     with ExitStack() as stack:
         contestants = start_all(row, options, stack)
-        figures: dict[str, Any] = {"name": row.name, "systole": None, "jax": None, "torch": None}
+        figures: dict[str, Any] = {"name": row.name} | dict.fromkeys(("systole", *PEERS))
         figures |= {"target": row.target, "difference": check_agreement(row, contestants)}
         race(contestants, options.rounds, options.turn, afresh=row.starts)
         for c in contestants:
@@ -82,7 +83,7 @@ def measure(row: Row, options: argparse.Namespace) -> Figures:
 
 
 def main() -> None:
-    names, libraries = [row.name for row in ROWS], ["systole", "jax", "torch"]
+    names, libraries = [row.name for row in ROWS], ["systole", *PEERS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="the path of systole_bench")
     parser.add_argument("--rows", nargs="*", choices=names, default=names)
@@ -94,7 +95,8 @@ def main() -> None:
     cpus = len(os.sched_getaffinity(0))
     print(f"JAX {version('jax')} and PyTorch {version('torch')} on {PLATFORM}, with {cpus} CPUs")
     product = measure(PRODUCT, options)
-    peak = product["operations"] / min(product[f"{each}_spread"][0] for each in options.libraries)
+    fastest = min(product[f"{each}_spread"][0] for each in options.libraries if product[each])
+    peak = product["operations"] / fastest
     table, failures = [], []
     for row in ROWS:
         try:

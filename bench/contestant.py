@@ -14,6 +14,7 @@ from worker import PLATFORM, Tensors, with_joined_projections
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**32), "MALLOC_TRIM_THRESHOLD_": str(2**32)}
 JAX = [sys.executable, "-m", "with_jax"]
 TORCH = [sys.executable, "-m", "with_torch"]
+LLAMA_CPP = [sys.executable, "-m", "with_llama_cpp"]
 
 
 class Failure(Exception):

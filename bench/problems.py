@@ -1,5 +1,6 @@
 """The weights and data of each row, from fixed seeds."""
 
+import json
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,20 @@ DOMAINS = {
     "kepler": ((-3, 3), (0, 0.9)),
     "projectile": ((0.1, 1.4), (0, 0.05)),
     "mandelbrot": ((-2, 1), (-1.5, 1.5)),
+}
+# The shape of SmolLM2-135M.
+LLAMA: dict[str, Any] = {
+    "model_type": "llama",
+    "vocab_size": 49152,
+    "hidden_size": 576,
+    "intermediate_size": 1536,
+    "num_hidden_layers": 30,
+    "num_attention_heads": 9,
+    "num_key_value_heads": 3,
+    "max_position_embeddings": 8192,
+    "rms_norm_eps": 1e-5,
+    "rope_theta": 100000,
+    "tie_word_embeddings": True,
 }
 Shapes = dict[str, tuple[int, ...]]
 
@@ -94,6 +109,51 @@ def gpt2_decode(length: int) -> Tensors:
     """The likeliest token each time, from token 0 on."""
     model = transformer(12, 12, 768, 50257, 1024, biases=True)
     return model | {"length": np.array([length], np.int32)}
+
+
+def llama_matrices() -> Shapes:
+    """Those of the blocks."""
+    width, inner = LLAMA["hidden_size"], LLAMA["intermediate_size"]
+    shared = width // LLAMA["num_attention_heads"] * LLAMA["num_key_value_heads"]
+    block = {
+        "attention.query": (width, width),
+        "attention.key": (width, shared),
+        "attention.value": (width, shared),
+        "attention.output": (width, width),
+        "gate": (width, inner),
+        "up": (width, inner),
+        "down": (inner, width),
+    }
+    layers = range(LLAMA["num_hidden_layers"])
+    return {f"blocks.{i}.{name}": shape for i in layers for name, shape in block.items()}
+
+
+def llama_model() -> Tensors:
+    """Each weight is exactly a bf16, as those of the real one are."""
+    width, layers = LLAMA["hidden_size"], range(LLAMA["num_hidden_layers"])
+    norms = ["norm", *(f"blocks.{i}.{n}_norm" for i in layers for n in ("attention", "mlp"))]
+    shapes = llama_matrices() | {"embedding": (LLAMA["vocab_size"], width)}
+    problem: Tensors = {"config": np.frombuffer(json.dumps(LLAMA).encode(), np.uint8)}
+    for name, shape in (shapes | dict.fromkeys(norms, (width,))).items():
+        weight = normal(shape, 0.02, len(problem)) + (name in norms)
+        problem[f"model.{name}.weight"] = (weight.view(np.uint32) & 0xFFFF0000).view(np.float32)
+    return problem
+
+
+def llama(prompt: int, length: int) -> Tensors:
+    """After the prompt, the likeliest token so many times."""
+    tokens = np.random.default_rng(0).integers(0, LLAMA["vocab_size"], prompt, np.int32)
+    return llama_model() | {"prompt": tokens, "length": np.array([length], np.int32)}
+
+
+def lora(rank: int = 8, batch: int = 4, context: int = 128, corpus: int = 100) -> Tensors:
+    """Every matrix of the blocks has an adapter, which is as after some steps."""
+    windows = np.ascontiguousarray(batches(batch, context, corpus).swapaxes(1, 2))
+    problem = llama_model() | {"batches": windows}
+    for name, (inputs, outputs) in llama_matrices().items():
+        problem[f"adapters.{name}.a"] = normal((inputs, rank), inputs**-0.5, len(problem))
+        problem[f"adapters.{name}.b"] = normal((rank, outputs), 0.01, len(problem))
+    return problem
 
 
 def vgg19(batch: int = 8) -> Tensors:

@@ -6,7 +6,7 @@ from contestant import Contestant
 
 # One object of bench.json.
 Figures = dict[str, Any]
-PEERS = ("jax", "torch")
+PEERS = ("jax", "torch", "llama_cpp")
 
 
 def duration(seconds: float, spread: list[float] | None = None) -> str:
@@ -36,9 +36,9 @@ def print_contestants(contestants: list[Contestant]) -> None:
 def print_summary(table: list[Figures], peak: float) -> None:
     """In Markdown."""
     print(f"\nThe peak rate, that of the fastest large product, is {peak / 1e9:.0f} GFLOP/s.\n")
-    print("| Benchmark | Systole | JAX | PyTorch | Speed | Target | Of peak FLOP/s |", end=" ")
-    print("Systole's MiB | The others' MiB |")
-    print("|---" * 9 + "|")
+    print("| Benchmark | Systole | JAX | PyTorch | llama.cpp | Speed | Target |", end=" ")
+    print("Of peak FLOP/s | Systole's MiB | The others' MiB |")
+    print("|---" * 10 + "|")
     for row in table:
         ratio = speedup(row)
         sizes = [row[f"{peer}_mebibytes"] for peer in PEERS if row[peer]]

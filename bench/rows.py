@@ -40,6 +40,7 @@ class Row:
     systole: Variants = ("plain",)
     jax: Variants = ("plain", "malloc")
     torch: Variants = TORCH
+    llama_cpp: Variants = ()
     # Of a result, relative to its largest element. This suits sums of thousands of f32 terms.
     tolerance: float = 2e-5
     # If given, that of the first gradients, in the 2-norm. `tolerance` is then for the losses.
@@ -103,6 +104,24 @@ def classifier(name: str, layers: list[problems.Layer], target: float, jax: Vari
     )
 
 
+def llama(name: str, target: float, units: int, systole: Variants, types: Variants) -> Row:
+    """pip builds llama.cpp for the CPU alone."""
+    theirs = tuple(each + more for each in types for more in ("", ",flash"))
+    return Row(
+        name,
+        "_".join(name.split("_")[:2]),
+        partial(problems.llama, 512, DECODED),
+        target,
+        units=units,
+        systole=systole,
+        jax=(),
+        torch=(),
+        llama_cpp=theirs if PLATFORM == "cpu" else (),
+        # Each side rounds the inputs of 210 products to 8 bits, and with int8 their weights too.
+        tolerance=0.08,
+    )
+
+
 def decomposition(name: str, symmetric: bool, columns: str, rows: str | None = None) -> Row:
     return Row(
         name,
@@ -116,6 +135,7 @@ def decomposition(name: str, symmetric: bool, columns: str, rows: str | None = N
     )
 
 
+DECODED = 32
 PRODUCT_SIZE = 3072 if PLATFORM == "cpu" else 8192
 # It measures the machine's peak rate of arithmetic.
 PRODUCT = Row(
@@ -156,6 +176,27 @@ ROWS = (
         units=32,
         jax=("rows", "step", "step,transposed", "step,rows", "step,rows,transposed"),
         torch=("eager", "eager,transposed", "compile,transposed"),
+    ),
+    llama("llama_prompt", 1.2, 1, ("f32", "bf16", "int8"), ("f32", "f16", "bf16", "q8_0")),
+    llama("llama_decode_bf16", 1, DECODED, ("bf16",), ("bf16",)),
+    llama("llama_decode_int8", 1, DECODED, ("int8",), ("q8_0",)),
+    Row(
+        "lora",
+        "lora",
+        problems.lora,
+        target=1.5,
+        systole=("step,bf16", "step,f32"),
+        jax=(),
+        torch=(
+            "compile,bf16,malloc",
+            "compile,bf16,transposed,malloc",
+            "eager,bf16,transposed,malloc",
+            "eager,transposed,malloc",
+        ),
+        # For bf16 beside f32.
+        tolerance=0.01,
+        gradient_tolerance=0.08,
+        trains=True,
     ),
     Row("vgg19", "vgg19", problems.vgg19, target=1, multiply_adds=8 * vgg19_products()),
     classifier("resnet20", problems.resnet20_layers(), 1.2, ("step", "step,malloc")),

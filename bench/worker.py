@@ -38,9 +38,13 @@ def wants(word: str) -> bool:
     return word in sys.argv[4].split(",")
 
 
+def problem_path() -> str:
+    return sys.argv[2]
+
+
 def read(name: str) -> NDArray[Any]:
     """The file is closed again, or its pages would count as the process's memory."""
-    with safe_open(sys.argv[2], "np") as problem:
+    with safe_open(problem_path(), "np") as problem:
         return problem.get_tensor(name)
 
 
@@ -57,7 +61,7 @@ def with_joined_projections(
 
 
 def read_weights() -> Iterator[tuple[str, NDArray[Any]]]:
-    with safe_open(sys.argv[2], "np") as problem:
+    with safe_open(problem_path(), "np") as problem:
         names = [name for name in problem.keys() if name.startswith("model.")]
     for name, weight in with_joined_projections(names, read):
         yield name.removeprefix("model."), weight

@@ -5,7 +5,8 @@ file(RELATIVE_PATH libexec_to_lib "${CMAKE_INSTALL_PREFIX}/libexec/systole" "${C
 
 # The tarball has the libraries that ours needs in a folder of ours.
 set_target_properties(systole PROPERTIES INSTALL_RPATH "$ORIGIN/systole")
-install(TARGETS systole EXPORT SystoleTargets)
+set_target_properties(systole_models PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/systole")
+install(TARGETS systole systole_models EXPORT SystoleTargets)
 if(TARGET systole_program)
   set_target_properties(systole_program systole_lm PROPERTIES
     INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN/${bin_to_lib}/systole")
@@ -42,4 +43,6 @@ install(FILES "${PROJECT_BINARY_DIR}/SystoleConfigVersion.cmake" DESTINATION "${
 
 file(RELATIVE_PATH lib_to_include "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 configure_file(cmake/systole.pc.in systole.pc @ONLY)
-install(FILES "${PROJECT_BINARY_DIR}/systole.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+configure_file(cmake/systole-models.pc.in systole-models.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/systole.pc" "${PROJECT_BINARY_DIR}/systole-models.pc"
+        DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")

@@ -1,7 +1,7 @@
 # `cpack` makes a .deb and a tarball. Neither holds XLA's plugin, which is not ours to pass on.
 
 # The tarball also serves people who cannot install these, so it has them, with their licences.
-foreach(name fmt hwy hwy_contrib sleef zip csv isl)
+foreach(name fmt hwy hwy_contrib sleef zip csv isl utf8proc microhttpd)
   find_library(SYSTOLE_BUNDLED_${name} "lib${name}.so")
   string(REPLACE "_contrib" "" package "lib${name}-dev")
   if(SYSTOLE_BUNDLED_${name} AND EXISTS "/usr/share/doc/${package}/copyright")

@@ -14,6 +14,7 @@ OTHER_HEADERS = {
     "executable",
     "io",
     "lifted",
+    "lora",
     "minimize",
     "optim",
     "sharding",

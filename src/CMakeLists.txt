@@ -1,6 +1,6 @@
 # Tests link these objects, to reach what the shared library hides.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-file(GLOB optional CONFIGURE_DEPENDS lift/clang/*.cpp lift/clang/library/*.cpp models/*.cpp mpi/*.cpp)
+file(GLOB_RECURSE optional CONFIGURE_DEPENDS lift/clang/*.cpp models/*.cpp mpi/*.cpp)
 list(REMOVE_ITEM sources ${optional})
 add_library(systole_objects OBJECT ${sources})
 target_include_directories(systole_objects PUBLIC . ../include)
@@ -41,6 +41,8 @@ target_link_options(systole PRIVATE
 set_target_properties(systole PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+
+add_subdirectory(models)
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI 3 QUIET COMPONENTS CXX)

@@ -15,7 +15,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp differential/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/lift/[^/]*$")
 add_executable(systole_tests ${sources})
 target_include_directories(systole_tests PRIVATE .)
-target_link_libraries(systole_tests PRIVATE systole_objects systole_lm_parts GTest::gtest_main)
+target_link_libraries(systole_tests PRIVATE systole_objects systole_model_objects systole_lm_parts GTest::gtest_main)
 # The tests' own code is not worth the optimiser's time.
 target_compile_options(systole_tests PRIVATE -O0)
 target_precompile_headers(systole_tests PRIVATE support/arrays.hpp)

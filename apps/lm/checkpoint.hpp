@@ -13,6 +13,7 @@ struct Checkpoint {
   Settings settings;
   Tokenizer tokenizer;
   TextRecord text;
+  Frozen frozen;
   Training latest;
   /// The run as it was when its cooldown began, from where it can be made longer.
   std::optional<Training> before_cooldown;
@@ -20,8 +21,14 @@ struct Checkpoint {
 
 std::filesystem::path checkpoint_path(const std::filesystem::path& folder);
 
+/// The files in which a run with LoRA also has its adapters, for `peft`.
+inline constexpr std::array kAdapterFiles{"adapter_config.json", "adapter_model.safetensors"};
+
 /// Replaces the folder's checkpoint whole, or throws and leaves it as it was.
 void save(const std::filesystem::path& folder, const Checkpoint& checkpoint);
+
+/// Brings the folder's adapter files up to date with its checkpoint, which is this one.
+void export_adapters(const std::filesystem::path& folder, const Checkpoint& checkpoint);
 
 Checkpoint load(const std::filesystem::path& folder);
 

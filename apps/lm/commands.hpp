@@ -3,6 +3,7 @@
 #include "lm/corpus.hpp"
 #include "lm/inference.hpp"
 #include "lm/layout.hpp"
+#include "lm/trained.hpp"
 
 namespace lm {
 
@@ -22,11 +23,6 @@ struct TrainOptions {
 
 /// Returns the signal that stopped the run, or 0 if it reached its end.
 int run_train(const TrainOptions& asked);
-
-/// A run's folder, or else a pretrained model.
-struct ModelSource {
-  std::optional<std::filesystem::path> folder, pretrained;
-};
 
 void run_sample(const ModelSource& from, const Sampling& sampling);
 void run_eval(const ModelSource& from, const Source& source, bool json);

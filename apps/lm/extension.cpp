@@ -15,6 +15,9 @@ std::filesystem::path resumable_in(const std::filesystem::path& folder) {
 
 void adopt_extension(const std::filesystem::path& folder) {
   rename(checkpoint_path(extension_of(folder)), checkpoint_path(folder));
+  for (const char* name : kAdapterFiles) {
+    if (exists(extension_of(folder) / name)) rename(extension_of(folder) / name, folder / name);
+  }
   discard_extension(folder);
 }
 
@@ -25,6 +28,7 @@ void discard_extension(const std::filesystem::path& folder) {
   std::error_code ignored;
   for (const char* name : {kHistoryFile, kMetricsFile, kReportFile})
     remove(extension / name, ignored);
+  for (const char* name : kAdapterFiles) remove(extension / name, ignored);
   remove(extension, ignored);
 }
 

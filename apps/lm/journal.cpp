@@ -100,19 +100,19 @@ std::u32string_view Journal::text_through_probe() const {
 }
 
 void Journal::examine() {
-  const Model model = sy::unshard(run_.latest.model);
+  const Model model = joined(sy::unshard(run_.latest.model), run_.frozen);
   const std::int64_t step = run_.latest.step();
   const bool is_new = !history_.points.empty() && history_.points.back().step == step &&
                       !history_.points.back().validation_loss;
   if (!team_.leads() || !is_new) return;
   const Sampling sampling{.length = run_.tokenizer.pairs() ? 50 : 200,
-                          .seed = static_cast<std::uint64_t>(step)};
-  const std::string text = printable(to_utf8(sample(model, run_.tokenizer, sampling)));
+                          .draws = {.temperature = 0.8, .seed = static_cast<std::uint64_t>(step)}};
+  const std::string text = printable(sample(model, run_.tokenizer, sampling));
   progress_.print(fmt::format("--- Sample at step {} ---\n{}\n---", step, text));
   history_.samples.push_back({step, text});
   history_.points.back().validation_loss =
-      mean_loss(model, run_.tokenizer, facts_.settings.context, text_through_probe(),
-                corpus_.first_held_out());
+      loss_on(model, run_.tokenizer, facts_.settings.context, text_through_probe(),
+                corpus_.first_held_out()).per_character();
   score_markov();
   write(RunState::running);
 }
@@ -129,11 +129,11 @@ void Journal::score_markov() {
 }
 
 std::optional<double> Journal::conclude() {
-  const Model model = sy::unshard(run_.latest.model);
+  const Model model = joined(sy::unshard(run_.latest.model), run_.frozen);
   if (!team_.leads()) return std::nullopt;
   score_markov();
-  history_.final_loss = mean_loss(model, run_.tokenizer, facts_.settings.context, corpus_.text,
-                                  corpus_.first_held_out());
+  history_.final_loss = loss_on(model, run_.tokenizer, facts_.settings.context, corpus_.text,
+                                  corpus_.first_held_out()).per_character();
   write(RunState::finished);
   return history_.final_loss;
 }

@@ -7,7 +7,9 @@ namespace {
 /// Of a recurrent layer it gets some of the gates.
 sy::PartitionSpec tensor_spec(const char* axis, const std::string& path, const sy::Shape& shape) {
   const auto has = [&](const char* part) { return path.find(part) != std::string::npos; };
-  if (has(".query.") || has(".key.") || has(".value.") || has(".up.") || has("layers.")) {
+  if (path.ends_with(".a")) return {};  // An adapter's rank is too small to divide.
+  if (has(".query.") || has(".key.") || has(".value.") || has(".up.") || has(".gate.") ||
+      has("layers.")) {
     sy::PartitionSpec last(shape.size());
     last.back() = axis;
     return last;
@@ -18,13 +20,10 @@ sy::PartitionSpec tensor_spec(const char* axis, const std::string& path, const s
 
 }  // namespace
 
-Model Layout::place_weights(const Model& weights) const {
-  if (devices == 1) return weights;
-  return sy::shard(weights, mesh(),
-                   parallel == Parallel::data ? sy::Partition()
-                   : parallel == Parallel::sharded
-                       ? sy::Partition::by_size(mesh(), kAxis)
-                       : sy::Partition::by_rule(std::bind_front(tensor_spec, kAxis)));
+sy::Partition Layout::partition() const {
+  if (parallel == Parallel::data) return {};
+  return parallel == Parallel::sharded ? sy::Partition::by_size(mesh(), kAxis)
+                                       : sy::Partition::by_rule(std::bind_front(tensor_spec, kAxis));
 }
 
 void Layout::require_divides(std::int64_t batch, std::int64_t processes) const {

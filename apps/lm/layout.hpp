@@ -15,7 +15,10 @@ struct Layout {
   std::int64_t accumulate = 1;
 
   /// A tree like the weights, and one whose arrays have the batch's rows, in their places.
-  Model place_weights(const Model& weights) const;
+  template <class Tree>
+  Tree place_weights(const Tree& weights) const {
+    return devices == 1 ? weights : sy::shard(weights, mesh(), partition());
+  }
   template <class Tree>
   Tree place_rows(const Tree& rows) const {
     if (devices == 1) return rows;
@@ -33,6 +36,7 @@ struct Layout {
  private:
   static constexpr const char* kAxis = "devices";
   sy::Mesh mesh() const { return {{kAxis, devices}}; }
+  sy::Partition partition() const;
 };
 
 }  // namespace lm

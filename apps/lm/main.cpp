@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "lm/commands.hpp"
+#include "lm/serve/serve.hpp"
 #include "lm/text.hpp"
 #include "support/command_line.hpp"
 
@@ -40,12 +41,15 @@ void add_source(CLI::App& command, Source& source, const std::string& otherwise)
 
 CLI::Option* add_pretrained(CLI::App& command, std::optional<std::filesystem::path>& pretrained) {
   return add_path(command, "--pretrained", "NAME|DIR", pretrained,
-                  "GPT-2, such as openai-community/gpt2, or a folder in Hugging Face's format");
+                  "A model on Hugging Face's hub, such as HuggingFaceTB/SmolLM2-135M-Instruct, or "
+ "a folder in their format");
 }
 
 void add_model(CLI::App& command, ModelSource& from) {
   add_path(command, "DIR", "", from.folder, "The run's folder")
       ->excludes(add_pretrained(command, from.pretrained));
+  add_quantity(command, precision_choice("Of a transformer's weights; native is as they are stored"),
+               from.precision);
 }
 
 void add_layout(CLI::App& command, Layout& layout) {
@@ -96,14 +100,17 @@ void add_sample(CLI::App& command, ModelSource& from, Sampling& sampling) {
     }
   };
   command.add_option_function<std::string>("--prompt", store_prompt, "The text to continue");
+  command.add_flag("--chat", sampling.chat, "Reply to the prompt as to a user's message");
   add_quantity(command, Count{"length", 1, 1'000'000, "Tokens to write"}, sampling.length)
-      ->default_str("1000, or 200 for GPT-2");
+      ->default_str("1000, or 200 if pretrained");
   add_quantity(command, Quantity<double>{"temperature", 0, 100, "Lower is more cautious"},
-               sampling.temperature);
+               sampling.draws.temperature);
   add_quantity(command, Count{"top-k", 1, 1'000'000'000, "Draw from only the likeliest tokens"},
-               sampling.top_k)
+               sampling.draws.top_k)
       ->default_str("");
-  add_quantity(command, kSeed, sampling.seed);
+  add_quantity(command, Number{"top-p", 0, 1, "Draw from the likeliest that add up to this"},
+               sampling.draws.top_p);
+  add_quantity(command, kSeed, sampling.draws.seed);
   command.callback([&] { run_sample(from, sampling); });
 }
 
@@ -114,22 +121,44 @@ void add_eval(CLI::App& command, ModelSource& from, Source& source, bool& json) 
   command.callback([&] { run_eval(from, source, json); });
 }
 
+void add_serve(CLI::App& command, ModelSource& from, ServeOptions& options) {
+  add_model(command, from);
+  add_quantity(command, Count{"port", 0, 65'535, "0 is any that is free"}, options.port);
+  command.add_option("--host", options.host, "The address to listen on; any but loopback needs a key")
+      ->type_name("ADDRESS")
+      ->default_str(options.host);
+  add_path(command, "--api-key-file", "FILE", options.key_file,
+           "Holds the key that clients must send; by default it is in SYSTOLE_API_KEY");
+  command.add_option("--name", options.name, "The model's name in requests")->type_name("NAME");
+  add_quantity(command, Count{"batch", 1, 256, "Requests that run at once"}, options.generator.batch);
+  add_quantity(command, Count{"queue", 0, 256, "Requests that may wait"}, options.queue);
+  add_quantity(command, Count{"context", 1, 1 << 24, "Tokens in a prompt and its completion"},
+               options.generator.context)
+      ->default_str("the model's, up to 8192");
+  add_quantity(command, Count{"cache-tokens", 1, 1 << 30, "Tokens in the key-value cache of all requests"},
+               options.generator.cache_tokens)
+      ->default_str("2048 for each of the batch");
+  command.callback([&] { run_serve(from, options); });
+}
+
 }  // namespace
 }  // namespace lm
 
 int main(int argc, char** argv) try {
-  CLI::App app("Language models that learn to write: an LSTM, a GRU, a transformer and GPT-2.",
+  CLI::App app("Trains, runs and serves language models: small ones from scratch, and pretrained ones.",
                "systole-lm");
   lm::TrainOptions training;
   lm::ModelSource from;
   lm::Sampling sampling;
   lm::Source source;
+  lm::ServeOptions serving;
   bool json = false;
   lm::add_train(*app.add_subcommand("train", "Train a model on a text"), training);
   lm::add_sample(*app.add_subcommand("sample", "Write new text"), from, sampling);
   lm::add_eval(
       *app.add_subcommand("eval", "Compare the model with a Markov chain on a text's last 10%"),
       from, source, json);
+  lm::add_serve(*app.add_subcommand("serve", "Answer requests of OpenAI's API"), from, serving);
   CLI::App& text = *app.add_subcommand("text", "Print a text as training reads it, in UTF-8");
   lm::add_source(text, source, "Shakespeare's plays");
   text.callback([&] { lm::run_text(source); });

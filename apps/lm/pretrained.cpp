@@ -1,6 +1,6 @@
 #include "lm/pretrained.hpp"
 
-#include "models/gpt2.hpp"
+#include <nlohmann/json.hpp>
 
 namespace lm {
 
@@ -9,34 +9,40 @@ bool is_pretrained(const std::filesystem::path& folder) {
   return exists(folder / "config.json", ignored);
 }
 
-std::filesystem::path find_pretrained(const std::filesystem::path& folder_or_name) {
-  if (std::error_code ignored; exists(folder_or_name, ignored)) return folder_or_name;
-  auto options = sy::models::HubOptions::from_environment();
-  options.tell = [](const std::string& line) { fmt::print(stderr, "{}\n", line); };
-  return sy::models::fetch_gpt2(folder_or_name, options);
+Base base_of(std::string config, std::string name) {
+  const std::int64_t positions = Transformer::zeros(config).context_length;
+  const nlohmann::json type = nlohmann::json::parse(config)["model_type"];
+  const char* family = type == "llama"   ? "Llama"
+                       : type == "qwen2" ? "Qwen 2"
+                       : type == "qwen3" ? "Qwen 3"
+                                         : "GPT-2";
+  return {std::move(config), std::move(name), family, positions};
 }
 
-Pretrained read_pretrained(const std::filesystem::path& folder) {
-  sy::models::Gpt2 gpt2 = sy::models::load_gpt2(folder);
-  const Transformer& model = gpt2.model;
+Pretrained read_pretrained(const std::filesystem::path& folder_or_name) {
+  auto hub = sy::models::HubOptions::from_environment();
+  hub.tell = [](const std::string& line) { fmt::print(stderr, "{}\n", line); };
+  auto [model, tokenizer, config] = sy::models::load(folder_or_name, hub);
   // A checkpoint must be able to hold them.
   const auto within = [&](const Count& limits, std::int64_t size) {
-    return limits.parse(limits.show(size), quote(folder) + ": ");
+    return limits.parse(limits.show(size), quote(folder_or_name) + ": ");
   };
-  const Settings settings{.model = Kind::gpt,
-                          .steps = 200,
-                          .layers = within(kLayers, std::ssize(model.blocks)),
-                          .hidden = within(kHidden, model.embedding.weight.shape(1)),
-                          .heads = model.blocks[0].attention.heads,
-                          .batch = 4,
-                          .context = std::min<std::int64_t>(model.reach(), 128),
-                          .learning_rate = 1e-4,
-                          .schedule = Schedule::cosine,
-                          .warmup = 20,
-                          .weight_decay = 0.1,
-                          .dropout = 0,
-                          .gpt2_positions = within(kPositions, model.reach())};
-  return {settings, Tokenizer{std::move(gpt2.tokenizer)}, model};
+  std::error_code ignored;
+  const Settings settings{
+      .model = Kind::gpt,
+      .steps = 200,
+      .layers = within(kLayers, std::ssize(model.blocks)),
+      .hidden = within(kHidden, model.embedding.weight.shape(1)),
+      .heads = within(kHeads, model.blocks[0].attention.heads),
+      .batch = 4,
+      .context = std::min<std::int64_t>(model.context_length, 128),
+      .learning_rate = 1e-4,
+      .schedule = Schedule::cosine,
+      .warmup = 20,
+      .weight_decay = 0.1,
+      .dropout = 0,
+      .base = base_of(config, exists(folder_or_name, ignored) ? "" : folder_or_name.native())};
+  return {settings, Tokenizer{tokenizer}, model};
 }
 
 }  // namespace lm

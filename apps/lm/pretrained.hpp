@@ -1,4 +1,4 @@
-// GPT-2 as a model that systole-lm can run and fine-tune.
+// A model from Hugging Face as one that systole-lm can run and fine-tune.
 #pragma once
 
 #include <filesystem>
@@ -18,9 +18,10 @@ struct Pretrained {
 /// Whether the folder is meant to hold such a model.
 bool is_pretrained(const std::filesystem::path& folder);
 
-/// The folder itself if it exists; else that of the model with this name, which it may download.
-std::filesystem::path find_pretrained(const std::filesystem::path& folder_or_name);
+/// It may download the model, and says so.
+Pretrained read_pretrained(const std::filesystem::path& folder_or_name);
 
-Pretrained read_pretrained(const std::filesystem::path& folder);
+/// `name` is empty if the model came from a folder.
+Base base_of(std::string config, std::string name);
 
 }  // namespace lm

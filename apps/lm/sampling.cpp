@@ -1,28 +1,37 @@
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 #include "lm/inference.hpp"
+#include "lm/text_stream.hpp"
 
 namespace lm {
 namespace {
 
 using sy::Array;
-using Tokens = std::vector<std::int32_t>;
+/// Gets each token, and says whether to go on.
+using Take = std::function<bool(std::int32_t)>;
 
+/// `models::Sampler` on the device, where a recurrent model's step is far shorter than a launch.
 struct Dice {
   Array key;
   double temperature;
   std::int64_t top_k;
-  SYSTOLE_FIELDS(key, temperature, top_k)
+  double top_p;
+  SYSTOLE_FIELDS(key, temperature, top_k, top_p)
 
   /// The token at a place in the sample.
   Array draw(const Array& place, const Array& logits) const {
+    constexpr double kNever = -std::numeric_limits<double>::infinity();
     // Below this, dividing by the temperature could only overflow.
-    if (temperature < 1e-6 || top_k == 1) return sy::argmax(logits);
+    if (temperature < 1e-6 || top_k == 1 || top_p == 0) return sy::argmax(logits);
     Array scaled = logits / temperature;
-    if (top_k > 0 && top_k < logits.size()) {
-      scaled = sy::where(logits < sy::top_k(logits, top_k).values[-1],
-                         -std::numeric_limits<double>::infinity(), scaled);
+    if (top_k > 0 && top_k < logits.size())
+      scaled = sy::where(logits < sy::top_k(logits, top_k).values[-1], kNever, scaled);
+    if (top_p < 1) {
+      const Array sorted = sy::sort(scaled, -1, /*descending=*/true), shares = sy::nn::softmax(sorted);
+      const Array last = sy::sum(sy::cumulative_sum(shares) - shares < top_p) - 1;
+      scaled = sy::where(scaled < sorted[last], kNever, scaled);
     }
     return sy::random::categorical(sy::random::fold_in(key, place), scaled);
   }
@@ -30,8 +39,8 @@ struct Dice {
 
 /// In one launch.
 template <class Layer>
-Tokens continued(const Recurrent<Layer>& weights, const Tokens& opening, const Dice& rolls,
-                 std::int64_t length) {
+void go_on(const Recurrent<Layer>& weights, const Tokens& opening, const sy::models::Sampling& draws,
+           std::int64_t length, const Take& take) {
   const auto write = [length](const Recurrent<Layer>& model, const Array& prompt,
                               const Dice& dice) {
     using Carry = std::pair<typename Recurrent<Layer>::State, Array>;  // With the token to read.
@@ -44,53 +53,58 @@ Tokens continued(const Recurrent<Layer>& weights, const Tokens& opening, const D
         model(model.zero_state(1), sy::expand_dims(sy::slice_in_dim(prompt, 0, -1), 1)).first;
     return sy::scan(step, Carry(primed, prompt[-1]), sy::arange(length)).second;
   };
-  return sy::jit(write)(weights, sy::array(opening), rolls).template to_vector<std::int32_t>();
+  const Dice rolls{sy::random::key(draws.seed), draws.temperature, draws.top_k, draws.top_p};
+  const Array tokens = sy::jit(write)(weights, sy::array(opening), rolls);
+  std::ranges::for_each(tokens.to_vector<std::int32_t>(), take);
 }
 
-/// A token for each of the places, which must fit into the model's reach with the prompt.
-Array fill_cache(const Transformer& model, const Array& prompt, const Dice& dice,
-                 const Array& places) {
-  using Carry = std::pair<Transformer::Cache, Array>;  // With the token to read.
-  const auto step = [&](const Carry& carry, const Array& place) {
-    const auto [cache, logits] = model.read(carry.first, sy::reshape(carry.second, {1, 1}));
-    const Array token = dice.draw(place, logits[0]);
-    return std::pair(Carry(cache, token), token);
-  };
-  Transformer::Cache cache = model.empty_cache(1, prompt.size() + places.size() - 1);
-  if (prompt.size() > 1)
-    cache = model.read(cache, sy::expand_dims(sy::slice_in_dim(prompt, 0, -1), 0)).first;
-  return sy::scan(step, Carry(cache, prompt[-1]), places).second;
-}
-
-/// Its positions are absolute, so a full cache starts again from the later half of its tokens.
-Tokens continued(const Transformer& model, Tokens all, const Dice& dice, std::int64_t length) {
-  const auto fill = sy::jit(fill_cache);
-  for (std::int64_t done = 0; done < length;) {
-    const std::int64_t read =
-        done == 0 ? std::min(std::ssize(all), model.reach()) : (model.reach() + 1) / 2;
-    const std::int64_t count = std::min(length - done, model.reach() + 1 - read);
-    const Tokens more =
-        fill(model, sy::array(std::span(all).last(read)), dice, sy::arange(count) + done)
-            .to_vector<std::int32_t>();
-    all.insert(all.end(), more.begin(), more.end());
-    done += count;
+/// A full cache starts again from the later half of its tokens.
+void go_on(const Transformer& model, Tokens all, sy::models::Sampling draws, std::int64_t length,
+           const Take& take) {
+  // With few sizes of context and of chunk, a later command finds its programs compiled.
+  constexpr std::int64_t kLeastContext = 1024, kLongestUnasked = 1 << 15;
+  const std::int64_t wanted = std::ssize(all) + std::min(length, kLongestUnasked);
+  const std::int64_t context = std::min<std::int64_t>(
+      model.context_length, std::bit_ceil<std::uint64_t>(std::max(wanted, kLeastContext)));
+  sy::models::Generator generator(model, {.context = context, .chunks = {all.size() > 128 ? 256 : 32}});
+  for (std::int64_t read = std::min(std::ssize(all), context); length > 0; read = (context + 1) / 2) {
+    const std::int64_t count = std::min(length, context + 1 - read);
+    generator.add({{all.end() - read, all.end()}, count, draws});
+    while (!generator.empty()) {
+      for (const auto& [request, token, finish] : generator.step()) {
+        if (finish == sy::models::Generated::Finish::failure)
+          throw sy::Error("the model's logits are not finite, so its weights are damaged");
+        if (!take(token)) return;
+        all.push_back(token);
+      }
+    }
+    length -= count;
+    draws.seed = std::mt19937_64(draws.seed)();
   }
-  return {all.end() - length, all.end()};
 }
 
 }  // namespace
 
-std::u32string sample(const Model& model, const Tokenizer& tokenizer, const Sampling& sampling) {
-  const BytePairs* pairs = tokenizer.pairs();
-  const std::int64_t usual = pairs != nullptr ? 200 : 1000;
-  const auto write = [&](const auto& own) {
-    return continued(own, tokenizer.opening(sampling.prompt),
-                     {sy::random::key(sampling.seed), sampling.temperature, sampling.top_k},
-                     sampling.length > 0 ? sampling.length : usual);
+std::string sample(const Model& model, const Tokenizer& tokenizer, const Sampling& sampling,
+                   const std::function<void(const std::string&)>& show) {
+  const Tokens opening = sampling.chat ? tokenizer.opening({{"user", to_utf8(sampling.prompt)}}, {})
+                                       : tokenizer.opening(sampling.prompt);
+  const Tokens ends = tokenizer.end_tokens();
+  TextStream stream;
+  std::string text;
+  const auto add = [&](const std::string& piece) {
+    text += piece;
+    if (show) show(piece);
   };
-  Tokens tokens = std::visit(write, model);
-  if (pairs != nullptr) tokens.erase(std::ranges::find(tokens, pairs->end_of_text()), tokens.end());
-  return tokenizer.decode(tokens);
+  const auto take = [&](std::int32_t token) {
+    if (std::ranges::count(ends, token) > 0) return false;
+    add(stream.add(tokenizer.bytes_of(token)));
+    return true;
+  };
+  const std::int64_t length = sampling.length > 0 ? sampling.length : tokenizer.pairs() ? 200 : 1000;
+  std::visit([&](const auto& own) { go_on(own, opening, sampling.draws, length, take); }, model);
+  add(stream.add("", /*is_last=*/true));
+  return text;
 }
 
 }  // namespace lm

@@ -2,33 +2,39 @@
 
 namespace lm {
 
-Settings Flags::applied_to(Settings base) const {
+Settings Flags::applied_to(Settings own) const {
   const auto refuse = [&](const char* name, std::string_view reason) {
     if (given.contains(name)) throw systole::Error(fmt::format("--{} {}", name, reason));
   };
-  if (base.gpt2_positions) {
+  if (own.base) {
     for (const char* name : {"model", "layers", "hidden", "heads"})
       refuse(name, "cannot change a pretrained model");
+    // Adapters start from nothing, and need larger steps.
+    if (values.lora > 0) own.learning_rate = 1e-3;
+  } else if (values.lora > 0) {
+    refuse("lora", "is for a --pretrained model");
   }
+  if (values.precision == Precision::int8 && values.lora == 0)
+    refuse("precision", "int8 is for --lora, since integers cannot be trained");
   for_each_setting(
-      [&](const auto& quantity, auto& own, auto asked) {
-        if (given.contains(quantity.name)) own = asked;
+      [&](const auto& quantity, auto& value, auto asked) {
+        if (given.contains(quantity.name)) value = asked;
       },
-      base, values);
-  if (base.model != Kind::gpt) {
+      own, values);
+  if (own.model != Kind::gpt) {
     refuse("heads", "is for --model gpt");
-    return base;
+    return own;
   }
   refuse("embedding", "is for --model lstm and gru");
-  if (base.hidden % base.heads != 0) {
+  if (!own.base && own.hidden % own.heads != 0) {
     throw systole::Error(
-        fmt::format("--hidden {} does not divide into --heads {}", base.hidden, base.heads));
+        fmt::format("--hidden {} does not divide into --heads {}", own.hidden, own.heads));
   }
-  if (base.context > base.gpt2_positions.value_or(base.context)) {
+  if (own.base && own.context > own.base->positions) {
     throw systole::Error(fmt::format("--context can be at most {} for this model, got {}",
-                                     base.gpt2_positions.value_or(0), base.context));
+                                     own.base->positions, own.context));
   }
-  return base;
+  return own;
 }
 
 Settings settings_of(Preset preset) {
@@ -61,11 +67,12 @@ Settings defaults_for(Kind model) {
 }
 
 std::string describe(const Settings& settings) {
-  return fmt::format("a {} x {} {}", settings.layers, settings.hidden,
-                     settings.gpt2_positions        ? "GPT-2"
+  return fmt::format("a {} x {} {}{}", settings.layers, settings.hidden,
+                     settings.base ? settings.base->family
                      : settings.model == Kind::lstm ? "LSTM"
                      : settings.model == Kind::gru  ? "GRU"
-                                                    : "transformer");
+                                                    : "transformer",
+ settings.lora > 0 ? fmt::format(" with adapters of rank {}", settings.lora) : "");
 }
 
 }  // namespace lm

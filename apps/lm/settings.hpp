@@ -10,7 +10,19 @@ namespace lm {
 enum class Kind : std::uint8_t { lstm, gru, gpt };
 enum class Schedule : std::uint8_t { cooldown, cosine, constant };
 /// `native` is f32, with the matrix products of a TPU or a GPU as coarse as JAX's are by default.
-enum class Precision : std::uint8_t { native, f32, bf16 };
+/// For weights that are not trained, it is the dtype that they came in.
+enum class Precision : std::uint8_t { native, f32, bf16, int8 };
+
+/// The pretrained model that a run began as.
+struct Base {
+  /// The text of its config.json.
+  std::string config;
+  /// On Hugging Face's hub; empty if it came from a folder.
+  std::string name;
+  /// These two follow from the config.
+  std::string family;
+  std::int64_t positions;
+};
 
 /// All that decides a run's weights, apart from its text and rounding.
 struct Settings {
@@ -31,8 +43,9 @@ struct Settings {
   double clip = 1;
   double dropout = 0.15;
   Precision precision = Precision::native;
-  /// Only a model that began as GPT-2 has this: the longest sequence that it can read.
-  std::optional<std::int64_t> gpt2_positions = std::nullopt;
+  /// The rank of the adapters, or 0 to train all the weights.
+  std::int64_t lora = 0;
+  std::optional<Base> base = std::nullopt;
 
   /// Before this step, `steps` has no effect on a run, unless its schedule is a cosine.
   std::int64_t cooldown_start() const {
@@ -40,10 +53,12 @@ struct Settings {
   }
 };
 
-inline constexpr Count kLayers{"layers", 1, 64, "Layers, or a transformer's blocks"};
+inline constexpr Count kLayers{"layers", 1, 256, "Layers, or a transformer's blocks"};
 inline constexpr Count kHidden{"hidden", 1, 65'536, "Features in each layer"};
 inline constexpr Count kHeads{"heads", 1, 65'536, "A transformer's attention heads"};
-inline constexpr Count kPositions{"positions", 1, 65'536, ""};
+inline Choice<Precision> precision_choice(const char* help) {
+  return {"precision", {"native", "f32", "bf16", "int8"}, help};
+}
 
 /// Calls `visit(quantity, field...)` for each setting, with that field of each of `settings`. The
 /// names are both the flags and the keys in a checkpoint.
@@ -68,11 +83,11 @@ void for_each_setting(const Visit& visit, S&... settings) {
   visit(Number{"beta2", 0, 0.999999, "AdamW's"}, settings.beta2...);
   visit(Number{"clip", 0, 1e12, "The gradient's greatest norm; 0 is no limit"}, settings.clip...);
   visit(Number{"dropout", 0, 0.99, "The share of features dropped"}, settings.dropout...);
-  visit(Choice<Precision>{"precision",
-                          {"native", "f32", "bf16"},
-                          "Of the arithmetic; weights stay f32. native lets a TPU multiply "
-                          "matrices in bf16, and a GPU in tf32"},
+  visit(precision_choice("Of the arithmetic; trained weights stay f32. native lets a TPU multiply "
+                         "matrices in bf16, and a GPU in tf32. int8 is for --lora"),
         settings.precision...);
+  visit(Count{"lora", 0, 1024, "Train only adapters of this rank, on a --pretrained model"},
+        settings.lora...);
 }
 
 /// The settings that flags gave, by name.
@@ -80,8 +95,8 @@ struct Flags {
   Settings values;
   std::set<std::string> given;
 
-  /// `base`, with these in place of its own. Throws if they do not suit its model.
-  Settings applied_to(Settings base) const;
+  /// `own`, with these in place of its values. Throws if they do not suit its model.
+  Settings applied_to(Settings own) const;
 };
 
 enum class Preset : std::uint8_t { xla_jl, nanogpt };

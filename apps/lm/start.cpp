@@ -22,7 +22,7 @@ void require_memory(const Settings& settings, const Layout& layout, std::int64_t
   const double per_layer =
       is_gpt ? 24 * hidden + real(2 * settings.heads * settings.context) : 8 * hidden;
   // The weights, their gradients and two moments, the same before the cooldown, and packed copies.
-  const double copies = (settings.schedule == Schedule::cooldown ? 9 : 6) *
+  const double copies = (settings.lora > 0 ? 1 : settings.schedule == Schedule::cooldown ? 9 : 6) *
                         real(layout.parallel == Parallel::data ? layout.devices : 1);
   const double floats = copies * weights + real(settings.batch * settings.context) /
                                                real(layout.accumulate) *
@@ -55,7 +55,9 @@ Checkpoint start_with(const Settings& settings, Tokenizer tokenizer, std::option
   }
   require_memory(settings, layout, tokenizer.size());
   if (!model) model = init_model(settings, tokenizer.size());
-  return {settings, std::move(tokenizer), corpus.record(), Training::init(settings, *model, size)};
+  const auto [weights, frozen] = parted(settings, *model);
+  return {settings, std::move(tokenizer), corpus.record(), frozen,
+          Training::init(settings, weights, frozen, size)};
 }
 
 }  // namespace
@@ -73,10 +75,10 @@ Checkpoint start_new(const TrainOptions& options, const Corpus& corpus) {
     return start_with(flags.applied_to(base), {Vocabulary(corpus.text)}, std::nullopt,
                       options.layout, corpus);
   }
-  Pretrained gpt2 = read_pretrained(find_pretrained(*options.pretrained));
-  const Settings settings = flags.applied_to(gpt2.settings);
-  gpt2.model.dropout = settings.dropout;
-  return start_with(settings, std::move(gpt2.tokenizer), gpt2.model, options.layout, corpus);
+  Pretrained base = read_pretrained(*options.pretrained);
+  const Settings settings = flags.applied_to(base.settings);
+  base.model.dropout = settings.dropout;
+  return start_with(settings, std::move(base.tokenizer), base.model, options.layout, corpus);
 }
 
 Checkpoint start_resumed(Checkpoint checkpoint, const TrainOptions& options, const Corpus& corpus) {
@@ -89,7 +91,7 @@ Checkpoint start_resumed(Checkpoint checkpoint, const TrainOptions& options, con
   }
   checkpoint.text = corpus.record();
   Settings& settings = checkpoint.settings;
-  if (options.pretrained && !settings.gpt2_positions)
+  if (options.pretrained && !settings.base)
     throw sy::Error(run +
                     " did not begin with --pretrained; leave the flag out, or start a new run");
   if (flags.given.contains("steps") && flags.values.steps != settings.steps) {

@@ -87,9 +87,15 @@ std::vector<std::int64_t> Team::greatest(std::vector<std::int64_t> numbers) cons
 }
 
 void Team::save(const std::filesystem::path& folder, const Checkpoint& run) const {
-  if (!shares_devices_) return leads() ? lm::save(folder, run) : void();
-  const auto [latest, earlier] = sy::unshard(std::pair(run.latest, run.before_cooldown));
-  if (leads()) lm::save(folder, {run.settings, run.tokenizer, run.text, latest, earlier});
+  Checkpoint whole = run;
+  if (shares_devices_) {
+    std::tie(whole.latest, whole.before_cooldown) =
+        sy::unshard(std::pair(run.latest, run.before_cooldown));
+  }
+  if (!leads()) return;
+  lm::save(folder, whole);
+  if (run.frozen) whole.latest.model = sy::unshard(whole.latest.model);
+  export_adapters(folder, whole);
 }
 
 }  // namespace lm

@@ -4,36 +4,33 @@
 
 #include "lm/text.hpp"
 #include "lm/vocabulary.hpp"
-#include "models/byte_pairs.hpp"
+#include "systole/models/tokenizer.hpp"
 
 namespace lm {
 
-using systole::models::BytePairs;
+using systole::models::Tokens;
 
-/// A token for each character, or GPT-2's.
+/// A token for each character, or a pretrained model's.
 struct Tokenizer {
-  std::variant<Vocabulary, BytePairs> kind;
+  using Pairs = systole::models::Tokenizer;
+  std::variant<Vocabulary, Pairs> kind;
 
-  const BytePairs* pairs() const { return std::get_if<BytePairs>(&kind); }
+  const Pairs* pairs() const { return std::get_if<Pairs>(&kind); }
   const Vocabulary& characters() const { return std::get<Vocabulary>(kind); }
 
-  std::int64_t size() const {
-    return pairs() ? std::ssize(pairs()->definition().tokens) : characters().size();
-  }
+  std::int64_t size() const { return pairs() ? pairs()->size() : characters().size(); }
 
   /// Throws if `text` has unknown characters, calling it `what`.
-  std::vector<std::int32_t> encode(std::u32string_view text, std::string_view what) const {
-    return pairs() ? pairs()->encode(to_utf8(text)) : characters().encode(text, what);
-  }
-  std::u32string decode(std::span<const std::int32_t> tokens) const {
-    return pairs() ? from_utf8(pairs()->decode(tokens)) : characters().decode(tokens);
-  }
+  Tokens encode(std::u32string_view text, std::string_view what) const;
+  /// They may be a part of a character.
+  std::string bytes_of(std::int32_t token) const;
+  Tokens end_tokens() const { return pairs() ? pairs()->end_tokens() : Tokens(); }
 
   /// The tokens that a sample follows: the prompt's, or else the end of a document or of a line.
-  std::vector<std::int32_t> opening(std::u32string_view prompt) const {
-    if (!prompt.empty()) return encode(prompt, "the prompt");
-    return {pairs() ? pairs()->end_of_text() : characters().find(U'\n').value_or(0)};
-  }
+  Tokens opening(std::u32string_view prompt) const;
+  /// The same for a reply. Throws if the model has no chat template.
+  Tokens opening(const std::vector<systole::models::Message>& messages,
+                 const systole::models::ChatOptions& options) const;
 };
 
 }  // namespace lm

@@ -45,6 +45,9 @@ void require_nothing_to_lose(const std::filesystem::path& folder) {
   for (const char* name : {kHistoryFile, kMetricsFile, kReportFile}) {
     if (is_regular_file(folder / name, ignored)) refuse(fmt::format("a {};", name));
   }
+  for (const char* name : kAdapterFiles) {
+    if (is_regular_file(folder / name, ignored)) refuse(fmt::format("an {};", name));
+  }
 }
 
 /// Trains until the last step or a signal, which it returns. Either way the run is saved, unless
@@ -161,6 +164,10 @@ int run_train(const TrainOptions& asked) {
   if (team.leads()) create_directories(work);
   if (settings.steps != stored_steps || lacks_record) {
     team.save(work, run);
+    // Those of a run that this one has replaced.
+    for (const char* name : kAdapterFiles) {
+      if (team.leads() && options.overwrite && !run.frozen) remove(folder / name);
+    }
     journal.write(RunState::running);
   }
   team.wait_for_all();
@@ -172,7 +179,7 @@ int run_train(const TrainOptions& asked) {
   if (const std::string where = team.describe(run.latest); !where.empty()) progress.print(where);
   if (options.resume)
     progress.print(fmt::format("Resuming from step {} of {}", run.latest.step(), settings.steps));
-  const int signal = train(team, run, Trainer(settings, team.layout(), tokens, team.apart()), work,
+  const int signal = train(team, run, Trainer(settings, team.layout(), run.frozen, tokens, team.apart()), work,
                            progress, journal);
   progress.finish();
 

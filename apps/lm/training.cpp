@@ -56,17 +56,18 @@ Array merge_axes(const Array& x) {
 
 struct Lesson {
   Array loss;
-  Model gradient;
+  Weights gradient;
   State state;
   SYSTOLE_FIELDS(loss, gradient, state)
 };
 
-Lesson learn_from(const Settings& settings, const Layout& layout, const Model& model,
-                  const Rows& rows) {
-  const auto loss = [&](const Model& weights, const Rows& own) {
+Lesson learn_from(const Settings& settings, const Layout& layout, const Weights& model,
+                  const Frozen& frozen, const Rows& rows) {
+  const auto loss = [&](const Weights& trained, const Rows& own) {
     const Array inputs = sy::slice_in_dim(own.window, 0, -1, 1);
+    const Model weights = joined(trained, frozen);
     const auto [state, logits] =
-        settings.precision == Precision::bf16
+        settings.precision == Precision::bf16 && !frozen
             ? sy::mixed_precision(predict)(weights, own.state, inputs, std::optional(own.keys))
             : predict(weights, own.state, inputs, own.keys);
     const Array targets = sy::slice_in_dim(own.window, 1, settings.context + 1, 1);
@@ -89,7 +90,7 @@ Training updated(const Settings& settings, const Layout& layout, Training traini
                                                {settings.batch}, 0, text_size - settings.context)
                          : (training.cursors + settings.context) % text_size;
   training.state = lesson.state;
-  Model gradient = layout.place_weights(lesson.gradient);
+  Weights gradient = layout.place_weights(lesson.gradient);
   if (settings.clip > 0) gradient = sy::optim::clip_by_global_norm(gradient, settings.clip);
   std::tie(training.model, training.optimiser) =
       optimiser_for(settings).update(training.model, gradient, training.optimiser);
@@ -100,13 +101,19 @@ sy::JitOptions options_for(const Settings& settings, std::vector<int> donate = {
   return {.donate = std::move(donate), .coarse_products = settings.precision != Precision::f32};
 }
 
-Steps steps_through_host(const Settings& settings, const Layout& layout,
+/// As the steps use it.
+Frozen prepared(const Settings& settings, const Layout& layout, const Frozen& frozen) {
+  if (!frozen) return frozen;
+  return layout.place_weights(in_precision(*frozen, settings.precision));
+}
+
+Steps steps_through_host(const Settings& settings, const Layout& layout, const Frozen& frozen,
                          const sy::ProcessGroup& group, std::int64_t text_size) {
   const std::int64_t share = settings.batch / group.size(), first = share * group.index();
   const auto learn = sy::jit(
-      [=](const Training& training, const Array& text) {
+      [=, ready = prepared(settings, layout, frozen)](const Training& training, const Array& text) {
         const auto own = [&](const Array& x) { return sy::slice_in_dim(x, first, first + share); };
-        return learn_from(settings, layout, training.model,
+        return learn_from(settings, layout, training.model, ready,
                           sy::tree::map(own, next_rows(settings, training, text)));
       },
       options_for(settings));
@@ -130,8 +137,10 @@ Steps steps_through_host(const Settings& settings, const Layout& layout,
 
 }  // namespace
 
-Training Training::init(const Settings& settings, const Model& model, std::int64_t text_size) {
-  return {model, optimiser_for(settings).init(model), zero_state(model, settings.batch),
+Training Training::init(const Settings& settings, const Weights& weights, const Frozen& frozen,
+                        std::int64_t text_size) {
+  return {weights, optimiser_for(settings).init(weights),
+          zero_state(joined(weights, frozen), settings.batch),
           sy::arange(settings.batch) * (text_size / settings.batch)};
 }
 
@@ -159,13 +168,13 @@ Training Training::placed(const Layout& layout) const {
           layout.place_rows(cursors)};
 }
 
-Steps training_steps(const Settings& settings, const Layout& layout) {
-  return [=](const Training& start, const Array& text, const Array& count) {
+Steps training_steps(const Settings& settings, const Layout& layout, const Frozen& frozen) {
+  return [=, ready = prepared(settings, layout, frozen)](const Training& start, const Array& text, const Array& count) {
     using Carry = std::pair<Training, Array>;
     const auto step = [&](const Carry& carry) {
       const auto& [training, total] = carry;
       const Lesson lesson =
-          learn_from(settings, layout, training.model, next_rows(settings, training, text));
+          learn_from(settings, layout, training.model, ready, next_rows(settings, training, text));
       return Carry(updated(settings, layout, training, lesson, text.size()), total + lesson.loss);
     };
     const Array stop = start.optimiser.step + count;
@@ -176,12 +185,12 @@ Steps training_steps(const Settings& settings, const Layout& layout) {
   };
 }
 
-Trainer::Trainer(const Settings& settings, const Layout& layout,
+Trainer::Trainer(const Settings& settings, const Layout& layout, const Frozen& frozen,
                  std::span<const std::int32_t> tokens, const sy::ProcessGroup* apart)
     : text_(layout.copy_to_all(sy::array(tokens))),
       launch_(apart != nullptr
-                  ? steps_through_host(settings, layout, *apart, std::ssize(tokens))
-                  : sy::jit(training_steps(settings, layout), options_for(settings, {0}))) {}
+                  ? steps_through_host(settings, layout, frozen, *apart, std::ssize(tokens))
+                  : sy::jit(training_steps(settings, layout, frozen), options_for(settings, {0}))) {}
 
 double Trainer::advance(Training& training, std::int64_t count) const {
   Array total;

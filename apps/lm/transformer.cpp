@@ -9,10 +9,6 @@ using sy::Array;
 Transformer init_transformer(const Array& key, std::int64_t tokens, const Settings& settings) {
   constexpr double kDeviation = 0.02;
   const std::int64_t width = settings.hidden;
-  const bool is_gpt2 = settings.gpt2_positions.has_value();
-  const auto bias = [&](std::int64_t size) {
-    return is_gpt2 ? std::optional(sy::zeros({size})) : std::nullopt;
-  };
   // One draw serves a kind of weight in all the blocks.
   int draws = 0;
   const auto draw = [&](const sy::Shape& shape, double deviation) {
@@ -26,15 +22,14 @@ Transformer init_transformer(const Array& key, std::int64_t tokens, const Settin
   const Array down = draw({settings.layers, 4 * width, width}, small);
 
   const auto linear = [&](const Array& weight) {
-    return sy::nn::Linear{weight, bias(weight.shape(1))};
+    return sy::nn::Linear{weight, std::nullopt};
   };
-  const auto norm = [&] { return sy::nn::LayerNorm{sy::ones({width}), bias(width)}; };
-  Transformer model{{draw({tokens, width}, kDeviation)},
-                    {draw({settings.gpt2_positions.value_or(settings.context), width}, kDeviation)},
-                    {},
-                    norm(),
-                    settings.dropout,
-                    is_gpt2};
+  const auto norm = [&] { return sy::nn::LayerNorm{sy::ones({width}), std::nullopt}; };
+  Transformer model{.embedding = {draw({tokens, width}, kDeviation)},
+                    .positions = sy::nn::Embedding{draw({settings.context, width}, kDeviation)},
+                    .norm = norm(),
+                    .dropout = settings.dropout,
+                    .context_length = settings.context};
   for (std::int64_t i = 0; i < settings.layers; ++i) {
     const sy::nn::MultiHeadAttention attention{linear(inward[{i, 0}]), linear(inward[{i, 1}]),
                                                linear(inward[{i, 2}]), linear(outward[i]),

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "lm/settings.hpp"
-#include "models/transformer.hpp"
+#include "systole/models.hpp"
 
 namespace lm {
 
 using sy::models::Transformer;
 
-/// Random weights. Unless the settings are GPT-2's it has no biases, like nanoGPT's.
+/// Random weights for one of characters. It has no biases, like nanoGPT's.
 Transformer init_transformer(const sy::Array& key, std::int64_t tokens, const Settings& settings);
 
 }  // namespace lm

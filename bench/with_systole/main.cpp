@@ -18,11 +18,16 @@ void bench::describe(const std::string& dump, const sy::Executable& program) {
   std::cout << work.launches << ' ' << work.waits << ' ' << work.memory.total() << '\n';
 }
 
-void bench::serve(const std::function<double(int)>& run) {
+void bench::serve(const std::function<double(int)>& run, const std::function<void()>& prepare) {
   for (int count = 0; std::cin >> count;) {
-    const auto start = std::chrono::steady_clock::now();
-    const double number = run(count);
-    const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
+    double number = 0;
+    std::chrono::duration<double> seconds{};
+    for (int i = 0; i < (prepare ? count : 1); ++i) {
+      if (prepare) prepare();
+      const auto start = std::chrono::steady_clock::now();
+      number = run(prepare ? 1 : count);
+      seconds += std::chrono::steady_clock::now() - start;
+    }
     std::cout << std::setprecision(9) << seconds.count() << ' ' << number << '\n' << std::flush;
   }
 }
@@ -34,6 +39,9 @@ int main(int argc, char** argv) try {
       {"lstm_sample", bench::lstm_sample},
       {"gpt_small", bench::gpt_small},
       {"gpt2_decode", bench::gpt2_decode},
+      {"llama_prompt", bench::llama_prompt},
+      {"llama_decode", bench::llama_decode},
+      {"lora", bench::lora},
       {"vgg19", bench::vgg19},
       {"resnet", bench::resnet},
       {"depthwise", bench::depthwise},

@@ -1,11 +1,11 @@
-#include "lm/transformer.hpp"
+#include <systole/models.hpp>
 
 #include "worker.hpp"
 
 namespace bench {
 namespace {
 
-using lm::Transformer;
+using sy::models::Transformer;
 
 Transformer read_transformer(const Job& job, std::size_t layers, bool is_gpt2) {
   sy::nn::Linear linear;
@@ -14,8 +14,9 @@ Transformer read_transformer(const Job& job, std::size_t layers, bool is_gpt2) {
   const sy::nn::MultiHeadAttention attention{
       linear, linear, linear, linear, job.read("heads").item<int>(), /*causal=*/true};
   const std::vector<Transformer::Block> blocks(layers, {norm, attention, norm, linear, linear});
-  return job.problem.load(Transformer{.blocks = blocks, .norm = norm, .approximate_gelu = is_gpt2},
-                          "model");
+  const Transformer like{.positions = sy::nn::Embedding(), .blocks = blocks, .norm = norm,
+      .activation = is_gpt2 ? Transformer::Activation::approximate_gelu : Transformer::Activation::gelu};
+  return job.problem.load(like, "model");
 }
 
 }  // namespace

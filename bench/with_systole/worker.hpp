@@ -21,8 +21,9 @@ struct Job {
 /// What the variant `export` compiles for.
 std::string target();
 
-/// `run` does the work so many times, and returns only when it is done.
-void serve(const std::function<double(int)>& run);
+/// `run` does the work so many times, and returns only when it is done. With `prepare`, it is
+/// asked for one run at a time, after a call of that which is not timed.
+void serve(const std::function<double(int)>& run, const std::function<void()>& prepare = nullptr);
 
 /// Prints what a run asks of the GPU, for a program that has just been compiled.
 void describe(const std::string& dump, const sy::Executable& program);
@@ -92,6 +93,9 @@ void custom_rnn(const Job& job);
 void lstm_sample(const Job& job);
 void gpt_small(const Job& job);
 void gpt2_decode(const Job& job);
+void llama_prompt(const Job& job);
+void llama_decode(const Job& job);
+void lora(const Job& job);
 void vgg19(const Job& job);
 void resnet(const Job& job);
 void depthwise(const Job& job);

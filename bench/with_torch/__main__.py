@@ -12,6 +12,7 @@ torch.backends.cudnn.benchmark = not worker.wants("cold")
 MODULES = {
     "recurrent": ("lstm", "custom_rnn", "lstm_sample"),
     "transformer": ("gpt_small", "gpt2_decode"),
+    "llama": ("lora",),
     "convolutional": ("resnet", "depthwise"),
     "plain": ("vgg19", "lifted", "product", "sort"),
     "linear_algebra": ("matmul_f64", "gp_gradient", "eigh", "svd"),

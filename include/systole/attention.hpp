@@ -29,7 +29,17 @@ struct Rotary {
   /// Whether a pair is two adjacent features, as in GPT-J. Otherwise it has one feature from each
   /// half, as in Llama.
   bool interleaved = false;
-  SYSTOLE_FIELDS(base, interleaved)
+
+  /// Llama 3's way to reach beyond `original_length`. A pair that turns fewer than `low_turns` times
+  /// in that length is slowed by `factor`, one that turns more than `high_turns` times is not, and
+  /// those between are blended.
+  struct Scaling {
+    double factor = 8, low_turns = 1, high_turns = 4;
+    std::int64_t original_length = 8192;
+    SYSTOLE_FIELDS(factor, low_turns, high_turns, original_length)
+  };
+  std::optional<Scaling> scaling = std::nullopt;
+  SYSTOLE_FIELDS(base, interleaved, scaling)
 
   /// `positions` broadcasts to [batch..., length].
   Array operator()(const Array& x, const Array& positions) const;
@@ -43,13 +53,19 @@ struct MultiHeadAttention {
   std::int64_t heads = 1;
   bool causal = false;
   std::optional<Rotary> rotary = std::nullopt;
-  SYSTOLE_FIELDS(query, key, value, output, heads, causal, rotary)
+  /// For each head, before it is rotated.
+  std::optional<RMSNorm> query_norm = std::nullopt, key_norm = std::nullopt;
+  SYSTOLE_FIELDS(query, key, value, output, heads, causal, rotary, query_norm, key_norm)
 
   /// The key-value cache, for the positions decoded so far.
   struct Cache {
     Array keys, values;  // [batch, heads, capacity, depth]
-    Array length;        // i32[]
-    SYSTOLE_FIELDS(keys, values, length)
+    /// i32[], or i32[batch] to give each row its own.
+    Array length;
+    /// With these, the keys and values are a pool, [pages, heads, page size, depth]. Each row lists
+    /// its pages in order: i32[batch, pages of a row].
+    std::optional<Array> pages = std::nullopt;
+    SYSTOLE_FIELDS(keys, values, length, pages)
   };
 
   /// Each projection is initialised like a `Linear`.
@@ -65,9 +81,13 @@ struct MultiHeadAttention {
 
   /// Incremental decoding. `x` holds the next positions of a sequence, [batch, length, features],
   /// which also attend to all those in the cache. The mask's key axis has the size of the cache's
-  /// capacity. If the cache overflows, the results are NaN.
+  /// capacity. If the cache overflows, the call that runs the program throws.
   std::pair<Cache, Array> operator()(const Cache& cache, const Array& x,
                                      const std::optional<Array>& mask = std::nullopt) const;
+
+  /// The same, where only the first `counts` [batch] positions of each row are real. The others
+  /// stay out of the cache, and their results mean nothing. So one program serves every length.
+  std::pair<Cache, Array> extend(const Cache& cache, const Array& x, const Array& counts) const;
 };
 
 }  // namespace systole::nn

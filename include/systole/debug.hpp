@@ -53,6 +53,10 @@ void print(std::string_view format, const Args&... args) {
   detail::print(format, detail::flatten(std::make_tuple(detail::printable(args)...)));
 }
 
+/// Throws `message` unless all of `condition` is true. Inside a transform, the call that runs the
+/// program throws. `to_stablehlo` leaves checks out.
+void check(const Array& condition, const std::string& message);
+
 /// `f`, but it throws if its result contains a NaN, and names the operation that first produced it.
 /// To check a gradient too, write `check_nans(grad(f))`. SYSTOLE_CHECK_NANS=1 applies this to every
 /// program.

@@ -26,8 +26,18 @@ Array log_softmax(const Array& x, int axis = -1);
 Array one_hot(const Array& labels, std::int64_t classes, DType dtype = f32);
 
 /// The loss of each example, in nats: logits [..., classes] and integer labels [...] give [...].
-/// A label that is out of range gives NaN.
-Array cross_entropy(const Array& logits, const Array& labels);
+/// A label that equals `ignored` gives 0 and has no gradient. Any other that is out of range gives
+/// NaN.
+Array cross_entropy(const Array& logits, const Array& labels,
+                    std::optional<std::int64_t> ignored = std::nullopt);
+
+/// A low-rank change to a weight, scale * a b. See lora.hpp.
+struct Adapter {
+  Array a;  // [inputs, rank]
+  Array b;  // [rank, outputs]
+  double scale = 1;
+  SYSTOLE_FIELDS(a, b, scale)
+};
 
 struct Linear {
   Array weight;               // [inputs, outputs]
@@ -36,7 +46,9 @@ struct Linear {
   /// of these, [groups, outputs]. A group has ceil(inputs / groups) rows, but the last may be
   /// short.
   std::optional<Array> scales = std::nullopt;
-  SYSTOLE_FIELDS(weight, bias, scales)
+  /// Set by `with_adapters`.
+  std::optional<Adapter> adapter = std::nullopt;
+  SYSTOLE_FIELDS(weight, bias, scales, adapter)
 
   static Linear init(const Array& key, std::int64_t inputs, std::int64_t outputs,
                      DType dtype = f32);

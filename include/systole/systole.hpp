@@ -25,6 +25,7 @@
 #include "systole/jit.hpp"
 #include "systole/lifted.hpp"
 #include "systole/linalg.hpp"
+#include "systole/lora.hpp"
 #include "systole/manipulation.hpp"
 #include "systole/minimize.hpp"
 #include "systole/nn.hpp"

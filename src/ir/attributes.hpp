@@ -192,6 +192,8 @@ struct Kernel {
   /// StableHLO, for a kernel that runs a program; or the source of a GPU kernel.
   std::string module = {};
   std::optional<PtxLaunch> launch = std::nullopt;
+  /// The operands that it changes in place, which are its last results.
+  Dims updates = {};
   bool operator==(const Kernel&) const = default;
 };
 

@@ -39,14 +39,32 @@ inline bool is_plain_name(std::string_view name) {
   return !name.empty() && name[0] != '.' && name.find_first_not_of(kAllowed) == name.npos;
 }
 
+/// Copying or printing JSON recurses, so one that nests deeply is refused first.
+inline nlohmann::json parse_json(std::string_view text, const std::string& subject) {
+  nlohmann::json parsed = nlohmann::json::parse(text);
+  constexpr int kDeepest = 64;
+  for (std::vector<std::pair<const nlohmann::json*, int>> left{{&parsed, 0}}; !left.empty();) {
+    const auto [value, depth] = left.back();
+    left.pop_back();
+    if (depth > kDeepest) throw Error(subject + " nests too deeply");
+    for (const nlohmann::json& inner : *value) {
+      if (inner.is_structured()) left.emplace_back(&inner, depth + 1);
+    }
+  }
+  return parsed;
+}
+
+inline std::string cause_of(const nlohmann::json::exception& error) {
+  const std::string_view message = error.what();
+  return std::string(message.substr(message.find(' ') + 1, 200));
+}
+
 /// `use` of the file's content. JSON's errors gain the file's name.
 template <class Use>
 auto read_json(const std::filesystem::path& path, const Use& use) try {
-  return use(nlohmann::json::parse(io::read_text(path)));
+  return use(parse_json(io::read_text(path), quote(path)));
 } catch (const nlohmann::json::exception& error) {
-  const std::string_view cause = error.what();
-  throw Error(
-      fmt::format("{} is damaged: {}", quote(path), cause.substr(cause.find(' ') + 1, 200)));
+  throw Error(fmt::format("{} is damaged: {}", quote(path), cause_of(error)));
 }
 
 }  // namespace systole::models

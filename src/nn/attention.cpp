@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "array/arguments.hpp"
@@ -52,6 +53,15 @@ Array attend_plainly(const Array& queries, const Array& keys, const Array& value
     return attend_at_once(heads, sight);
   if (traced_backend().is_bound_by_cache) size.bytes = 0;
   return attend_in_blocks(heads, sight, size);
+}
+
+Array slowed(const Array& rates, const nn::Rotary::Scaling& scaling) {
+  const auto& [factor, low, high, length] = scaling;
+  if (!(factor > 0 && low < high && length > 0))
+    fail("Rotary: scaling needs a positive factor and length, and low_turns below high_turns");
+  const Array turns = rates * (static_cast<double>(length) / (2 * std::numbers::pi));
+  const Array kept = clip((turns - low) / (high - low), 0, 1);
+  return (1 - kept) * rates / factor + kept * rates;
 }
 
 }  // namespace
@@ -105,7 +115,8 @@ Array nn::Rotary::operator()(const Array& x, const Array& positions) const {
   if (!(base > 0)) fail("Rotary: the base must be positive, got {}", base);
   const std::int64_t pairs = x.shape(-1) / 2;
   const Array wide = widened(x);
-  const Array rates = pow(base, -arange(pairs, wide.dtype()) / pairs);
+  Array rates = pow(base, -arange(pairs, wide.dtype()) / pairs);
+  if (scaling) rates = slowed(rates, *scaling);
   const Array angles = astype(positions, wide.dtype())[{ellipsis, newaxis, newaxis}] * rates;
   const int axis = interleaved ? -1 : -2;
   const Arrays parts = unstack(

@@ -1,6 +1,6 @@
 // Attention on [batch..., heads, length, depth], whose shapes have been checked. Reading order:
 // attention_scores.cpp for its meaning, attention_blocks.cpp for long sequences, then
-// attention.cpp.
+// attention.cpp and attention_cache.cpp.
 #pragma once
 
 #include "ir/type.hpp"
@@ -13,6 +13,19 @@ namespace systole::detail {
 Array attend_by_head(const Array& queries, const Array& keys, const Array& values,
                      const nn::AttentionOptions& options, const std::optional<Array>& last = {});
 
+/// New positions for a cache.
+struct Extension {
+  Array queries, keys, values;  // [batch, steps, heads, depth]
+  /// As for `MultiHeadAttention::extend`. By default, all steps count.
+  std::optional<Array> counts;
+  bool causal;
+  std::optional<Array> mask;
+};
+
+/// Returns the longer cache, and [batch, steps, heads, depth].
+std::pair<nn::MultiHeadAttention::Cache, Array> attend_with_cache(
+    const nn::MultiHeadAttention::Cache& cache, const Extension& more);
+
 /// The operands, in one float dtype.
 struct Heads {
   Array queries, keys, values;
@@ -23,7 +36,7 @@ struct Heads {
 struct Sight {
   /// As in `nn::AttentionOptions`.
   std::optional<Array> mask;
-  /// The place of each query's last key: integers [queries, 1], or one for all.
+  /// The place of each query's last key: integers that broadcast to [batch..., 1, queries, 1].
   std::optional<Array> last;
   /// Whether a query may see none.
   bool may_be_blind;

@@ -120,7 +120,7 @@ Array log_softmax(const Array& x, int axis) {
   return normalised_along("log_softmax", x, axis, true);
 }
 
-Array cross_entropy(const Array& logits, const Array& labels) {
+Array cross_entropy(const Array& logits, const Array& labels, std::optional<std::int64_t> ignored) {
   require_integers("cross_entropy", "the labels", labels);
   if (logits.ndim() == 0 || ir::take(logits.shape(), logits.shape().size() - 1) != labels.shape()) {
     fail(
@@ -129,9 +129,15 @@ Array cross_entropy(const Array& logits, const Array& labels) {
         type_of(logits), type_of(labels));
   }
   const Array rows = reshape(as_float(logits), {labels.size(), logits.shape(-1)});
-  const Arrays losses = fuse("cross_entropy", ir::Layer::cross_entropy, &cross_entropy_definition,
-                             {rows, as_index_list(labels)});
-  return reshape(losses[0], labels.shape());
+  const auto losses_for = [&](const Array& indices) {
+    return fuse("cross_entropy", ir::Layer::cross_entropy, &cross_entropy_definition,
+                {rows, indices})[0];
+  };
+  if (!ignored) return reshape(losses_for(as_index_list(labels)), labels.shape());
+  // A label that is out of range has no gradient, whatever its logits hold.
+  const Array is_ignored = astype(ravel(labels), i64) == *ignored;
+  return reshape(choose(is_ignored, 0, losses_for(choose(is_ignored, -1, as_index_list(labels)))),
+                 labels.shape());
 }
 
 }  // namespace systole::nn

@@ -1,6 +1,4 @@
-// Attention between projections, and its cache.
-#include <limits>
-
+// Attention between projections.
 #include "array/arguments.hpp"
 #include "nn/attention.hpp"
 #include "systole/creation.hpp"
@@ -37,24 +35,67 @@ struct Sizes {
   std::int64_t depth, shared_heads;
 };
 
-/// [batch..., length, features] -> [batch..., heads, length, depth]. With a `first` place, the
-/// layer's rotary positions count from there.
-Array by_head(const MultiHeadAttention& layer, const Linear& projection, const Array& x,
-              const std::optional<Operand>& first) {
+/// [batch..., length, features] -> [batch..., length, heads, depth]
+Array by_head(const MultiHeadAttention& layer, const Linear& projection, const Array& x) {
   if (x.ndim() < 2)
     fail("MultiHeadAttention: the input must be [batch...,length,features], got {}", type_of(x));
   const std::int64_t depth = Sizes(layer).depth;
   const Array y = projection(x);
-  Array heads =
-      reshape(y, ir::join(ir::take(y.shape(), y.ndim() - 1), Shape{y.shape(-1) / depth, depth}));
-  if (layer.rotary && first) heads = (*layer.rotary)(heads, arange(x.shape(-2)) + *first);
-  return swapaxes(heads, -3, -2);
+  return reshape(y, with_last(y.shape(), 1, {y.shape(-1) / depth, depth}));
+}
+
+/// The same for queries or keys, whose positions count from `first`.
+Array placed_heads(const MultiHeadAttention& layer, const Linear& projection,
+                   const std::optional<RMSNorm>& norm, const Array& x, const Operand& first) {
+  Array heads = by_head(layer, projection, x);
+  if (norm) heads = (*norm)(heads);
+  return layer.rotary ? (*layer.rotary)(heads, arange(x.shape(-2)) + first) : heads;
 }
 
 Array merged(const MultiHeadAttention& layer, const Array& heads) {
-  const Array y = swapaxes(heads, -3, -2);
   return layer.output(
-      reshape(y, ir::join(ir::take(y.shape(), y.ndim() - 2), Shape{y.shape(-2) * y.shape(-1)})));
+      reshape(heads, with_last(heads.shape(), 2, {heads.shape(-2) * heads.shape(-1)})));
+}
+
+void require_fitting(const MultiHeadAttention& layer, const MultiHeadAttention::Cache& cache,
+                     const Array& x, const std::optional<Array>& counts) {
+  const Sizes sizes(layer);
+  const Array& keys = cache.keys;
+  if (x.ndim() != 3 || keys.ndim() != 4 || type_of(cache.values).shape != keys.shape() ||
+      keys.shape() != Shape{cache.pages ? keys.shape(0) : x.shape(0), sizes.shared_heads,
+                            keys.shape(2), sizes.depth} ||
+      (!cache.pages && !counts && x.shape(1) > keys.shape(2))) {
+    fail(
+        "MultiHeadAttention: needs an input [batch,length,features] and a cache from "
+        "empty_cache(batch, at least length), got {} and {}",
+        type_of(x), type_of(keys));
+  }
+  const auto require = [&](bool suits, std::string_view what, const Array& given) {
+    if (suits && ir::is_integer(given.dtype())) return;
+    fail("MultiHeadAttention: for the input {}, {}; got {}", type_of(x), what, type_of(given));
+  };
+  const Shape rows{x.shape(0)};
+  require(cache.length.ndim() == 0 || cache.length.shape() == rows,
+          "the cache's length must be one integer, or one for each row", cache.length);
+  if (counts) require(counts->shape() == rows, "the counts must be an integer for each row", *counts);
+  if (const auto& pages = cache.pages) {
+    require(pages->ndim() == 2 && pages->shape(0) == x.shape(0) && pages->shape(1) > 0,
+            "the cache's pages must be integers [batch,pages of a row]", *pages);
+  }
+}
+
+std::pair<MultiHeadAttention::Cache, Array> continued(const MultiHeadAttention& layer,
+                                                      const MultiHeadAttention::Cache& cache,
+                                                      const Array& x,
+                                                      const std::optional<Array>& counts,
+                                                      const std::optional<Array>& mask) {
+  require_fitting(layer, cache, x, counts);
+  const Array first = expand_dims(cache.length, -1);
+  const auto [next, attended] =
+      attend_with_cache(cache, {placed_heads(layer, layer.query, layer.query_norm, x, first),
+                                placed_heads(layer, layer.key, layer.key_norm, x, first),
+                                by_head(layer, layer.value, x), counts, layer.causal, mask});
+  return {next, merged(layer, attended)};
 }
 
 }  // namespace
@@ -74,16 +115,15 @@ Array MultiHeadAttention::operator()(const Array& x, const std::optional<Array>&
 
 Array MultiHeadAttention::cross(const Array& x, const Array& memory,
                                 const std::optional<Array>& mask) const {
-  const Array keys = by_head(*this, key, memory, 0);
+  const Array keys = placed_heads(*this, key, key_norm, memory, 0);
   // A causal mask puts the last query at the last key's place.
   const std::int64_t first = causal && x.ndim() >= 2 ? memory.shape(-2) - x.shape(-2) : 0;
-  const Array queries = by_head(*this, query, x, first);
+  const Array queries = placed_heads(*this, query, query_norm, x, first);
   if (ir::take(x.shape(), x.ndim() - 2) != ir::take(memory.shape(), memory.ndim() - 2)) {
     fail("MultiHeadAttention: the input {} and the memory {} must have the same batch", type_of(x),
          type_of(memory));
   }
-  return merged(*this, attend_by_head(queries, keys, by_head(*this, value, memory, std::nullopt),
-                                      {causal, mask}));
+  return merged(*this, attention(queries, keys, by_head(*this, value, memory), {causal, mask}));
 }
 
 MultiHeadAttention::Cache MultiHeadAttention::empty_cache(std::int64_t batch,
@@ -98,27 +138,13 @@ MultiHeadAttention::Cache MultiHeadAttention::empty_cache(std::int64_t batch,
 
 std::pair<MultiHeadAttention::Cache, Array> MultiHeadAttention::operator()(
     const Cache& cache, const Array& x, const std::optional<Array>& mask) const {
-  const Sizes sizes(*this);
-  if (x.ndim() != 3 || cache.keys.ndim() != 4 || cache.values.shape() != cache.keys.shape() ||
-      cache.keys.shape() !=
-          Shape{x.shape(0), sizes.shared_heads, cache.keys.shape(2), sizes.depth} ||
-      x.shape(1) > cache.keys.shape(2)) {
-    fail(
-        "MultiHeadAttention: needs an input [batch,length,features] and a cache from "
-        "empty_cache(batch, at least length), got {} and {}",
-        type_of(x), type_of(cache.keys));
-  }
-  const auto extended = [&](const Array& stored, const Array& fresh) {
-    return dynamic_update_slice(stored, astype(fresh, stored.dtype()), {0, 0, cache.length, 0});
-  };
-  const Cache next{extended(cache.keys, by_head(*this, key, x, cache.length)),
-                   extended(cache.values, by_head(*this, value, x, std::nullopt)),
-                   cache.length + x.shape(1)};
-  const Array last = causal ? expand_dims(arange(x.shape(1)) + cache.length, 1) : next.length - 1;
-  const Array attended = attend_by_head(by_head(*this, query, x, cache.length), next.keys,
-                                        next.values, {.mask = mask}, last);
-  return {next, where(next.length <= cache.keys.shape(2), merged(*this, attended),
-                      std::numeric_limits<double>::quiet_NaN())};
+  return continued(*this, cache, x, std::nullopt, mask);
+}
+
+std::pair<MultiHeadAttention::Cache, Array> MultiHeadAttention::extend(const Cache& cache,
+                                                                       const Array& x,
+                                                                       const Array& counts) const {
+  return continued(*this, cache, x, counts, std::nullopt);
 }
 
 }  // namespace systole::nn

@@ -4,6 +4,7 @@
 
 #include "primitives/builder.hpp"
 #include "primitives/lineage.hpp"
+#include "primitives/watcher.hpp"
 
 namespace systole::detail::passes {
 namespace {
@@ -19,6 +20,15 @@ std::string fingerprint(const Operation& operation, const Values& operands) {
   return key;
 }
 
+bool does_the_same(const Operation& a, const Operation& b) {
+  if (a.op == Op::check) {
+    const auto& failures = a.get<Watch>()->failures;
+    return !failures.empty() && failures == b.get<Watch>()->failures;
+  }
+  // A derivative's products are guarded, and others are not.
+  return a.attributes == b.attributes && a.source.derivative == b.source.derivative;
+}
+
 }  // namespace
 
 Region merge_duplicates(const Graph& graph) {
@@ -27,10 +37,7 @@ Region merge_duplicates(const Graph& graph) {
     const auto once = [&](const Operation& operation, const Values& operands) {
       auto& alike = known[fingerprint(operation, operands)];
       for (const auto& [earlier, results] : alike) {
-        // A derivative's products are guarded, and others are not.
-        if (earlier->attributes == operation.attributes &&
-            earlier->source.derivative == operation.source.derivative)
-          return results;
+        if (does_the_same(*earlier, operation)) return results;
       }
       return alike.emplace_back(&operation, builder.apply(operation, operands)).second;
     };
@@ -38,7 +45,7 @@ Region merge_duplicates(const Graph& graph) {
     Graph::write(table, graph.parameters, parameters);
     for (const auto& [operation, operands, results] : graph.instructions) {
       const Values inputs = Graph::read(table, operands);
-      if (operation.regions.empty() && !is_effect(operation)) {
+      if (operation.regions.empty() && operation.op != Op::watch) {
         Graph::write(table, results, once(operation, inputs));
         continue;
       }

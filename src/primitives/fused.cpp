@@ -111,15 +111,20 @@ std::string configuration(const Kernel& kernel) {
 /// `results` are those that come before the scratch buffer.
 Symbols lower_kernel(const LowerCall& call, const Kernel& kernel, Types results) {
   const Types operands = map(call.operands, [](const Symbol& operand) { return operand.type; });
+  std::vector<std::pair<std::size_t, std::size_t>> shared;  // A result, and an operand.
+  for (std::size_t i = 0; i < kernel.updates.size(); ++i)
+    shared.emplace_back(results.size() - kernel.updates.size() + i, kernel.updates[i]);
   if (kernel.scratch > 0) results.push_back({f32, {kernel.scratch}});
-  std::string alias;
   if (kernel.overwrites) {
-    alias = fmt::format(
-        "#stablehlo.output_operand_alias<output_tuple_indices = [{}], "
-        "operand_index = {}, operand_tuple_indices = []>",
-        results.empty() ? "" : std::to_string(results.size()), *kernel.overwrites);
+    shared.emplace_back(results.size(), *kernel.overwrites);
     results.push_back(operands[*kernel.overwrites]);
   }
+  const auto aliases = map(shared, [&](const auto& pair) {
+    return fmt::format(
+        "#stablehlo.output_operand_alias<output_tuple_indices = [{}], "
+        "operand_index = {}, operand_tuple_indices = []>",
+        results.size() == 1 ? "" : std::to_string(pair.first), pair.second);
+  });
   // One that computes nothing is there to be called.
   const bool is_kept = results.size() == 1 && results[0].size() == 0;
   const std::string attributes = fmt::format(
@@ -127,7 +132,7 @@ Symbols lower_kernel(const LowerCall& call, const Kernel& kernel, Types results)
       "has_side_effect = {}, operand_layouts = [{}], result_layouts = [{}], output_operand_aliases "
       "= [{}]",
       kernel.launch ? "__gpu$xla.gpu.ptx" : kernel.name, configuration(kernel), is_kept,
-      row_major_layouts(operands), row_major_layouts(results), alias);
+      row_major_layouts(operands), row_major_layouts(results), fmt::join(aliases, ", "));
   return take(call.emitter.emit("stablehlo.custom_call", call.operands, results, attributes, {}),
               call.results.size());
 }

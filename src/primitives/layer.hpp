@@ -28,6 +28,10 @@ enum class Layer : std::uint8_t {
   normalise,
   /// (x), along one axis. Settings: `PoolSettings`.
   pool,
+  /// (queries, new keys, new values, each f32 [batch, steps, heads, depth]; the cache's keys and
+  /// values [pages, heads, page size, depth]; lengths and counts [batch]; pages [batch, n]) ->
+  /// (out, keys, values). It is causal. Settings: scale.
+  cached_attention,
   /// (x [..., classes, width]). Settings: whether it is `log_softmax`.
   softmax,
   /// (x [rows..., row...], ids [count], values [count, 1..., row...]), in src/array. The ids count

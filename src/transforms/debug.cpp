@@ -7,6 +7,7 @@
 #include "array/trace.hpp"
 #include "passes/check_nans.hpp"
 #include "primitives/watcher.hpp"
+#include "systole/elementwise.hpp"
 #include "systole/print.hpp"
 
 namespace systole::detail {
@@ -77,3 +78,11 @@ Arrays check_nans(const Flat& arguments, FlatFunction f) {
 }
 
 }  // namespace systole::detail
+
+void systole::debug::check(const Array& condition, const std::string& message) {
+  using namespace detail;
+  if (condition.dtype() != boolean)
+    fail("debug::check: needs booleans, got {}", type_of(condition));
+  apply_operation("debug::check", {ir::Op::check, ir::thrower({message})},
+                  {astype(!condition, i32)});
+}

@@ -1,5 +1,6 @@
 #include "cpu/kernels/attention.hpp"
 
+#include <numeric>
 #include <utility>
 
 #include "cpu/kernels/product.hpp"
@@ -11,6 +12,11 @@ namespace {
 
 /// The queries whose scores are held at once.
 constexpr Index kQueries = 32;
+
+/// The blocks of queries that one shared head serves.
+Index blocks_per_head(const Attention& call) {
+  return call.heads / call.shared_heads * divide_up(call.rows, kQueries);
+}
 
 /// One shared head of one member of the batch, with the heads that it serves.
 class Head {
@@ -31,11 +37,11 @@ class Head {
     panel_ = d_scores_.row(kQueries);
   }
 
-  void attend(float* out) const {
+  void attend(Range blocks, float* out) const {
     const Packed keys = transposed(of_keys(call_.keys, call_.depth), call_.depth, packed_[0]);
     const Packed values =
         plain(of_keys(call_.values, call_.value_depth), call_.value_depth, packed_[1]);
-    for_each_block([&](Index head, Range rows) {
+    for_each_block(blocks, [&](Index head, Range rows) {
       const Scores shares = shares_of(head, rows, keys);
       times_visible(shares, shares.values, values, of_queries(out, head, rows, call_.value_depth));
     });
@@ -51,7 +57,7 @@ class Head {
       std::fill_n(d_keys.row(column), depth, 0.0F);
       std::fill_n(d_values.row(column), value_depth, 0.0F);
     }
-    for_each_block([&](Index head, Range rows) {
+    for_each_block({0, blocks_per_head(call_)}, [&](Index head, Range rows) {
       const Scores shares = shares_of(head, rows, keys);
       const Input incoming = of_queries(d_out, head, rows, value_depth);
       onto_visible(shares, incoming, values, d_scores_);
@@ -86,11 +92,11 @@ class Head {
   }
 
   template <typename Visit>
-  void for_each_block(Visit visit) const {
-    const Index served = call_.heads / call_.shared_heads;
-    for (Index head = shared_ * served; head < (shared_ + 1) * served; ++head) {
-      for (Index row = 0; row < call_.rows; row += kQueries)
-        visit(head, Range{row, std::min(call_.rows, row + kQueries)});
+  void for_each_block(Range blocks, Visit visit) const {
+    const Index served = call_.heads / call_.shared_heads, each = divide_up(call_.rows, kQueries);
+    for (Index block = blocks.begin; block < blocks.end; ++block) {
+      const Index row = block % each * kQueries;
+      visit(shared_ * served + block / each, Range{row, std::min(call_.rows, row + kQueries)});
     }
   }
 
@@ -142,27 +148,39 @@ class Head {
   float* panel_;
 };
 
-void for_each_head(const Attention& call, Threads& threads,
-                   const std::function<void(const Head&)>& visit) {
-  const Index heads = call.batch * call.shared_heads;
-  const Index work =
-      call.batch * call.heads * call.rows * call.columns * (call.depth + call.value_depth);
-  const Index tasks = fine_task_count(threads, work, heads);
-  parallel_for(threads, tasks, [&](Index task) {
-    const Range own = share(heads, task, tasks);
-    for (Index index = own.begin; index < own.end; ++index) visit(Head(call, index));
-  });
+Index tasks_for(const Attention& call, const Threads& threads, Index limit) {
+  return fine_task_count(
+      threads, call.batch * call.heads * call.rows * call.columns * (call.depth + call.value_depth),
+      limit);
 }
 
 }  // namespace
 
+// There may be fewer shared heads than threads, so tasks share their blocks. Each packs the keys
+// again, which only a few blocks repay.
 void attention(const Attention& call, float* out, Threads& threads) {
-  for_each_head(call, threads, [&](const Head& head) { head.attend(out); });
+  constexpr Index kFewestBlocks = 4;
+  const Index heads = call.batch * call.shared_heads, each = blocks_per_head(call);
+  const Index parts = std::clamp<Index>(threads.count() / std::gcd(heads, threads.count()), 1,
+                                        divide_up(each, kFewestBlocks));
+  const Index tasks = tasks_for(call, threads, heads * parts);
+  parallel_for(threads, tasks, [&](Index task) {
+    const Range own = share(heads * parts, task, tasks);
+    for (Index head = own.begin / parts; head * parts < own.end; ++head) {
+      const Index first = std::max<Index>(own.begin - head * parts, 0);
+      const Index last = std::min(own.end - head * parts, parts) - 1;
+      Head(call, head).attend({share(each, first, parts).begin, share(each, last, parts).end}, out);
+    }
+  });
 }
 
 void attention_gradient(const Attention& call, const float* d_out, const AttentionCotangents& d,
                         Threads& threads) {
-  for_each_head(call, threads, [&](const Head& head) { head.pull_back(d_out, d); });
+  const Index heads = call.batch * call.shared_heads, tasks = tasks_for(call, threads, heads);
+  parallel_for(threads, tasks, [&](Index task) {
+    const Range own = share(heads, task, tasks);
+    for (Index head = own.begin; head < own.end; ++head) Head(call, head).pull_back(d_out, d);
+  });
 }
 
 }  // namespace systole::detail::kernels

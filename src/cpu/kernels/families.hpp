@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <vector>
 
 #include "cpu/kernels/elements.hpp"
@@ -12,9 +13,14 @@
 namespace systole::detail::kernels {
 
 std::vector<Handler> array_handlers();
+std::vector<Handler> attention_handlers();
 std::vector<Handler> product_handlers();
 std::vector<Handler> convolution_handlers();
 std::vector<Handler> linalg_handlers();
+
+inline float float_in(std::int64_t setting) {
+  return static_cast<float>(std::bit_cast<double>(setting));
+}
 
 /// Chooses by the dtype of the first argument.
 template <void (*ForFloats)(FfiCall&), void (*ForDoubles)(FfiCall&)>

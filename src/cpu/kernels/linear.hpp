@@ -8,7 +8,7 @@ namespace systole::detail::kernels {
 
 /// (x, weight, bias) -> (y, scratch)
 constexpr const char* kLinear = "systole_linear";
-/// (x, weight, bias, y, d_y) -> (d_x, d_weight, d_bias, scratch), where d_x is empty if unwanted.
+/// (x, weight, bias, y, d_y) -> (d_x, d_weight, d_bias, scratch), where d_x and d_weight are empty if unwanted.
 constexpr const char* kLinearGradient = "systole_linear_gradient";
 
 struct Linear {
@@ -22,7 +22,7 @@ Index linear_scratch(Index inputs, Index outputs);
 Index linear_gradient_scratch(Index inputs, Index outputs);
 
 void linear(const Linear& call, const float* bias, float* y, Threads& threads);
-/// `d_x` may be null.
+/// `d_x` and `d_weight` may be null.
 void linear_gradient(const Linear& call, const float* d_y, float* d_x, float* d_weight,
                      float* d_bias, Threads& threads);
 

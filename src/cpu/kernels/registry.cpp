@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <functional>
 #include <numeric>
 #include <stdexcept>
 
-#include "cpu/kernels/attention.hpp"
 #include "cpu/kernels/cross_entropy.hpp"
 #include "cpu/kernels/cumulative.hpp"
 #include "cpu/kernels/embedding.hpp"
@@ -48,9 +46,10 @@ void run_linear_gradient(FfiCall& call) {
   Linear layer = read_linear(call);
   layer.scratch = call.result(3).scratch(linear_gradient_scratch(layer.inputs, layer.outputs));
   const bool wants_d_x = call.result(0).shape().size() == 2;
+  const bool wants_d_weight = call.result(1).shape().size() == 2;
   linear_gradient(layer, call.argument(4).data({layer.rows, layer.outputs}),
                   wants_d_x ? call.result(0).data({layer.rows, layer.inputs}) : nullptr,
-                  call.result(1).data({layer.inputs, layer.outputs}),
+                  wants_d_weight ? call.result(1).data({layer.inputs, layer.outputs}) : nullptr,
                   call.result(2).data({layer.outputs}), call);
 }
 
@@ -134,37 +133,6 @@ void run_mark_outer(FfiCall& call) {
   mark_outer(chosen, read_window<bool>(call, chosen), call);
 }
 
-float float_in(std::int64_t setting) { return static_cast<float>(std::bit_cast<double>(setting)); }
-
-Attention read_attention(const FfiCall& call) {
-  const auto settings = call.settings(2);
-  const auto q = call.argument(0).positive_shape(4), v = call.argument(2).positive_shape(4);
-  return {.batch = q[0],
-          .rows = q[1],
-          .columns = v[1],
-          .heads = q[2],
-          .shared_heads = v[2],
-          .depth = q[3],
-          .value_depth = v[3],
-          .causal = settings[0] != 0,
-          .scale = float_in(settings[1]),
-          .queries = call.argument(0).data(q),
-          .keys = call.argument(1).data({q[0], v[1], v[2], q[3]}),
-          .values = call.argument(2).data({q[0], v[1], v[2], v[3]})};
-}
-
-void run_attention(FfiCall& call) {
-  const Attention a = read_attention(call);
-  attention(a, call.result(0).data({a.batch, a.rows, a.heads, a.value_depth}), call);
-}
-
-void run_attention_gradient(FfiCall& call) {
-  const Attention a = read_attention(call);
-  const auto like = [&](Index i) { return call.result(i).data(call.argument(i).shape()); };
-  attention_gradient(a, call.argument(4).data({a.batch, a.rows, a.heads, a.value_depth}),
-                     {like(0), like(1), like(2)}, call);
-}
-
 Normalise read_normalise(const FfiCall& call) {
   const auto settings = call.settings(2);
   const auto x = call.argument(0).positive_shape(2);
@@ -205,8 +173,6 @@ constexpr std::array kKernels{
     FfiKernel{kCumulative, 1, 1, run_cumulative},
     FfiKernel{kAddOuter, 6, 1, run_either<run_add_outer<float>, run_add_outer<double>>},
     FfiKernel{kMarkOuter, 4, 1, run_mark_outer},
-    FfiKernel{kAttention, 3, 1, run_attention},
-    FfiKernel{kAttentionGradient, 5, 3, run_attention_gradient},
     FfiKernel{kNormalise, 3, 1, run_normalise},
     FfiKernel{kNormaliseGradient, 5, 4, run_normalise_gradient},
     FfiKernel{kGelu, 1, 1, run_gelu},
@@ -231,7 +197,7 @@ std::span<const Handler> handlers() {
   static const std::vector<Handler> kHandlers = [] {
     std::vector<Handler> all = handlers_of<kKernels>();
     for (const auto family :
-         {array_handlers, product_handlers, convolution_handlers, linalg_handlers})
+         {array_handlers, attention_handlers, product_handlers, convolution_handlers, linalg_handlers})
       std::ranges::copy(family(), std::back_inserter(all));
     return all;
   }();

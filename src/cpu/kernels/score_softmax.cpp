@@ -49,7 +49,12 @@ void softmax_rows(const Scores& scores) {
       hn::Store(weight, tag, row + i);
       total = hn::Add(total, weight);
     }
-    const auto share = hn::Div(hn::Set(tag, 1), hn::SumOfLanes(tag, total));
+    total = hn::SumOfLanes(tag, total);
+    if (scores.summaries.data != nullptr) {
+      scores.summaries.row(r)[0] = hn::GetLane(most);
+      scores.summaries.row(r)[1] = hn::GetLane(total);
+    }
+    const auto share = hn::Div(hn::Set(tag, 1), total);
     for (Index i = 0; i < visible; i += kWide)
       hn::Store(hn::Mul(hn::Load(tag, row + i), share), tag, row + i);
     zero_from(row, visible, scores.columns);

@@ -11,6 +11,8 @@ struct Scores {
   Index rows, columns, first_visible;
   float scale;
   Output values;
+  /// If given, it gets each row's greatest scaled score, and the sum of exp(score - greatest).
+  Output summaries = {};
 };
 
 void softmax_in_place(const Scores& scores);

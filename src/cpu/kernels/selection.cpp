@@ -2,6 +2,7 @@
 
 #include "cpu/kernels/attention.hpp"
 #include "cpu/kernels/batch_norm.hpp"
+#include "cpu/kernels/cached_attention.hpp"
 #include "cpu/kernels/cross_entropy.hpp"
 #include "cpu/kernels/embedding.hpp"
 #include "cpu/kernels/gelu.hpp"
@@ -66,7 +67,13 @@ Choice for_linear(std::int64_t rows, std::int64_t inputs, std::int64_t outputs) 
   constexpr std::int64_t kLargeWeight = 1 << 20;
   if (inputs * outputs >= kLargeWeight && rows < 4 * kFewestRows) return std::nullopt;
   return paired({kLinear, linear_scratch(inputs, outputs)},
-                {kLinearGradient, linear_gradient_scratch(inputs, outputs)}, {0});
+                {kLinearGradient, linear_gradient_scratch(inputs, outputs)}, {0, 1});
+}
+
+Choice for_cached_attention(const ir::Type& cache, const ir::Dims& settings) {
+  if ((cache.dtype != f32 && cache.dtype != bf16) || cache.shape.back() < kLine)
+    return std::nullopt;
+  return ir::Fusion{{.name = kCachedAttention, .settings = settings, .updates = {3, 4}}};
 }
 
 Choice for_normalise(std::int64_t rows, std::int64_t features, const ir::Dims& settings) {
@@ -144,6 +151,8 @@ Choice for_sizes(ir::Layer layer, const ir::Types& operands, const ir::Dims& set
       return paired({.name = kAttention, .settings = settings}, {kAttentionGradient});
     case ir::Layer::batch_norm:
       return for_batch_norm(operands[0], settings[0]);
+    case ir::Layer::cached_attention:
+      return for_cached_attention(operands[3], settings);
     case ir::Layer::pool:
       return for_pool(operands[0], settings);
     case ir::Layer::softmax:
@@ -202,7 +211,7 @@ Choice kernel_for(ir::Layer layer, const ir::Types& operands, const ir::Dims& se
   const bool widens = ir::widens_halves(layer);
   const auto suits = [&](const ir::Type& x) {
     const bool is_known = widens ? is_half(x) : x.dtype == f64 || x.dtype == bf16;
-    const bool are_indices = x.dtype == i32 && (widens || layer == ir::Layer::update);
+    const bool are_indices = x.dtype == i32 && (widens || layer == ir::Layer::update || layer == ir::Layer::cached_attention);
     return (x.dtype == f32 || is_known || are_indices) && x.size() > 0;
   };
   if (!std::ranges::all_of(operands, suits)) return std::nullopt;
