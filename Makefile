@@ -15,7 +15,7 @@ build: PACKAGES = $(LIFTER_PACKAGES)
 
 # Only these targets need the tests' packages. The others keep the tests in the build if they can,
 # since leaving them out would make Ninja forget that it has built them.
-WITH_TESTS := test accelerators conformance bench bench-more cliffs bundle lint
+WITH_TESTS := test test-models accelerators conformance bench bench-more cliffs bundle lint
 $(WITH_TESTS): PACKAGES = $(LIFTER_PACKAGES) libgtest-dev libeigen3-dev libboost-dev
 CONFIGURE = cmake --preset $(PRESET) --log-level=WARNING -DSYSTOLE_BUILD_TESTS=$(1) $(CMAKE_FLAGS) >/dev/null
 
@@ -29,14 +29,14 @@ NODE_PACKAGES ?= $(if $(NODE_HEADER),,nodejs libnode-dev)
 test lint: PACKAGES += $(NODE_PACKAGES)
 
 # The demo takes the best hardware. The checks stay on the CPU unless SYSTOLE_PLATFORM is given.
-test test-notebook conformance bench bench-more cliffs: export SYSTOLE_PLATFORM := $(or $(SYSTOLE_PLATFORM),cpu)
+test test-models test-notebook conformance bench bench-more bench-serve cliffs: export SYSTOLE_PLATFORM := $(or $(SYSTOLE_PLATFORM),cpu)
 # One process holds a TPU, and several would fight for a GPU's memory.
 TEST_JOBS ?= $(if $(filter cpu,$(SYSTOLE_PLATFORM)),$(JOBS),1)
 # Configuring has fetched the CPU's.
 INSTALL_PLUGIN = $(if $(filter cpu,$(SYSTOLE_PLATFORM)),,$(BUILD)/bin/systole plugins install)
 PEERS = torch $(if $(filter cuda,$(SYSTOLE_PLATFORM)),'jax[cuda13]',jax) optax safetensors numpy gguf llama-cpp-python
 
-.PHONY: build demo test test-strict accelerators references conformance install package test-packages notebook test-notebook bench bench-more cliffs bundle lint configure configure-tests clean
+.PHONY: build demo test test-strict test-models accelerators references conformance install package test-packages notebook test-notebook bench bench-more bench-serve cliffs bundle lint configure configure-tests clean
 
 build: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target systole_installed
@@ -64,12 +64,18 @@ test: configure-tests
 test-strict:
 	$(MAKE) test SYSTOLE_PLATFORM=$(abspath $(BUILD))/tests/strict_plugin.so TEST_JOBS=$(JOBS) INSTALL_PLUGIN=
 
+# The tokenizer beside Hugging Face's, and the server under OpenAI's client.
+test-models: configure-tests references
+	cmake --build $(BUILD) --parallel $(JOBS) --target systole_program systole_lm systole_tokenize
+	$(INSTALL_PLUGIN)
+	SYSTOLE_PREFIX=$(abspath $(BUILD)) build/references/bin/python -B -m unittest tests/models/test_tokenizers.py tests/serve/test_api.py
+
 accelerators: configure-tests references
 	cmake --build $(BUILD) --parallel $(JOBS)
 	JOBS=$(JOBS) PYTHON=build/references/bin/python scripts/check-accelerators $(BUILD) $(TARGETS)
 
 references:
-	scripts/install-peers build/references 'numpy<2.6' 'scipy<1.19' 'jax<0.13' optax safetensors nbclient ipykernel
+	scripts/install-peers build/references 'numpy<2.6' 'scipy<1.19' 'jax<0.13' optax safetensors nbclient ipykernel openai tokenizers
 
 conformance: configure-tests references
 	cmake --build $(BUILD) --parallel $(JOBS) --target systole_program systole_conformance
@@ -127,6 +133,10 @@ bench-more: configure-tests
 	$(BUILD)/bin/systole_bench_while
 	build/peers/bin/python bench/mixed_precision.py $(BUILD)/bin/systole_bench
 	build/peers/bin/python bench/vgg19_torch.py $(BUILD)/bin/vgg19
+
+bench-serve: build references
+	$(INSTALL_PLUGIN)
+	build/references/bin/python bench/serving.py $(LM) $(SERVE_FLAGS)
 
 lint:
 	@scripts/setup $(PACKAGES)

@@ -19,6 +19,9 @@ from safetensors.numpy import save_file
 LEFT_OUT = {
     "first_step": "it runs the program of `lstm128`",
     **dict.fromkeys(
+        ("llama_prompt", "llama_decode_bf16", "llama_decode_int8", "lora"), "JAX is not its peer"
+    ),
+    **dict.fromkeys(
         ("gp_gradient", "eigh", "svd"),
         "JAX's program calls cuSOLVER through jaxlib, whose kernels the plugin alone does not have",
     ),

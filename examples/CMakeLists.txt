@@ -10,6 +10,9 @@ foreach(example fit curve_fit)
   target_link_libraries(${example} PRIVATE systole::systole)
 endforeach()
 
+add_executable(chat chat.cpp)
+target_link_libraries(chat PRIVATE systole::models)
+
 add_executable(vgg19 vgg19/main.cpp)
 target_link_libraries(vgg19 PRIVATE systole::systole)
 

@@ -33,6 +33,9 @@ endif()
 add_executable(systole_group_member processes/member.cpp)
 target_link_libraries(systole_group_member PRIVATE systole::systole)
 target_compile_options(systole_group_member PRIVATE -O0)
+add_executable(systole_tokenize models/tokenize.cpp)
+target_link_libraries(systole_tokenize PRIVATE systole::models)
+target_compile_options(systole_tokenize PRIVATE -O0)
 if(TARGET systole_mpi AND MPIEXEC_EXECUTABLE)
   target_compile_definitions(systole_tests PRIVATE SYSTOLE_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 endif()
@@ -43,7 +46,7 @@ add_dependencies(systole_tests systole_group_member not_a_plugin stand_in_plugin
 set(bulk "*/Functions.Have*:*/Functions.Give*")
 string(JOIN ".*:" large LmInParallel Nist ImplicitDerivatives GeneralPasses Distributions
   GammaDerivative Lbfgs Minimisers LevenbergMarquardt Recording Report Lstm Kernels Members/* Svd Factorisations
-  Solve Statistics RandomNests Bits/PairedF64 Lm.AGruAndATransformerLearnTheText)
+  Solve Statistics RandomNests Bits/PairedF64 LmPretrained AttentionCache Lm.AGruAndATransformerLearnTheText)
 set(hurry "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1")
 # These need the vendors' compilers: scripts/check-accelerators runs them.
 set(vendors "Accelerators.*:*ForTheTarget*")

@@ -43,7 +43,7 @@ def pooled(x: jax.Array, initial: float, combine: Callable[..., Any]) -> jax.Arr
     return lax.reduce_window(x, initial, combine, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
 
 
-def cross_entropy(logits: jax.Array, labels: jax.Array) -> jax.Array:
+def cross_entropy(logits: jax.Array, labels: jax.Array, _: None) -> jax.Array:
     return jax.nn.logsumexp(logits, -1) - jnp.take_along_axis(logits, labels[:, None], -1)[:, 0]
 
 
@@ -105,7 +105,7 @@ CASES = [
     ),
     Case("convolve", lambda s: [s.floats(s.size // 10), s.floats(31), "full"], jnp.convolve),
     Case("correlate", lambda s: [s.floats(s.size // 10), s.floats(31), "valid"], jnp.correlate),
-    Case("nn::cross_entropy", lambda s: [s.floats(), s.integers(s.side)], cross_entropy),
+    Case("nn::cross_entropy", lambda s: [s.floats(), s.integers(s.side), None], cross_entropy),
     Case(
         "nn::attention",
         lambda s: [*(s.floats(1, s.side // 2, 4, 32) for _ in range(3)), (True, None, None)],

@@ -48,12 +48,13 @@ def one_hot(xp: Any, labels: Array, classes: int, dtype: DType) -> Array:
 
 def loss_arguments(draw: Draw) -> list[Any]:
     logits = draw.finite(draw.shape(1, 3, empty=False))
-    return [logits, draw.integers(logits.shape[:-1], 0, logits.shape[-1] - 1)]
+    return [logits, draw.integers(logits.shape[:-1], 0, logits.shape[-1] - 1), draw.maybe(0)]
 
 
-def cross_entropy(xp: Any, logits: Array, labels: Array) -> Any:
+def cross_entropy(xp: Any, logits: Array, labels: Array, ignored: int | None) -> Any:
     logs = (scipy.special if xp is np else jax.nn).log_softmax(logits, -1)
-    return -xp.take_along_axis(logs, labels[..., None].astype(np.int64), -1)[..., 0]
+    losses = -xp.take_along_axis(logs, labels[..., None].astype(np.int64), -1)[..., 0]
+    return losses if ignored is None else xp.where(labels == ignored, 0, losses)
 
 
 def attention_arguments(draw: Draw) -> list[Any]:

@@ -211,6 +211,9 @@ struct Adjoint {
   /// Operands for which `backward` gets an empty f32 result if no cotangent is wanted. All that are
   /// not floats must be among them.
   Dims skippable = {};
+  /// Skippable ones whose cotangents `backward` cannot give. If one is wanted, the definition is
+  /// used.
+  Dims frozen = {};
   bool operator==(const Adjoint&) const = default;
 };
 

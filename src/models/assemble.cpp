@@ -36,12 +36,12 @@ class Assembler {
     const auto part = [&](int i) {
       return nn::Linear{split(joined.weight, 3, 1)[i], split(joined.bias.value_or(Array()), 3)[i]};
     };
-    return {norm(at + "ln_1"),
-            {part(0), part(1), part(2), plain("attn.c_proj", own_.width, own_.width), own_.heads,
-             /*causal=*/true},
-            norm(at + "ln_2"),
-            plain("mlp.c_fc", own_.width, own_.inner),
-            plain("mlp.c_proj", own_.inner, own_.width)};
+    // It has a name since GCC 12 destroys a nested list twice if a later initialiser throws.
+    const nn::MultiHeadAttention attention{
+        part(0),        part(1), part(2), plain("attn.c_proj", own_.width, own_.width), own_.heads,
+        /*causal=*/true};
+    return {norm(at + "ln_1"), attention, norm(at + "ln_2"),
+            plain("mlp.c_fc", own_.width, own_.inner), plain("mlp.c_proj", own_.inner, own_.width)};
   }
 
   Transformer::Block llama_block(const std::string& at) const {
@@ -121,8 +121,9 @@ Transformer Transformer::init(const Array& key, std::string_view config, DType d
 }
 
 Transformer Transformer::zeros(std::string_view config, DType dtype) {
-  return assemble(architecture_in(config),
-                  [&](const std::string&, const Shape& shape) { return systole::zeros(shape, dtype); });
+  return assemble(architecture_in(config), [&](const std::string&, const Shape& shape) {
+    return systole::zeros(shape, dtype);
+  });
 }
 
 }  // namespace systole::models

@@ -1,10 +1,7 @@
-#include "systole/models/pretrained.hpp"
+#include "models/pretrained.hpp"
 
 #include <set>
 
-#include "models/architecture.hpp"
-#include "models/hub/hub.hpp"
-#include "models/tokenizer/files.hpp"
 #include "systole/systole.hpp"
 
 namespace systole::models {
@@ -38,31 +35,10 @@ std::vector<fs::path> find_weights(const FileSource& source) {
   return shards;
 }
 
-struct ModelFiles {
-  Architecture architecture;
-  std::string config;
-  TokenizerFiles tokenizer;
-  std::vector<fs::path> weights;
-};
-
-/// The weights come last, so that they are not downloaded for a model that cannot be run.
-ModelFiles find_model_files(const FileSource& source) {
-  const auto path = source.find("config.json");
-  if (!path) throw Error(source.name + " has no config.json");
-  ModelFiles files = read_json(*path, [&](json config) {
-    const Architecture architecture = read_architecture(config, "config.json of " + source.name);
-    for (const char* key : {"_name_or_path", "name_or_path"}) config.erase(key);
-    return ModelFiles{architecture, config.dump(), {}, {}};
-  });
-  files.tokenizer = find_tokenizer_files(source);
-  files.weights = find_weights(source);
-  return files;
-}
-
 /// Reads each tensor of the files once, when it is asked for.
 class TensorFiles {
  public:
-  TensorFiles(fs::path folder, const ModelFiles& files) : folder_(std::move(folder)) {
+  TensorFiles(fs::path folder, const FoundModel& files) : folder_(std::move(folder)) {
     for (const fs::path& path : files.weights) {
       const io::SafetensorsFile file(path);
       for (const std::string& name : file.names()) left_.emplace(name, file);
@@ -76,8 +52,8 @@ class TensorFiles {
     if (!found) throw Error(fmt::format("{} has no tensor {:?}", quote(folder_), name));
     Array x = found.mapped().load(Array(), name);
     if (x.shape() != shape || !isdtype(x.dtype(), "real floating")) {
-      throw Error(fmt::format("{} has {:?} as {}, but config.json makes it {}", quote(folder_), name,
-                              to_string(ArrayType{x.dtype(), x.shape()}),
+      throw Error(fmt::format("{} has {:?} as {}, but config.json makes it {}", quote(folder_),
+                              name, to_string(ArrayType{x.dtype(), x.shape()}),
                               to_string(ArrayType{f32, shape})));
     }
     return x;
@@ -103,9 +79,22 @@ class TensorFiles {
 
 }  // namespace
 
+FoundModel find_model_files(const FileSource& source) {
+  const auto path = source.find("config.json");
+  if (!path) throw Error(source.name + " has no config.json");
+  FoundModel files = read_json(*path, [&](json config) {
+    const Architecture architecture = read_architecture(config, "config.json of " + source.name);
+    for (const char* key : {"_name_or_path", "name_or_path"}) config.erase(key);
+    return FoundModel{architecture, config.dump(), {}, {}};
+  });
+  files.tokenizer = find_tokenizer_files(source);
+  files.weights = find_weights(source);
+  return files;
+}
+
 Pretrained load(const fs::path& source, const HubOptions& hub) {
   const fs::path folder = find_model(source, Part::model, find_model_files, hub);
-  const ModelFiles files = find_model_files(folder_source(folder));
+  const FoundModel files = find_model_files(folder_source(folder));
   Tokenizer tokenizer = read_tokenizer(files.tokenizer, files.architecture.tokens);
   TensorFiles tensors(folder, files);
   // Each block is transposed at once, so the files' own tensors are never all in memory.

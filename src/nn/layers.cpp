@@ -52,7 +52,7 @@ Array Linear::operator()(const Array& x) const {
     fail("Linear: the bias must match the columns of the weight {}, got {}", type_of(weight),
          type_of(*bias));
   }
-  if (adapter) return adapted(Linear{weight, bias, scales}(x), x, *adapter);
+  if (adapter) return adapted(*this, *adapter, x);
   const Shape leading = ir::take(x.shape(), x.shape().size() - 1);
   const std::int64_t rows = ir::Type{f32, leading}.size();
   const DType stored = scales ? scales->dtype() : weight.dtype();

@@ -1,9 +1,10 @@
 #include "nn/lora.hpp"
 
+#include <bit>
 #include <cmath>
-#include <set>
 
 #include "array/arguments.hpp"
+#include "array/fuse.hpp"
 #include "nn/attention.hpp"
 #include "nn/operands.hpp"
 #include "systole/creation.hpp"
@@ -36,9 +37,24 @@ void FindLinears::value(nn::Linear& layer) {
   leaves += tree::leaves(layer).size();
 }
 
-Array adapted(const Array& y, const Array& x, const nn::Adapter& adapter) {
-  require_suitable("Linear: the adapter", adapter, {x.shape(-1), y.shape(-1)});
-  return astype(y + matmul(matmul(x, adapter.a) * adapter.scale, adapter.b), y.dtype());
+Array adapted(const nn::Linear& layer, const nn::Adapter& adapter, const Array& x) {
+  require_suitable("Linear: the adapter", adapter, layer.weight.shape());
+  DType dtype = result_type(x.dtype(), layer.scales.value_or(layer.weight).dtype());
+  dtype = ir::float_of(layer.bias ? result_type(dtype, layer.bias->dtype()) : dtype);
+  Arrays operands{astype(x, dtype), adapter.a, adapter.b, layer.weight};
+  if (layer.scales) operands.push_back(*layer.scales);
+  const auto definition = [&](const Arrays& v) {
+    const nn::Linear plain{v[3], std::nullopt, layer.scales ? std::optional(v[4]) : std::nullopt};
+    const Array low = matmul(v[0], v[1]) * adapter.scale;
+    return Arrays{astype(plain(v[0]) + matmul(low, v[2]), dtype),
+                  transpose(reshape(
+                      low, {ir::Type{f32, with_last(x.shape(), 1, {})}.size(), low.shape(-1)}))};
+  };
+  const Array y = (layer.weight.dtype() == i8) == layer.scales.has_value()
+                      ? fuse("Linear", ir::Layer::adapted_linear, definition, operands,
+                             {std::bit_cast<std::int64_t>(adapter.scale)})[0]
+                      : definition(operands)[0];
+  return layer.bias ? astype(widened(y) + *layer.bias, dtype) : y;
 }
 
 nn::Adapters init_adapters(const Array& key, const LinearsByPath& layers,
@@ -48,7 +64,8 @@ nn::Adapters init_adapters(const Array& key, const LinearsByPath& layers,
   if (layers.empty())
     fail("init_adapters: the model holds no nn::Linear; only those are adapted, not bare arrays");
   for (const std::string& target : targets) {
-    if (std::ranges::none_of(layers, [&](const auto& at) { return has_ending(at.first, target); })) {
+    if (std::ranges::none_of(layers,
+                             [&](const auto& at) { return has_ending(at.first, target); })) {
       fail("init_adapters: no nn::Linear has a path that ends in {:?}; the first is {:?}", target,
            layers[0].first);
     }
@@ -63,11 +80,11 @@ nn::Adapters init_adapters(const Array& key, const LinearsByPath& layers,
       fail("init_adapters: the weight of {:?} is {}, not a matrix", path, type_of(layer->weight));
     const DType dtype = result_type(layer->scales.value_or(layer->weight).dtype(), f32);
     const double bound = 1 / std::sqrt(layer->weight.shape(-2));
-    const nn::Adapter& adapter = adapters[path] = {
-        random::uniform(random::fold_in(key, array(static_cast<std::int32_t>(i))),
-                        with_last(shape, 1, {rank}), dtype, -bound, bound),
-        zeros(with_last(shape, 2, {rank, shape.back()}), dtype),
-        alpha ? *alpha / static_cast<double>(rank) : 2};
+    const nn::Adapter& adapter =
+        adapters[path] = {random::uniform(random::fold_in(key, array(static_cast<std::int32_t>(i))),
+                                          with_last(shape, 1, {rank}), dtype, -bound, bound),
+                          zeros(with_last(shape, 2, {rank, shape.back()}), dtype),
+                          alpha ? *alpha / static_cast<double>(rank) : 2};
     // One program for each shape compiles far sooner than one for all the layers.
     if (!is_tracing()) systole::block_until_ready(adapter);
   }

@@ -4,7 +4,8 @@
 
 namespace systole::detail {
 
-/// `y`, a layer's result for `x`, with what the adapter adds to it.
-Array adapted(const Array& y, const Array& x, const nn::Adapter& adapter);
+/// The layer's result with this adapter in place of any of its own. The other shapes have been
+/// checked.
+Array adapted(const nn::Linear& layer, const nn::Adapter& adapter, const Array& x);
 
 }  // namespace systole::detail

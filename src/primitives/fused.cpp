@@ -42,7 +42,8 @@ Values call_backward_kernel(const Graph& graph, const Fusion& backward, const Di
 Dual fused_jvp(const JvpCall& call) {
   const Operation& operation = call.operation;
   const auto& adjoint = operation.get<Fusion>().adjoint;
-  if (!call.split() || !adjoint) {
+  const auto is_perturbed = [&](std::int64_t i) { return static_cast<bool>(call.tangents[i]); };
+  if (!call.split() || !adjoint || std::ranges::any_of(adjoint->frozen, is_perturbed)) {
     return jvp(*meaning(operation), {call.primals, call.tangents}, call.primal_builder,
                call.tangent_builder);
   }

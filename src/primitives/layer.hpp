@@ -28,6 +28,9 @@ enum class Layer : std::uint8_t {
   normalise,
   /// (x), along one axis. Settings: `PoolSettings`.
   pool,
+  /// (x [..., inputs], a, b, weight, its scales if it is i8) -> (y, scale * x a as [rank, rows]).
+  /// Settings: scale.
+  adapted_linear,
   /// (queries, new keys, new values, each f32 [batch, steps, heads, depth]; the cache's keys and
   /// values [pages, heads, page size, depth]; lengths and counts [batch]; pages [batch, n]) ->
   /// (out, keys, values). It is causal. Settings: scale.

@@ -6,6 +6,7 @@
 #include "array/structure.hpp"
 #include "array/trace.hpp"
 #include "compile/lowered.hpp"
+#include "lm/pretrained.hpp"
 #include "lm/training.hpp"
 #include "support/files.hpp"
 #include "support/function_table.hpp"
@@ -166,10 +167,11 @@ TEST(Accelerators, TrainingStepCompilesForTheTarget) {
   if (test_target().empty()) GTEST_SKIP();
   const lm::Settings settings;
   constexpr std::int64_t kCharacters = 65, kText = 1 << 20;
-  const Executable step =
-      compile(lm::training_steps(settings), {test_target(), {0}},
-              lm::Training::init(settings, lm::init_model(settings, kCharacters), kText),
-              zeros({kText}, i32), array(1));
+  const Executable step = compile(
+      lm::training_steps(settings), {test_target(), {0}},
+      lm::Training::init(
+          settings, lm::parted(settings, lm::init_model(settings, kCharacters)).first, {}, kText),
+      zeros({kText}, i32), array(1));
   // The weights are updated in place.
   EXPECT_GT(step.memory().reused, settings.hidden * settings.hidden * 3 * 4 * 4);
 
@@ -187,9 +189,10 @@ TEST(Accelerators, CollectivesCompileForTheTarget) {
 std::int64_t compile_steps(const lm::Settings& settings, lm::Parallel parallel,
                            std::int64_t tokens) {
   constexpr std::int64_t kText = 1 << 12;
-  const auto training = lm::Training::init(settings, lm::init_model(settings, tokens), kText);
-  return compile(lm::training_steps(settings, {8, parallel}), {eight_of_target(), {0}}, training,
-                 zeros({kText}, i32), array(1))
+  const auto [weights, frozen] = lm::parted(settings, lm::init_model(settings, tokens));
+  const auto training = lm::Training::init(settings, weights, frozen, kText);
+  return compile(lm::training_steps(settings, {8, parallel}, frozen), {eight_of_target(), {0}},
+                 training, zeros({kText}, i32), array(1))
       .memory()
       .arguments;
 }
@@ -205,23 +208,53 @@ TEST(Accelerators, RecurrentModelsCompileOverEightChipsForTheTarget) {
 
 TEST(Accelerators, Gpt2CompilesOverEightChipsForTheTarget) {
   if (test_target().empty()) GTEST_SKIP();
-  const lm::Settings gpt2{.model = lm::Kind::gpt,
-                          .layers = 12,
-                          .hidden = 768,
-                          .heads = 12,
-                          .batch = 8,
-                          .context = 1024,
-                          .precision = lm::Precision::bf16,
-                          .gpt2_positions = 1024};
+  const lm::Settings gpt2{
+      .model = lm::Kind::gpt,
+      .layers = 12,
+      .hidden = 768,
+      .heads = 12,
+      .batch = 8,
+      .context = 1024,
+      .precision = lm::Precision::bf16,
+      .base = lm::base_of(R"({"n_layer": 12, "n_embd": 768, "n_head": 12, "n_positions": 1024,
+                              "vocab_size": 50257})",
+                          "")};
   EXPECT_LT(compile_steps(gpt2, lm::Parallel::sharded, 50257),
             std::int64_t{124'439'808} * 3 * 4 / 7);
   EXPECT_NO_THROW(compile_steps(lm::defaults_for(lm::Kind::gpt), lm::Parallel::tensor, 65));
 
-  const auto model = lm::init_transformer(random::key(0), 50257, gpt2);
+  const auto model = std::get<lm::Transformer>(lm::init_model(gpt2, 0));
   const auto decode = [](const lm::Transformer& own, const lm::Transformer::Cache& cache,
                          const Array& token) { return own.read(cache, token); };
   EXPECT_NO_THROW(
       compile(decode, {test_target(), {1}}, model, model.empty_cache(1, 1024), zeros({1, 1}, i32)));
+}
+
+TEST(Accelerators, LlamaCompilesForTheTarget) {
+  if (test_target().empty()) GTEST_SKIP();
+  const auto model = lm::Transformer::zeros(R"({"model_type": "llama", "vocab_size": 128256,
+      "hidden_size": 2048, "intermediate_size": 8192, "num_hidden_layers": 2, "num_attention_heads": 32,
+      "num_key_value_heads": 8, "max_position_embeddings": 8192, "tie_word_embeddings": true})",
+                                            bf16);
+  const auto read = [](const lm::Transformer& own, const lm::Transformer::Cache& cache,
+                       const Array& tokens,
+                       const Array& counts) { return own.read(cache, tokens, counts); };
+  for (const auto& [rows, steps] : {std::pair(8, 1), {1, 256}}) {
+    lm::Transformer::Cache cache = model.empty_cache(512, 128);
+    cache.lengths = zeros({rows}, i32);
+    cache.pages = zeros({rows, 64}, i32);
+    const MemoryUse memory = compile(read, {test_target(), {1}}, model, cache,
+                                     zeros({rows, steps}, i32), zeros({rows}, i32))
+                                 .memory();
+    // The pool is updated in place.
+    EXPECT_GE(memory.reused, 4 * 2 * cache.keys[0].size());
+  }
+  const auto loss = [](const nn::Adapters& adapters, const lm::Transformer& frozen,
+                       const Array& tokens) {
+    return mean(nn::cross_entropy(nn::with_adapters(frozen, adapters)(tokens), tokens));
+  };
+  EXPECT_NO_THROW(compile(grad(loss), {test_target()}, nn::init_adapters(random::key(0), model),
+                          model, zeros({4, 128}, i32)));
 }
 
 TEST(Accelerators, Vgg19CompilesOverEightChipsForTheTarget) {

@@ -20,7 +20,7 @@ class Gpt2 : public Lm {
     for (const auto& entry : expected["tokens"].items()) {
       const std::vector<std::int32_t> tokens = entry.value();
       EXPECT_EQ(gpt2.tokenizer.encode(lm::from_utf8(entry.key()), ""), tokens) << entry.key();
-      EXPECT_EQ(lm::to_utf8(gpt2.tokenizer.decode(tokens)), entry.key());
+      EXPECT_EQ(gpt2.tokenizer.pairs()->decode(tokens), entry.key());
     }
     const auto values = goldens(name).load();
     const auto error = [&](const lm::Transformer& model) {
@@ -28,8 +28,8 @@ class Gpt2 : public Lm {
                      values.at("logits")));
     };
     EXPECT_LT(jit(error)(gpt2.model).item<double>(), 1e-3);
-    const Outcome greedy = Process({"systole-lm", "sample", folder, "--prompt", expected["prompt"],
-                                    "--length", "30", "--temperature", "0"})
+    const Outcome greedy = Process({"systole-lm", "sample", "--pretrained", folder, "--prompt",
+                                    expected["prompt"], "--length", "30", "--temperature", "0"})
                                .finish();
     EXPECT_EQ(greedy.out, expected["greedy"].get<std::string>() + '\n') << greedy.err;
   }
@@ -56,7 +56,7 @@ TEST_F(Gpt2, ASmallOneGivesWhatTransformersDoes) {
 TEST_F(Gpt2, TheRealOneGivesWhatTransformersDoes) {
   const char* model = std::getenv("SYSTOLE_TEST_GPT2");
   if (model == nullptr || *model == 0) GTEST_SKIP() << "SYSTOLE_TEST_GPT2 names no folder or model";
-  expect_as_in_transformers("gpt2", lm::find_pretrained(model), 251);
+  expect_as_in_transformers("gpt2", model, 251);
 }
 
 TEST_F(Gpt2, FineTuningLearnsAndItsCheckpointStandsAlone) {
@@ -75,6 +75,22 @@ TEST_F(Gpt2, FineTuningLearnsAndItsCheckpointStandsAlone) {
   EXPECT_EQ(resume("run").status, 0);
   EXPECT_TRUE(refused(train("other", {{"--pretrained", tiny_}}),
                       "--layers cannot change a pretrained model"));
+}
+
+// The texts and the loss are those of the programs that wrote the files.
+TEST_F(Gpt2, EarlierCheckpointsOfTransformersStillOpen) {
+  const auto continued = [&](const std::string& version, const std::string& prompt) {
+    fs::copy(SYSTOLE_GOLDENS "/checkpoint-" + version, at(version));
+    return use("sample", version, {"--prompt", prompt, "--length", "20", "--temperature", "0"}).out;
+  };
+  EXPECT_EQ(continued("4-transformer", "the c"), "the cat sat on the cat sa\n");
+  EXPECT_EQ(continued("4-gpt2", "the cat"), "the cat sat on the mat, and the rive\n");
+  std::string text;
+  for (int i = 0; i < 200; ++i) text += "the cat sat on the mat, and the river ran by the bank.\n";
+  const Outcome scored =
+      use("eval", "4-gpt2", {"--data", folder_.write("cat.txt", text), "--json"});
+  EXPECT_NEAR(json::parse(scored.out)["model_loss"], 0.124981, 1e-5);
+  EXPECT_EQ(lm::load(at("4-gpt2")).tokenizer.encode(U"<|endoftext|>", ""), std::vector{0});
 }
 
 TEST_F(Gpt2, ACheckpointKeepsTheAddedTokens) {
@@ -134,8 +150,8 @@ TEST_F(Gpt2, AWrongTensorOrSettingIsNamed) {
                       "has a tensor \"transformer.h.2.ln_1.bias"));
   folder_.write("model/merges.txt", with_older_tokenizer(tiny_gpt2()).at("merges.txt") + "a b c\n");
   EXPECT_TRUE(refused(sample(model), "the vocabulary lacks the token"));
-  folder_.write("model/config.json", R"({"model_type": "llama"})");
-  EXPECT_TRUE(refused(sample(model), "has model_type = \"llama\""));
+  folder_.write("model/config.json", R"({"model_type": "mamba"})");
+  EXPECT_TRUE(refused(sample(model), "has model_type = \"mamba\""));
   folder_.write("model/config.json", R"({"model_type": )");
   EXPECT_TRUE(refused(sample(model), "config.json\" is damaged"));
 }

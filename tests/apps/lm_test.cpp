@@ -255,9 +255,9 @@ TEST_F(Lm, ACheckpointOfAnotherVersionOrCutShortIsRefused) {
   const std::string path = at("run/checkpoint.safetensors");
   const io::SafetensorsFile file(path);
   io::Metadata metadata = file.metadata();
-  metadata["version"] = "5";
+  metadata["version"] = "6";
   io::save_safetensors(path, file.load(), metadata);
-  EXPECT_TRUE(refused(use("sample", "run"), "format version \"5\""));
+  EXPECT_TRUE(refused(use("sample", "run"), "format version \"6\""));
   std::filesystem::resize_file(path, file_size(std::filesystem::path(path)) - 1);
   EXPECT_TRUE(refused(use("sample", "run"), "checkpoint.safetensors"));
 }
@@ -320,7 +320,7 @@ TEST_F(Lm, AMissingExtraOrMisshapenTensorIsNamed) {
 }
 
 TEST_F(Lm, ACheckpointOfEachVersionStillOpens) {
-  for (const std::string version : {"1", "2", "3", "4"}) {
+  for (const std::string version : {"1", "2", "3", "4", "5"}) {
     std::filesystem::copy(SYSTOLE_GOLDENS "/checkpoint-" + version, at(version));
     const Outcome outcome =
         use("sample", version, {"--prompt", "ab", "--length", "6", "--temperature", "0"});

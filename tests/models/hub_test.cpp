@@ -1,7 +1,7 @@
 #include <future>
 
-#include "models/gpt2.hpp"
 #include "models/mock_hub.hpp"
+#include "models/pretrained.hpp"
 
 namespace systole::testing {
 namespace {
@@ -20,7 +20,8 @@ class Hub : public ::testing::Test {
 
   ModelFiles fetch(const std::string& name = "maker/tiny") const {
     ModelFiles found;
-    for (const auto& entry : fs::directory_iterator(models::fetch_gpt2(name, options_)))
+    for (const auto& entry : fs::directory_iterator(
+             models::find_model(name, models::Part::model, models::find_model_files, options_)))
       found[entry.path().filename()] = read_file(entry.path());
     found.erase(".contents");
     return found;
@@ -63,6 +64,12 @@ TEST_F(Hub, TakesTokenizerJsonAndShards) {
   const ModelFiles files = with_shards(tiny_gpt2());
   hub_.publish(files);
   EXPECT_TRUE(fetch() == files);
+}
+
+TEST_F(Hub, ATokenizerComesWithoutTheWeightsAndDoesNotStandInForThem) {
+  EXPECT_EQ(models::load_tokenizer("maker/tiny", options_).size(), 320);
+  EXPECT_FALSE(has_told("model.safetensors"));
+  EXPECT_EQ(models::load("maker/tiny", options_).model.blocks.size(), 2);
 }
 
 TEST_F(Hub, TakesAMirrorThatDoesNotRedirectOrGiveSizes) {
@@ -165,9 +172,9 @@ TEST_F(Hub, AWrongNameOrModelIsNamedBeforeAnyWeightsAreFetched) {
   hub_.publish(files);
   EXPECT_ERROR("maker/tiny has no model.safetensors", fetch());
   files = files_;
-  files["config.json"] = R"({"model_type": "llama"})";
+  files["config.json"] = R"({"model_type": "mamba"})";
   hub_.publish(files);
-  EXPECT_ERROR("has model_type = \"llama\"", fetch());
+  EXPECT_ERROR("has model_type = \"mamba\"", fetch());
   EXPECT_TRUE(hub_.storage.take_requests().empty());
 }
 

@@ -1,6 +1,6 @@
 // The expected tokens are those that tests/data/make_added_tokens.py got from `tokenizers`.
-#include "models/gpt2.hpp"
 #include "models/tiny_gpt2.hpp"
+#include "systole/models.hpp"
 
 namespace systole::testing {
 namespace {
@@ -9,12 +9,12 @@ using nlohmann::json;
 
 class Gpt2Tokenizer : public ::testing::Test {
  protected:
-  models::BytePairs load(const ModelFiles& files) const {
-    return models::load_gpt2(write_model(folder_, "model", files)).tokenizer;
+  models::Tokenizer load(const ModelFiles& files) const {
+    return models::load(write_model(folder_, "model", files)).tokenizer;
   }
 
   void expect_tokens(const ModelFiles& files, const char* key = "tokens") const {
-    const models::BytePairs tokenizer = load(files);
+    const models::Tokenizer tokenizer = load(files);
     ASSERT_EQ(expected_[key].size(), 4);
     for (const auto& entry : expected_[key].items())
       EXPECT_EQ(tokenizer.encode(entry.key()), entry.value().get<std::vector<std::int32_t>>())
@@ -28,7 +28,7 @@ class Gpt2Tokenizer : public ::testing::Test {
 TEST_F(Gpt2Tokenizer, KeepsAddedTokensWhole) {
   ModelFiles files = with_added_tokens(tiny_gpt2());
   expect_tokens(files);
-  const models::BytePairs tokenizer = load(files);
+  const models::Tokenizer tokenizer = load(files);
   const std::string text = "<|user|>Přemysl's river bank";
   EXPECT_EQ(tokenizer.decode(tokenizer.encode(text)), text);
 
@@ -59,7 +59,7 @@ TEST_F(Gpt2Tokenizer, FindsAddedTokensInEachOlderFile) {
 TEST_F(Gpt2Tokenizer, ATokenThatTheModelLacksIsAnErrorOnlyInAText) {
   ModelFiles files = tiny_gpt2();
   files["added_tokens.json"] = R"({"[PAD]": 320})";
-  const models::BytePairs tokenizer = load(files);
+  const models::Tokenizer tokenizer = load(files);
   EXPECT_EQ(tokenizer.encode("<|endoftext|>"), std::vector{0});
   EXPECT_ERROR("holds \"[PAD]\", which is token 320, and the model has only 320",
                tokenizer.encode("a[PAD]"));
@@ -75,13 +75,24 @@ TEST_F(Gpt2Tokenizer, RefusesMergesThatWereCutAnywhere) {
 }
 
 TEST_F(Gpt2Tokenizer, RefusesAnotherKindOfTokenizer) {
-  for (const char* key : {"normalizer", "pre_tokenizer"}) {
+  const auto with = [&](const char* change) {
     ModelFiles files = tiny_gpt2();
     json tokenizer = json::parse(files["tokenizer.json"]);
-    tokenizer[key] = {{"type", "Lowercase"}};
+    tokenizer.merge_patch(json::parse(change));
     files["tokenizer.json"] = tokenizer.dump();
-    EXPECT_ERROR("a normalizer or a pre_tokenizer that GPT-2's does not", load(files));
-  }
+    load(files);
+  };
+  EXPECT_ERROR("normalizer.type = \"Lowercase\"", with(R"({"normalizer": {"type": "Lowercase"}})"));
+  EXPECT_ERROR("pre_tokenizer.type = \"Metaspace\"",
+               with(R"({"pre_tokenizer": {"type": "Metaspace"}})"));
+  EXPECT_ERROR("no pre_tokenizer.type", with(R"({"pre_tokenizer": null})"));
+  EXPECT_ERROR("pretokenizers.0.behavior = \"Removed\"",
+               with(R"({"pre_tokenizer": {"type": "Sequence", "pretokenizers": [
+                   {"type": "Split", "behavior": "Removed"}, {"type": "ByteLevel"}]}})"));
+  EXPECT_ERROR("model.type = \"Unigram\"", with(R"({"model": {"type": "Unigram", "vocab": []}})"));
+  EXPECT_ERROR("model.byte_fallback = true", with(R"({"model": {"byte_fallback": true}})"));
+  EXPECT_ERROR("decoder.type = \"WordPiece\"", with(R"({"decoder": {"type": "WordPiece"}})"));
+  EXPECT_ERROR("post_processor.type", with(R"({"post_processor": {"type": "BertProcessing"}})"));
 }
 
 }  // namespace

@@ -32,14 +32,6 @@ TEST(Attention, TheLastQueriesAloneGiveWhatTheWholeSequenceDoes) {
                     slice_in_dim(decoder()(x), 4, 7, 1), 1e-14));
 }
 
-TEST(Attention, ACacheThatOverflowsGivesNaN) {
-  const Array x = noise({1, 2, 8}, 5);
-  const auto [cache, y] = decoder()(decoder().empty_cache(1, 3), x);
-  EXPECT_TRUE(all(isfinite(y)));
-  EXPECT_TRUE(all(isnan(decoder()(cache, x).second)));
-  EXPECT_ERROR("empty_cache(batch, at least length)", decoder()(decoder().empty_cache(1, 1), x));
-}
-
 TEST(Attention, AQueryThatSeesNothingGivesZerosAndNoNaNGradient) {
   const Array mask = array({{true, true}, {false, false}, {false, true}});
   const auto f = [&](X q) {

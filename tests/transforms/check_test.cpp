@@ -48,6 +48,18 @@ TEST(Check, ThrowsTheLargestCodeAtOnceOutsideATrace) {
   EXPECT_ERROR("code -2.", check(array({0, -2})));
 }
 
+TEST(Check, AUsersOwnThrowsItsMessage) {
+  const auto f = jit([](X x) {
+    for (const char* message : {"too low", "too low", "far too low"}) debug::check(x > 0, message);
+    debug::check(x < 9, "too high");
+    return matmul(x, x);
+  });
+  EXPECT_TRUE(is(f(array({1.0F, 2.0F})), "f32[]", {5}));
+  EXPECT_ERROR("too low", f(array({1.0F, 0.0F})));
+  EXPECT_ERROR("too high", f(array({1.0F, 9.0F})));
+  EXPECT_ERROR("needs booleans", debug::check(array(1), ""));
+}
+
 TEST(Check, RunsOnEveryCallThoughNothingNeedsIt) {
   const auto f = jit([](X x) { return guarded(x - 1), x; });
   EXPECT_ERROR("code 2.", f(array(-1.0)));

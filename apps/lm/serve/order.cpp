@@ -22,7 +22,8 @@ Body parse_body(const std::string& text) try {
   return body;
 } catch (const Body::exception& error) {
   const std::string_view cause = error.what();
-  throw ApiError(400, fmt::format("The body is not valid JSON: {}", cause.substr(cause.find(' ') + 1, 200)));
+  throw ApiError(
+      400, fmt::format("The body is not valid JSON: {}", cause.substr(cause.find(' ') + 1, 200)));
 }
 
 const Body& member_of(const Body& object, const std::string& name) {
@@ -39,8 +40,9 @@ T number_in(const Body& body, const std::string& name, T least, T greatest, T ot
   if (real >= static_cast<double>(least) && real <= static_cast<double>(greatest) &&
       (!std::is_integral_v<T> || real == std::floor(real)))
     return static_cast<T>(real);
-  refuse_parameter(name, fmt::format("must be {} from {} to {}",
-                                     std::is_integral_v<T> ? "an integer" : "a number", least, greatest));
+  refuse_parameter(name,
+                   fmt::format("must be {} from {} to {}",
+                               std::is_integral_v<T> ? "an integer" : "a number", least, greatest));
 }
 
 bool flag_in(const Body& body, const std::string& name) {
@@ -70,7 +72,8 @@ void refuse_unimplemented(const Body& body) {
   for (const auto& [name, neutral] : kNeutral) {
     const Body& value = member_of(body, name);
     if (!value.is_null() && value != neutral) {
-      throw ApiError(400, fmt::format("This server supports '{}' only as {}.", name, neutral.dump()),
+      throw ApiError(400,
+                     fmt::format("This server supports '{}' only as {}.", name, neutral.dump()),
                      name, "unsupported_parameter");
     }
   }
@@ -92,9 +95,11 @@ std::vector<std::string> stops_in(const Body& body) {
   std::vector<std::string> stops;
   for (const Body& each : given) {
     const auto* stop = each.get_ptr<const std::string*>();
-    if (stop == nullptr || given.is_object() || given.size() > kMostStops || stop->size() > kLongestStop) {
-      refuse_parameter("stop", fmt::format("must be a string, or up to {} of them, of up to {} bytes",
-                                           kMostStops, kLongestStop));
+    if (stop == nullptr || given.is_object() || given.size() > kMostStops ||
+        stop->size() > kLongestStop) {
+      refuse_parameter("stop",
+                       fmt::format("must be a string, or up to {} of them, of up to {} bytes",
+                                   kMostStops, kLongestStop));
     }
     if (!stop->empty()) stops.push_back(*stop);
   }
@@ -107,7 +112,8 @@ Tokens prompt_in(const Body& body, const Tokenizer& tokenizer) {
   const Body& prompt = is_wrapped ? given[0] : given;
   if (prompt.is_string()) return tokenizer.opening(from_utf8(prompt.get_ref<const std::string&>()));
   const auto is_token = [&](const Body& each) {
-    return each.is_number_unsigned() && each.get<std::size_t>() < static_cast<std::size_t>(tokenizer.size());
+    return each.is_number_unsigned() &&
+           each.get<std::size_t>() < static_cast<std::size_t>(tokenizer.size());
   };
   if (!prompt.is_array() || prompt.empty() || !std::ranges::all_of(prompt, is_token)) {
     refuse_parameter("prompt", fmt::format("must be one string, or one list of tokens below {}",
@@ -120,7 +126,8 @@ models::Message message_of(const Body& given, const std::string& name) {
   const Body &role = member_of(given, "role"), &content = member_of(given, "content");
   if (role != "system" && role != "developer" && role != "user" && role != "assistant")
     refuse_parameter(name + ".role", "must be system, developer, user or assistant");
-  if (!member_of(given, "tool_calls").empty()) refuse_parameter(name + ".tool_calls", "is not supported");
+  if (!member_of(given, "tool_calls").empty())
+    refuse_parameter(name + ".tool_calls", "is not supported");
   models::Message message{role == "developer" ? "system" : role.get<std::string>(), ""};
   const auto is_text = [](const Body& part) {
     return member_of(part, "type") == "text" && member_of(part, "text").is_string();
@@ -150,8 +157,9 @@ Tokens conversation_in(const Body& body, const Tokenizer& tokenizer) {
     const Body& value = entry.value();
     if (!variables.is_object() || variables.size() > kMostVariables ||
         !(value.is_boolean() || value.is_number_integer() || value.is_string())) {
-      refuse_parameter("chat_template_kwargs",
-                       fmt::format("must hold up to {} booleans, integers and strings", kMostVariables));
+      refuse_parameter(
+          "chat_template_kwargs",
+          fmt::format("must hold up to {} booleans, integers and strings", kMostVariables));
     }
     auto& variable = options.variables[entry.key()];
     if (value.is_boolean()) variable = value.get<bool>();
@@ -162,17 +170,20 @@ Tokens conversation_in(const Body& body, const Tokenizer& tokenizer) {
 }
 
 /// Without a limit, a chat may fill the context, and a completion has 16 tokens.
-std::int64_t max_tokens_in(const Body& body, bool is_chat, std::int64_t prompt, std::int64_t context) {
+std::int64_t max_tokens_in(const Body& body, bool is_chat, std::int64_t prompt,
+                           std::int64_t context) {
   const char* name =
       member_of(body, "max_completion_tokens").is_null() ? "max_tokens" : "max_completion_tokens";
   const auto asked = number_in<std::int64_t>(body, name, 1, INT32_MAX, 0);
   const std::int64_t room = context - prompt;
   if (room < std::max<std::int64_t>(asked, 1)) {
-    throw ApiError(400,
-                   fmt::format("This model's maximum context length is {} tokens, and the prompt has {}"
-                               "{}. Shorten the prompt or the completion.",
-                               context, prompt, asked > 0 ? fmt::format(", with {} more asked for", asked) : ""),
-                   is_chat ? "messages" : "prompt", "context_length_exceeded");
+    throw ApiError(
+        400,
+        fmt::format("This model's maximum context length is {} tokens, and the prompt has {}"
+                    "{}. Shorten the prompt or the completion.",
+                    context, prompt,
+                    asked > 0 ? fmt::format(", with {} more asked for", asked) : ""),
+        is_chat ? "messages" : "prompt", "context_length_exceeded");
   }
   return asked > 0 ? asked : is_chat ? room : std::min<std::int64_t>(room, 16);
 }
@@ -181,21 +192,25 @@ std::int64_t max_tokens_in(const Body& body, bool is_chat, std::int64_t prompt, 
 
 void ServedModel::require_name(const std::string& asked) const {
   if (asked == name) return;
-  throw ApiError(404, fmt::format("The model '{}' does not exist. This server has '{}'.", asked.substr(0, 200), name),
+  throw ApiError(404,
+                 fmt::format("The model '{}' does not exist. This server has '{}'.",
+                             asked.substr(0, 200), name),
                  "model", "model_not_found");
 }
 
 Order read_order(const std::string& text, bool is_chat, const ServedModel& model) {
   const Body body = parse_body(text);
   const Body& name = member_of(body, "model");
-  if (!name.is_string()) refuse_parameter("model", fmt::format("must be given, as '{}'", model.name));
+  if (!name.is_string())
+    refuse_parameter("model", fmt::format("must be given, as '{}'", model.name));
   model.require_name(name);
   refuse_unimplemented(body);
-  Order order{is_chat,
-              {.sampling = sampling_in(body), .end_tokens = model.tokenizer.end_tokens()},
-              stops_in(body),
-              flag_in(body, "stream"),
-              flag_in(member_of(body, "stream_options"), "include_usage")};
+  Order order{.is_chat = is_chat};
+  order.request.sampling = sampling_in(body);
+  order.request.end_tokens = model.tokenizer.end_tokens();
+  order.stops = stops_in(body);
+  order.streams = flag_in(body, "stream");
+  order.streams_usage = flag_in(member_of(body, "stream_options"), "include_usage");
   Tokens& prompt = order.request.prompt;
   try {
     prompt = (is_chat ? conversation_in : prompt_in)(body, model.tokenizer);
@@ -204,7 +219,8 @@ Order read_order(const std::string& text, bool is_chat, const ServedModel& model
     throw ApiError(400, error.what(), is_chat ? "messages" : "prompt");
   }
   const auto unknown = std::ranges::max(prompt);
-  if (unknown >= model.vocabulary) refuse_parameter("prompt", fmt::format("holds token {}, which the model lacks", unknown));
+  if (unknown >= model.vocabulary)
+    refuse_parameter("prompt", fmt::format("holds token {}, which the model lacks", unknown));
   order.request.max_tokens = max_tokens_in(body, is_chat, std::ssize(prompt), model.context);
   return order;
 }

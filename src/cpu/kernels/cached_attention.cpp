@@ -4,14 +4,12 @@
 // other rows.
 #include "cpu/kernels/cached_attention.hpp"
 
-#include <bit>
 #include <cmath>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "cpu/kernels/attention.hpp"
-#include "cpu/kernels/elements.hpp"
 #include "cpu/kernels/score_softmax.hpp"
 #include "cpu/kernels/thin_coded.hpp"
 
@@ -19,11 +17,6 @@ namespace systole::detail::kernels {
 namespace {
 
 constexpr Index kLongestSpan = 256, kFewestTiledSteps = 8;
-
-Bf16Bits nearest_bf16(float x) {
-  const auto bits = std::bit_cast<std::uint32_t>(x);
-  return static_cast<Bf16Bits>(std::isnan(x) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
-}
 
 class CacheRow {
  public:
@@ -68,8 +61,7 @@ class CacheRow {
         if (call_.coding == Coding::f32) {
           std::copy_n(fresh, depth, static_cast<float*>(stored) + offset);
         } else {
-          std::transform(fresh, fresh + depth, static_cast<Bf16Bits*>(stored) + offset,
-                         nearest_bf16);
+          write_bf16({fresh, 0}, 1, depth, {static_cast<Bf16Bits*>(stored) + offset, 0});
         }
       }
     }
@@ -147,7 +139,8 @@ void join_spans(Input partial, Index spans, Index depth, float* out) {
 /// The spans of the same queries are adjacent.
 void attend_to_spans(const CachedAttention& call, std::span<const KeySpan> spans, float* out,
                      Threads& threads) {
-  const Index depth = call.depth, served = call.heads / call.shared_heads, count = std::ssize(spans);
+  const Index depth = call.depth, served = call.heads / call.shared_heads,
+              count = std::ssize(spans);
   const Index stride = round_up(depth + 2, kLine);
   const auto room = std::make_unique_for_overwrite<float[]>(kLine + count * served * stride);
   const Output partial{align_to_line(room.get()), stride};

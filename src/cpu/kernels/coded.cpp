@@ -11,6 +11,7 @@
 #include <hwy/highway.h>
 
 #include "cpu/kernels/coded-inl.hpp"
+#include "cpu/kernels/elements-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace systole::detail::kernels::HWY_NAMESPACE {
@@ -154,6 +155,20 @@ void pair_columns(Matrix<const T> source, Index rows, Index columns, Output resu
   }
 }
 
+void round_block(Input source, Index rows, Index columns, Matrix<Bf16Bits> result) {
+  const Index paired = multiplies_pairs() ? columns / (2 * kWide) * (2 * kWide) : 0;
+  for (Index row = 0; row < rows; ++row) {
+    const float* from = source.row(row);
+    Bf16Bits* to = result.row(row);
+    for (Index i = 0; i < paired; i += 2 * kWide)
+      pair_neighbours(reinterpret_cast<const RoundedFloat*>(from + i),
+                      reinterpret_cast<float*>(to + i));
+    for_each_vector(columns - paired, [&](auto tag, Index i) HWY_ATTR {
+      store_rounded(hn::LoadU(tag, from + paired + i), tag, to + paired + i);
+    });
+  }
+}
+
 void convert_block(const Coded& matrix, Range rows, Range columns, Words words, Output result) {
   with_elements(matrix, [&](auto all) HWY_ATTR {
     const auto own = all.from(rows.begin, columns.begin);
@@ -175,6 +190,11 @@ namespace systole::detail::kernels {
 HWY_EXPORT(convert_block);
 void read_words(const Coded& matrix, Range rows, Range columns, Words words, Output result) {
   HWY_DYNAMIC_DISPATCH(convert_block)(matrix, rows, columns, words, result);
+}
+
+HWY_EXPORT(round_block);
+void write_bf16(Input source, Index rows, Index columns, Matrix<Bf16Bits> result) {
+  HWY_DYNAMIC_DISPATCH(round_block)(source, rows, columns, result);
 }
 
 void read_transposed(const Coded& matrix, Range rows, Range columns, Words words, Output result) {

@@ -1,6 +1,7 @@
 // Matrices of numbers that may be narrower than f32, and their conversion a block at a time.
 #pragma once
 
+#include "cpu/kernels/elements.hpp"
 #include "cpu/kernels/pack.hpp"
 
 namespace systole::detail::kernels {
@@ -45,6 +46,9 @@ void read_words(const Coded& matrix, Range rows, Range columns, Words words, Out
 
 /// The same, transposed.
 void read_transposed(const Coded& matrix, Range rows, Range columns, Words words, Output result);
+
+/// Rounds a block to the nearest.
+void write_bf16(Input source, Index rows, Index columns, Matrix<Bf16Bits> result);
 
 /// Fills one of `parts` pieces of `packed` from a block of a right operand, which if transposed is
 /// [columns, depth]. `packed.depth` counts words.

@@ -7,10 +7,10 @@
 
 namespace systole::detail::kernels {
 
-/// (left, right, the scales of each that has any) -> (f32 result). Each may have any shape, because
-/// XLA would copy a bf16 array to reshape it. The settings are (batch, rows, depth, columns), and
-/// for each operand (whether it is transposed, whether it is rounded to bf16, its scales' group or
-/// 0, whether they are by column).
+/// (left, right, the scales of each that has any) -> (f32 or bf16 result). Each may have any shape,
+/// because XLA would copy a bf16 array to reshape it. The settings are (batch, rows, depth,
+/// columns), and for each operand (whether it is transposed, whether it is rounded to bf16, its
+/// scales' group or 0, whether they are by column).
 constexpr const char* kCodedMatmul = "systole_coded_matmul";
 
 /// The members of a batch are consecutive rows of each matrix. Only i8 has scales.

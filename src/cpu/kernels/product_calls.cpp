@@ -1,6 +1,6 @@
 #include <stdexcept>
 
-#include "cpu/kernels/coded_matmul.hpp"
+#include "cpu/kernels/adapted_linear.hpp"
 #include "cpu/kernels/families.hpp"
 #include "cpu/kernels/matmul.hpp"
 #include "cpu/kernels/small_matmul.hpp"
@@ -74,9 +74,73 @@ void run_coded_matmul(FfiCall& call) {
   const FfiBuffer result = call.result(0);
   if (result.type().size() != batch * rows * columns)
     throw std::invalid_argument("needs a result of the product's size");
-  coded_matmul({batch, rows, depth, columns, read(0, left, rows, depth), left[0] != 0,
-                read(1, right, depth, columns), right[0] != 0},
-               result.data(result.shape()), call);
+  const CodedMatmul product{batch,
+                            rows,
+                            depth,
+                            columns,
+                            read(0, left, rows, depth),
+                            left[0] != 0,
+                            read(1, right, depth, columns),
+                            right[0] != 0};
+  if (result.type().dtype == bf16)
+    return panel_matmul(product, {}, {result.bytes(), Coding::bf16}, call);
+  coded_matmul(product, result.data(result.shape()), call);
+}
+
+/// `operands` is 5 if the weight has scales.
+AdaptedLinear read_adapted_linear(const FfiCall& call, Index operands) {
+  if (operands != 4 && operands != 5) throw std::invalid_argument("needs four or five operands");
+  const FfiBuffer x = call.argument(0), weight = call.argument(3);
+  const auto shape = weight.positive_shape(2);
+  const Index inputs = shape[0], outputs = shape[1], rank = call.argument(1).positive_shape(2)[1];
+  AdaptedLinear layer{x.type().size() / inputs,
+                      inputs,
+                      outputs,
+                      rank,
+                      float_in(call.settings(1)[0]),
+                      {x.bytes(), coding_of(x, inputs), inputs},
+                      call.argument(1).data({inputs, rank}),
+                      call.argument(2).data({rank, outputs}),
+                      {weight.bytes(), coding_of(weight, 0), outputs}};
+  if ((layer.x.coding != Coding::f32 && layer.x.coding != Coding::bf16) ||
+      (layer.weight.coding == Coding::i8) != (operands == 5))
+    throw std::invalid_argument("needs an input of f32 or bf16, and scales just for i8");
+  if (operands == 5) {
+    const FfiBuffer scales = call.argument(4);
+    const Index groups = scales.positive_shape(2)[0];
+    layer.weight.scales = {scales.bytes(), coding_of(scales, groups * outputs),
+                           divide_up(inputs, groups)};
+  }
+  return layer;
+}
+
+/// Of an array like the layer's result.
+void* outputs_in(const FfiBuffer& buffer, const FfiCall& call, Index outputs) {
+  ir::Type type = call.argument(0).type();
+  type.shape.back() = outputs;
+  return buffer.elements(type);
+}
+
+void run_adapted_linear(FfiCall& call) {
+  const AdaptedLinear layer = read_adapted_linear(call, call.argument_count());
+  if (call.result_count() == 0) throw std::invalid_argument("needs a result");
+  const bool saves = call.result_count() > 1;
+  std::vector<float> unsaved(saves ? 0 : layer.rank * layer.rows);
+  adapted_linear(layer, outputs_in(call.result(0), call, layer.outputs),
+                 saves ? call.result(1).data({layer.rank, layer.rows}) : unsaved.data(), call);
+}
+
+void run_adapted_linear_gradient(FfiCall& call) {
+  const Index operands = call.result_count();
+  if (call.argument_count() != operands + 3)
+    throw std::invalid_argument("needs a result for each operand");
+  const AdaptedLinear layer = read_adapted_linear(call, operands);
+  const FfiBuffer d_x = call.result(0);
+  adapted_linear_gradient(layer, call.argument(operands + 1).data({layer.rank, layer.rows}),
+                          outputs_in(call.argument(operands + 2), call, layer.outputs),
+                          d_x.type().size() == 0 ? nullptr : d_x.elements(call.argument(0).type()),
+                          call.result(1).data({layer.inputs, layer.rank}),
+                          call.result(2).data({layer.rank, layer.outputs}), call);
 }
 
 void run_small_matmul(FfiCall& call) {
@@ -99,6 +163,9 @@ void run_small_matmul(FfiCall& call) {
 constexpr std::array kKernels{
     FfiKernel{kSmallMatmul, 2, 1, run_small_matmul},
     FfiKernel{kCodedMatmul, FfiKernel::kAnyNumber, 1, run_coded_matmul},
+    FfiKernel{kAdaptedLinear, FfiKernel::kAnyNumber, FfiKernel::kAnyNumber, run_adapted_linear},
+    FfiKernel{kAdaptedLinearGradient, FfiKernel::kAnyNumber, FfiKernel::kAnyNumber,
+              run_adapted_linear_gradient},
     FfiKernel{kPack, 1, 1, run_either<run_pack<float>, run_pack<double>>},
     FfiKernel{kMatmul, 2, 1, run_either<run_matmul<float>, run_matmul<double>>},
 };

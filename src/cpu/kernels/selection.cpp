@@ -1,5 +1,6 @@
 #include "cpu/kernels/selection.hpp"
 
+#include "cpu/kernels/adapted_linear.hpp"
 #include "cpu/kernels/attention.hpp"
 #include "cpu/kernels/batch_norm.hpp"
 #include "cpu/kernels/cached_attention.hpp"
@@ -68,6 +69,24 @@ Choice for_linear(std::int64_t rows, std::int64_t inputs, std::int64_t outputs) 
   if (inputs * outputs >= kLargeWeight && rows < 4 * kFewestRows) return std::nullopt;
   return paired({kLinear, linear_scratch(inputs, outputs)},
                 {kLinearGradient, linear_gradient_scratch(inputs, outputs)}, {0, 1});
+}
+
+Choice for_adapted_linear(const ir::Types& operands, const ir::Dims& settings) {
+  const DType dtype = operands[0].dtype;
+  const auto is_readable = [](const ir::Type& x) {
+    return x.size() > 0 && (x.dtype == f32 || x.dtype == bf16 || x.dtype == f16 || x.dtype == i8);
+  };
+  if ((dtype != f32 && dtype != bf16) || operands[1].dtype != f32 || operands[2].dtype != f32 ||
+      !std::ranges::all_of(operands, is_readable) || std::ranges::min(operands[3].shape) < kLine)
+    return std::nullopt;
+  const ir::Kernel forward{.name = kAdaptedLinear, .settings = settings};
+  const ir::Dims frozen = ir::sequence(3, operands.size() - 3);
+  return ir::Fusion{forward,
+                    ir::Adjoint{forward,
+                                {.name = kAdaptedLinearGradient, .settings = settings},
+                                ir::join(ir::Dims{0}, frozen),
+                                frozen},
+                    /*saved=*/1};
 }
 
 Choice for_cached_attention(const ir::Type& cache, const ir::Dims& settings) {
@@ -206,12 +225,15 @@ bool kernels_run() {
 }
 
 Choice kernel_for(ir::Layer layer, const ir::Types& operands, const ir::Dims& settings) {
-  if (const Choice choice = factorisation_kernel(layer, operands[0], settings))
+  if (const Choice choice = layer == ir::Layer::adapted_linear
+                                ? for_adapted_linear(operands, settings)
+                                : factorisation_kernel(layer, operands[0], settings))
     return kernels_run() ? choice : std::nullopt;
   const bool widens = ir::widens_halves(layer);
   const auto suits = [&](const ir::Type& x) {
     const bool is_known = widens ? is_half(x) : x.dtype == f64 || x.dtype == bf16;
-    const bool are_indices = x.dtype == i32 && (widens || layer == ir::Layer::update || layer == ir::Layer::cached_attention);
+    const bool are_indices = x.dtype == i32 && (widens || layer == ir::Layer::update ||
+                                                layer == ir::Layer::cached_attention);
     return (x.dtype == f32 || is_known || are_indices) && x.size() > 0;
   };
   if (!std::ranges::all_of(operands, suits)) return std::nullopt;

@@ -82,6 +82,20 @@ Replacement elementary_by_kernel(const Rewriting& now, const ir::Instruction& in
   return repeated ? repeated : call(slow->kernel);
 }
 
+/// For each value, how many elements its broadcasts give to their readers. XLA takes a sine for
+/// cheap, and computes it again for each of those.
+std::vector<std::int64_t> repeated_elements(const Rewriting& now) {
+  std::vector<std::int64_t> counts(now.graph.types.size());
+  for (auto each = now.graph.instructions.rbegin(); each != now.graph.instructions.rend(); ++each) {
+    if (!is_one_of(each->operation.op, {Op::broadcast, Op::reshape, Op::opaque})) continue;
+    const ir::Id from = each->operands[0], to = each->results[0];
+    const auto readers = static_cast<std::int64_t>(now.readers(to));
+    counts[from] +=
+        each->operation.op == Op::broadcast ? readers * now.graph.types[to].size() : counts[to];
+  }
+  return counts;
+}
+
 }  // namespace
 
 ir::Region use_elementary_kernels(const ir::Region& graph) {
@@ -94,9 +108,18 @@ ir::Region use_elementary_kernels(const ir::Region& graph) {
   });
   if (calls == 0 && !ir::contains(*graph, Op::power)) return graph;
   const std::int64_t fewest = std::max(kFewestElements, kElementsPerCall * calls);
+  std::vector<std::int64_t> repeated;
+  const auto repays = [&](const Rewriting& now, const ir::Instruction& each) {
+    if (repays_call(*graph, now, each.operands[0], fewest)) return true;
+    const SlowFunction* slow = slow_function(each.operation.op);
+    if (&now.graph != graph.get() || slow == nullptr || slow->by_xla != Vectorised::never ||
+        now.graph.types[each.results[0]].size() < kernels::kLine)
+      return false;
+    if (repeated.empty()) repeated = repeated_elements(now);
+    return repeated[each.results[0]] >= fewest;
+  };
   const auto rule = [&](const Rewriting& now, const ir::Instruction& each) -> Replacement {
-    if (!is_elementwise(each.operation.op) || !has_float_operands(now, each) ||
-        !repays_call(*graph, now, each.operands[0], fewest))
+    if (!is_elementwise(each.operation.op) || !has_float_operands(now, each) || !repays(now, each))
       return std::nullopt;
     return elementary_by_kernel(now, each);
   };

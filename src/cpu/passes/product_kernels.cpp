@@ -1,7 +1,7 @@
 #include "cpu/passes/product_kernels.hpp"
 
-#include "cpu/kernels/coded_matmul.hpp"
 #include "cpu/kernels/matmul.hpp"
+#include "cpu/kernels/panel_matmul.hpp"
 #include "cpu/kernels/small_matmul.hpp"
 #include "cpu/passes/coded_operands.hpp"
 #include "cpu/passes/kernel_calls.hpp"
@@ -83,16 +83,18 @@ struct CodedFactor {
   ir::Values scales;
 };
 
-/// In f32.
+/// In f32; or of the type `wanted`, if that is bf16 and the kernel rounds at no cost.
 ir::Value multiply_coded(const Rewriting& now, const ir::Ids& ids, const Factor& left,
-                         const Factor& right) {
+                         const Factor& right, const std::optional<ir::Type>& wanted) {
   const CodedFactor x(now, ids[0], left, false), y(now, ids[1], right, true);
   const ir::Dims sizes{left.members, left.width, left.depth, right.width};
+  const bool rounds = wanted && wanted->dtype == bf16 &&
+                      kernels::suits_panels(left.members, left.width, left.depth, x.depth_first);
   return call_kernel(
       {.name = kernels::kCodedMatmul,
        .settings = ir::join(sizes, x.settings(x.depth_first), y.settings(!y.depth_first))},
-      ir::join(ir::Values{x.values, y.values}, x.scales, y.scales), f32,
-      {left.members, left.width, right.width});
+      ir::join(ir::Values{x.values, y.values}, x.scales, y.scales), rounds ? bf16 : f32,
+      rounds ? wanted->shape : Shape{left.members, left.width, right.width});
 }
 
 bool is_narrow(const Rewriting& now, ir::Id id) {
@@ -171,7 +173,8 @@ Replacement product_by_kernel(const Rewriting& now, const ir::Instruction& produ
   ir::Value result = method == Method::small ? multiply_small(left, right)
                      : method == Method::packed
                          ? multiply_factors(left, right)
-                         : multiply_coded(now, swaps ? ir::Ids{ids[1], ids[0]} : ids, left, right);
+                         : multiply_coded(now, swaps ? ir::Ids{ids[1], ids[0]} : ids, left, right,
+                                          swaps ? std::nullopt : std::optional(type));
   if (swaps) result = ir::transpose(result, {0, 2, 1});
   return ir::Values{ir::convert(ir::reshape(result, type.shape), type.dtype)};
 }

@@ -62,9 +62,12 @@ int BlockCache::allocate(void** block, std::size_t alignment, std::size_t size) 
 
 void BlockCache::release(void* block) {
   const std::size_t room = starts_on(page_, block) ? malloc_usable_size(block) : 0;
-  if (!serves(room) || room > capacity_) return std::free(block);
+  if (!serves(room)) return std::free(block);
+  if (room > capacity_ &&
+      (page_ != kHugePage || madvise(block, whole_huge_pages(room), MADV_FREE) != 0))
+    return std::free(block);
   const std::scoped_lock lock(mutex_);
-  shrink_to(capacity_ - room);
+  shrink_to(capacity_ - std::min(room, capacity_));
   kept_.push_back(block);
   kept_bytes_ += room;
 }

@@ -23,7 +23,8 @@ class BlockCache {
   ~BlockCache();
 
   /// As `posix_memalign` and `free`. Before it takes new memory it gives back as much of what it
-  /// keeps, so it never raises the peak.
+  /// keeps, so it never raises the peak. A block of huge pages that is beyond the capacity is kept
+  /// alone, and the system may take its pages back.
   int allocate(void** block, std::size_t alignment, std::size_t size);
   void release(void* block);
 

@@ -51,6 +51,41 @@ TEST(Kernels, MultiplyWhateverTheOrderOfTheAxes) {
   expect("ik,jk->ij", {3, 90}, {201, 90});
 }
 
+TEST(Kernels, AddAnAdapterToAFrozenLayer) {
+  for (const auto& [rows, rank] : {std::pair(1, 8), {37, 3}, {130, 20}}) {
+    const auto adapted = [](const Operands& v) {
+      const Array weight = astype(centred_noise({70, 90}, 7), v[0].dtype());
+      return nn::Linear{weight, v[3], std::nullopt, nn::Adapter{v[1], v[2], 0.75}}(v[0]);
+    };
+    expect_as_defined("systole_adapted_linear_gradient", adapted,
+                      {{2, rows, 70}, {70, rank}, {rank, 90}, {90}});
+  }
+  const auto frozen = [](const Operands& v) {
+    return nn::Linear{astype(centred_noise({70, 90}, 7), v[0].dtype()), v[1]}(v[0]);
+  };
+  expect_as_defined("systole_linear_gradient", frozen, {{130, 70}, {90}});
+}
+
+TEST(Kernels, ExtendACacheOnEveryInstructionSet) {
+  const auto decode = [](const Operands& v) {
+    const nn::MultiHeadAttention layer{{v[1], {}}, {v[2], {}}, {v[3], {}}, {transpose(v[1]), {}},
+                                       18,         true};
+    const auto [cache, first] = layer(layer.empty_cache(1, 300), slice_in_dim(v[0], 0, 270, 1));
+    return concat({first, layer(cache, slice_in_dim(v[0], 270, 273, 1)).second}, 1);
+  };
+  const Operands operands{centred_noise({1, 273, 4}, 0), centred_noise({4, 18 * 17}, 1),
+                          centred_noise({4, 17}, 2), centred_noise({4, 17}, 3)};
+  const auto fast = jit(decode);
+  EXPECT_EQ(fast.stablehlo(operands).find("systole_cached_attention") != std::string::npos,
+            plugin_info().tuned_kernels);
+  const Array exact = as(f32, decode(as(f64, operands)));
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    EXPECT_TRUE(agree(fast(operands), exact, kRounding)) << hwy::TargetName(target);
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
 // Each result is a few roundings to 8 or 11 bits from that in f64.
 TEST(Kernels, ServeLayersOfSixteenBits) {
   const auto expect = [](const std::string& kernel, const std::function<Array(const Operands&)>& f,

@@ -38,9 +38,19 @@ TEST(BlockCache, KeepsNothingSmallAndNoMoreThanItsCapacity) {
   cache.release(take(cache, 1));
   cache.release(nullptr);
   EXPECT_EQ(cache.kept_bytes(), 0);
-  for (void* block : {take(cache, 20), take(cache, 20), take(cache, 40)}) cache.release(block);
+  for (void* block : {take(cache, 20), take(cache, 20)}) cache.release(block);
   EXPECT_GE(cache.kept_bytes(), 20 * kMebibyte);
   EXPECT_LE(cache.kept_bytes(), 30 * kMebibyte);
+}
+
+TEST(BlockCache, KeepsABlockBeyondItsCapacityAlone) {
+  BlockCache cache(BlockCache::kHugePage, 4 * kMebibyte, 30 * kMebibyte);
+  void *small = take(cache, 20), *large = take(cache, 40);
+  cache.release(small);
+  cache.release(large);
+  EXPECT_LT(cache.kept_bytes(), 45 * kMebibyte);
+  EXPECT_EQ(take(cache, 40), large);
+  cache.release(large);
 }
 
 TEST(BlockCache, KeepsSmallerBlocksOnOrdinaryPages) {
