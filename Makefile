@@ -75,7 +75,7 @@ accelerators: configure-tests references
 	JOBS=$(JOBS) PYTHON=build/references/bin/python scripts/check-accelerators $(BUILD) $(TARGETS)
 
 references:
-	scripts/install-peers build/references 'numpy<2.6' 'scipy<1.19' 'jax<0.13' optax safetensors nbclient ipykernel openai tokenizers
+	scripts/install-peers build/references 'numpy<2.6' 'scipy<1.19' 'jax<0.13' optax safetensors nbclient ipykernel openai 'tokenizers<0.24'
 
 conformance: configure-tests references
 	cmake --build $(BUILD) --parallel $(JOBS) --target systole_program systole_conformance

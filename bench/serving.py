@@ -45,7 +45,11 @@ def load(url: str, pid: int, options: argparse.Namespace) -> None:
     def story(draw: random.Random) -> int:
         message = {"role": "user", "content": f"Write a long story about {draw.choice(TOPICS)}."}
         reply = client.chat.completions.create(
-            model=name, messages=[message], max_tokens=128, temperature=0.8, seed=draw.getrandbits(31)
+            model=name,
+            messages=[message],
+            max_tokens=128,
+            temperature=0.8,
+            seed=draw.getrandbits(31),
         )
         return reply.usage.completion_tokens
 
@@ -62,12 +66,17 @@ def load(url: str, pid: int, options: argparse.Namespace) -> None:
     for count in (1, 8):
         start = time.monotonic()
         tokens = sum(with_clients(count, options.seconds, story))
-        print(f"{count} at once: {tokens / (time.monotonic() - start):.0f} tokens a second", flush=True)
+        print(
+            f"{count} at once: {tokens / (time.monotonic() - start):.0f} tokens a second",
+            flush=True,
+        )
     if options.soak == 0:
         return
     sizes: list[float] = []
     for fifth in range(1, 6):
-        measure = threading.Timer(options.soak * fifth / 5, lambda: sizes.append(resident_mebibytes(pid)))
+        measure = threading.Timer(
+            options.soak * fifth / 5, lambda: sizes.append(resident_mebibytes(pid))
+        )
         measure.daemon = True
         measure.start()
     replies = with_clients(32, options.soak, anything)
@@ -86,7 +95,9 @@ def main() -> None:
     parser.add_argument("--soak", type=float, default=300, help="seconds with 32 clients")
     options = parser.parse_args()
     flags = ["--pretrained", options.model, "--precision", options.precision, "--port", "0"]
-    with subprocess.Popen([options.program, "serve", *flags], stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(
+        [options.program, "serve", *flags], stdout=subprocess.PIPE, text=True
+    ) as server:
         assert server.stdout
         url = re.findall(r"http://\S+", server.stdout.readline())[0]
         threading.Thread(target=server.stdout.read, daemon=True).start()

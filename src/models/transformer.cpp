@@ -89,10 +89,11 @@ std::pair<Transformer::Cache, Array> Transformer::read(Cache cache, const Array&
   const Array taken = counts ? *counts : full({batch}, steps, i32);
   if (cache.keys.size() != blocks.size() || cache.values.size() != blocks.size() ||
       cache.lengths.shape() != Shape{batch} || taken.shape() != Shape{batch}) {
-    throw Error(fmt::format(
-        "Transformer: for {0} rows of tokens, it needs a cache from empty_cache({0}, capacity), and "
-        "any counts as [{0}]",
-        batch));
+    throw Error(
+        fmt::format("Transformer: for {0} rows of tokens, it needs a cache from empty_cache({0}, "
+                    "capacity), and "
+                    "any counts as [{0}]",
+                    batch));
   }
   const Array ends = cache.lengths + astype(taken, cache.lengths.dtype());
   Array x = at_least_f32(embedding(tokens));
@@ -102,9 +103,12 @@ std::pair<Transformer::Cache, Array> Transformer::read(Cache cache, const Array&
     x += (*positions)(minimum(expand_dims(cache.lengths, 1) + arange(steps), known - 1));
   }
   for (std::size_t i = 0; i < blocks.size(); ++i) {
+    const nn::MultiHeadAttention& attention = blocks[i].attention;
+    const nn::MultiHeadAttention::Cache own{cache.keys[i], cache.values[i], cache.lengths,
+                                            cache.pages};
+    const Array input = attention_input(blocks[i], x);
     const auto [next, attended] =
-        blocks[i].attention.extend({cache.keys[i], cache.values[i], cache.lengths, cache.pages},
-                                   attention_input(blocks[i], x), taken);
+        counts ? attention.extend(own, input, *counts) : attention(own, input);
     cache.keys[i] = next.keys;
     cache.values[i] = next.values;
     x += attended;
@@ -112,8 +116,8 @@ std::pair<Transformer::Cache, Array> Transformer::read(Cache cache, const Array&
   }
   cache.lengths = ends;
   // So few rows cost no more in f32, and 16-bit logits would often tie.
-  const Array last = counts && steps > 1 ? x[{arange(batch), maximum(taken, 1) - 1}]
-                                         : x[{slice(), -1}];
+  const Array last =
+      counts && steps > 1 ? x[{arange(batch), maximum(taken, 1) - 1}] : x[{slice(), -1}];
   return {cache, logits_of(*this, normalised(norm, last))};
 }
 
@@ -128,7 +132,9 @@ Transformer convert(Transformer model, DType dtype) {
   const std::vector<std::string> paths = tree::paths(model);
   auto path = paths.begin();
   return tree::map(
-      [&](const Array& x) { return path++->find(".adapter.") == std::string::npos ? astype(x, dtype) : x; },
+      [&](const Array& x) {
+        return path++->find(".adapter.") == std::string::npos ? astype(x, dtype) : x;
+      },
       model);
 }
 

@@ -43,9 +43,9 @@ void check_room(const KeyValueCache& cache, const Extension& more) {
                            "greater capacity",
                            capacity));
   if (cache.pages) {
-    debug::check(in_range(*cache.pages, cache.keys.shape(0)),
-                 fmt::format("MultiHeadAttention: a page is not among the cache's {}",
-                             cache.keys.shape(0)));
+    debug::check(
+        in_range(*cache.pages, cache.keys.shape(0)),
+        fmt::format("MultiHeadAttention: a page is not among the cache's {}", cache.keys.shape(0)));
   }
 }
 
@@ -59,8 +59,10 @@ KeyValueCache written(KeyValueCache cache, const Extension& more) {
   const std::int64_t batch = more.keys.shape(0), size = page_size_of(cache);
   const auto write = [&](const Array& stored, const Array& given) {
     const Array fresh = astype(given, stored.dtype());
-    if (cache.length.ndim() == 0 && !cache.pages && !more.counts)
-      return dynamic_update_slice(stored, swapaxes(fresh, 1, 2), {0, 0, cache.length, 0});
+    if (cache.length.size() == 1 && !cache.pages && !more.counts) {
+      return dynamic_update_slice(stored, swapaxes(fresh, 1, 2),
+                                  {0, 0, reshape(cache.length, {}), 0});
+    }
     const Array positions = broadcast_to(new_positions(cache, more), {batch, fresh.shape(1)});
     const Array pages = cache.pages
                             ? take_clamped_along(*cache.pages, floor_divide(positions, size), 1)
@@ -82,8 +84,8 @@ struct Stretch {
 };
 
 /// `count` is a multiple of the size of any pages. The stretch begins before `first` if it would
-/// otherwise end beyond the cache. What lies from a row's `ends` on may be anything, such as an
-/// earlier row's NaN, so its values become zero.
+/// otherwise end beyond the cache. From a row's `ends` on, a page may hold anything, such as an
+/// earlier row's NaN, so those values become zero.
 Stretch stretch_of(const KeyValueCache& cache, const Array& ends, const Array& first,
                    std::int64_t count) {
   const Array start = minimum(first, capacity_of(cache) - count);
@@ -97,6 +99,7 @@ Stretch stretch_of(const KeyValueCache& cache, const Array& ends, const Array& f
     return reshape(swapaxes(take_clamped(stored, pages), 1, 2), {batch, heads, count, depth});
   };
   const Array positions = start + arange(count);
+  if (!cache.pages) return {read(cache.keys), read(cache.values), positions};
   const Array is_held = expand_dims(positions, 1) < reshape(ends, {-1, 1, 1, 1});
   return {read(cache.keys), choose(is_held, read(cache.values), 0), positions};
 }

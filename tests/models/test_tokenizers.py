@@ -16,7 +16,9 @@ PROGRAM = Path(os.environ["SYSTOLE_PREFIX"]) / "bin/systole_tokenize"
 OLD = [chr(c) for c in range(0x30000) if unicodedata.ucd_3_2_0.category(chr(c)) not in "Cn Cs Co"]
 SCRIPTS = {}
 for each in OLD + [chr(c) for c in range(0x1F300, 0x1F650)]:
-    SCRIPTS.setdefault(ord(each) // 128 if ord(each) < 0x3400 else ord(each) // 8192 * 64, []).append(each)
+    SCRIPTS.setdefault(
+        ord(each) // 128 if ord(each) < 0x3400 else ord(each) // 8192 * 64, []
+    ).append(each)
 GLUE = [*"     \n\n\t,.-", "  ", "\r\n", " \n ", "'s", "'LL", "'ſ", "\u00a0", "\u3000", "\u180e"]
 GLUE += ["\u0301", "\u200d", "1234567", "<|im_end|>", "<|im_", "<think>", "<|endoftext|>"]
 

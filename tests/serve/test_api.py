@@ -68,7 +68,9 @@ class Server:
     def send(self, body, headers=None, method="POST", path="/v1/completions"):
         connection = http.client.HTTPConnection("127.0.0.1", self.port)
         body = json.dumps({"model": self.name} | body) if isinstance(body, dict) else body
-        connection.request(method, path, body, {"Content-Type": "application/json"} | (headers or {}))
+        connection.request(
+            method, path, body, {"Content-Type": "application/json"} | (headers or {})
+        )
         return connection
 
     def ask(self, *arguments, **more):
