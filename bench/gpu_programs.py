@@ -46,7 +46,9 @@ class Excess(NamedTuple):
 GUARDED_BATCH_NORM = "batch norm's backward pass keeps track of the exact zeros that `relu` makes"
 EXCESSES = {
     "gpt_small": Excess(0, 1024, "it stores the same arrays, but XLA frees one of them later"),
-    "gpt2_decode": Excess(0, 512, "JAX's best has its weights transposed by hand"),
+    "gpt2_decode": Excess(
+        37, 512, "it checks the cache's room, and JAX's best has its weights transposed by hand"
+    ),
     "vgg19": Excess(11, 0, "`relu` must keep NaN, so it is not left to cuDNN's convolution"),
     "resnet20": Excess(82, 6 * 1024, GUARDED_BATCH_NORM),
     "depthwise": Excess(42, 18 * 1024, GUARDED_BATCH_NORM),

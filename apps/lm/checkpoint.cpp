@@ -20,8 +20,8 @@ struct Tensors {
   SYSTOLE_FIELDS(frozen, latest, before_cooldown)
 };
 
-/// The settings decide all the static values, so any that the file has are left alone. Frozen weights
-/// keep the dtype that they came in.
+/// The settings decide all the static values, so any that the file has are left alone. Frozen
+/// weights keep the dtype that they came in.
 Tensors load_like(const sy::io::SafetensorsFile& file, const Tensors& like) {
   const std::vector<std::string> paths = sy::tree::paths(like);
   const std::vector<sy::Array> leaves = sy::tree::leaves(like);
@@ -121,7 +121,8 @@ class Entries {
         {"added_tokens", added},
         {"pre_tokenizer", {{"type", "ByteLevel"}, {"add_prefix_space", entry("add-prefix-space")}}},
         {"systole", {{"end_tokens", json::array({end["id"]})}, {"model_tokens", tokens.size()}}}};
-    metadata_.insert({{"config", config.dump()}, {"pretrained", ""}, {"tokenizer", tokenizer.dump()}});
+    metadata_.insert(
+        {{"config", config.dump()}, {"pretrained", ""}, {"tokenizer", tokenizer.dump()}});
   } catch (const nlohmann::json::exception&) {
     throw sy::Error(damaged() + "its tokenizer is not valid");
   }
@@ -152,14 +153,9 @@ void save(const std::filesystem::path& folder, const Checkpoint& checkpoint) {
   } else {
     metadata["vocabulary"] = to_utf8(checkpoint.tokenizer.characters().characters());
   }
-  sy::io::save_safetensors(checkpoint_path(folder),
-                           Tensors{checkpoint.frozen, checkpoint.latest, checkpoint.before_cooldown}, metadata);
-}
-
-void export_adapters(const std::filesystem::path& folder, const Checkpoint& checkpoint) {
-  const auto* adapters = std::get_if<sy::nn::Adapters>(&checkpoint.latest.model);
-  if (adapters != nullptr && checkpoint.frozen && checkpoint.settings.base)
-    sy::models::save_adapters(folder, *checkpoint.frozen, *adapters, checkpoint.settings.base->name);
+  sy::io::save_safetensors(
+      checkpoint_path(folder),
+      Tensors{checkpoint.frozen, checkpoint.latest, checkpoint.before_cooldown}, metadata);
 }
 
 Checkpoint load(const std::filesystem::path& folder) {
@@ -187,7 +183,8 @@ Checkpoint load(const std::filesystem::path& folder) {
   // Without checksums this is the only sign of a damaged weight. No run saves such numbers.
   if (!file.has_checksums() && !stored.latest.is_finite())
     throw sy::Error(entries.damaged() + "it holds NaN or infinity");
-  return {settings, std::move(tokenizer), entries.text(), stored.frozen, stored.latest, stored.before_cooldown};
+  return {settings,      std::move(tokenizer), entries.text(),
+          stored.frozen, stored.latest,        stored.before_cooldown};
 }
 
 }  // namespace lm

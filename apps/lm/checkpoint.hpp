@@ -27,9 +27,6 @@ inline constexpr std::array kAdapterFiles{"adapter_config.json", "adapter_model.
 /// Replaces the folder's checkpoint whole, or throws and leaves it as it was.
 void save(const std::filesystem::path& folder, const Checkpoint& checkpoint);
 
-/// Brings the folder's adapter files up to date with its checkpoint, which is this one.
-void export_adapters(const std::filesystem::path& folder, const Checkpoint& checkpoint);
-
 Checkpoint load(const std::filesystem::path& folder);
 
 }  // namespace lm

@@ -46,7 +46,8 @@ void run_eval(const ModelSource& from, const Source& source, bool json) {
                     corpus.name(), corpus.text.size()));
   }
   const std::size_t first = corpus.first_held_out();
-  const Loss loss = loss_on(trained.model, trained.tokenizer, trained.settings.context, corpus.text, first);
+  const Loss loss =
+      loss_on(trained.model, trained.tokenizer, trained.settings.context, corpus.text, first);
   const double model_loss = loss.per_character(), perplexity = std::exp(loss.per_token());
   if (!std::isfinite(model_loss))
     throw sy::Error(fmt::format("the model's loss is {}, so its weights are damaged", model_loss));
@@ -57,9 +58,9 @@ void run_eval(const ModelSource& from, const Source& source, bool json) {
   const double markov_loss = markov.loss(tokens, first);
   if (json) {
     nlohmann::ordered_json report{{"model_loss", model_loss},
-                                        {"markov_loss", markov_loss},
-                                        {"characters", tokens.size() - first},
-                                        {"step", trained.step}};
+                                  {"markov_loss", markov_loss},
+                                  {"characters", tokens.size() - first},
+                                  {"step", trained.step}};
     if (trained.tokenizer.pairs()) report["perplexity"] = perplexity;
     fmt::print("{}\n", report.dump());
     return;
@@ -68,8 +69,9 @@ void run_eval(const ModelSource& from, const Source& source, bool json) {
   constexpr std::int64_t kCharacters = 500;
   const Sampling sampling{.length = trained.tokenizer.pairs() ? kCharacters / 4 : kCharacters};
   fmt::print("--- The Markov chain writes ---\n");
-  print_text(to_utf8(vocabulary.decode(markov.sample(Tokenizer{vocabulary}.opening({}), kCharacters,
-                                             sampling.draws.temperature, sampling.draws.seed))));
+  print_text(
+      to_utf8(vocabulary.decode(markov.sample(Tokenizer{vocabulary}.opening({}), kCharacters,
+                                              sampling.draws.temperature, sampling.draws.seed))));
   fmt::print("\n\n--- The model writes ---\n");
   print_text(sample(trained.model, trained.tokenizer, sampling) + '\n');
   fmt::print(
@@ -77,7 +79,8 @@ void run_eval(const ModelSource& from, const Source& source, bool json) {
       "  Markov chain  {:.4f}  (7-grams, Kneser-Ney)\n"
       "  Model         {:.4f}  ({}, {} steps)\n",
       corpus.name(), markov_loss, model_loss, describe(trained.settings), trained.step);
-  if (trained.tokenizer.pairs()) fmt::print("The model's perplexity per token is {:.2f}.\n", perplexity);
+  if (trained.tokenizer.pairs())
+    fmt::print("The model's perplexity per token is {:.2f}.\n", perplexity);
 }
 
 }  // namespace lm

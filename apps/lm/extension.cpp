@@ -15,9 +15,6 @@ std::filesystem::path resumable_in(const std::filesystem::path& folder) {
 
 void adopt_extension(const std::filesystem::path& folder) {
   rename(checkpoint_path(extension_of(folder)), checkpoint_path(folder));
-  for (const char* name : kAdapterFiles) {
-    if (exists(extension_of(folder) / name)) rename(extension_of(folder) / name, folder / name);
-  }
   discard_extension(folder);
 }
 

@@ -18,8 +18,8 @@ struct Sampling {
   sy::models::Sampling draws = {.temperature = 0.8};
 };
 
-/// The text that follows the prompt, in UTF-8. A pretrained model may end it early. `show` gets each
-/// piece of it as soon as there is one.
+/// The text that follows the prompt, in UTF-8. A pretrained model may end it early. `show` gets
+/// each piece of it as soon as there is one.
 std::string sample(const Model& model, const Tokenizer& tokenizer, const Sampling& sampling,
                    const std::function<void(const std::string&)>& show = nullptr);
 

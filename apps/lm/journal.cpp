@@ -110,9 +110,9 @@ void Journal::examine() {
   const std::string text = printable(sample(model, run_.tokenizer, sampling));
   progress_.print(fmt::format("--- Sample at step {} ---\n{}\n---", step, text));
   history_.samples.push_back({step, text});
-  history_.points.back().validation_loss =
-      loss_on(model, run_.tokenizer, facts_.settings.context, text_through_probe(),
-                corpus_.first_held_out()).per_character();
+  history_.points.back().validation_loss = loss_on(model, run_.tokenizer, facts_.settings.context,
+                                                   text_through_probe(), corpus_.first_held_out())
+                                               .per_character();
   score_markov();
   write(RunState::running);
 }
@@ -133,7 +133,8 @@ std::optional<double> Journal::conclude() {
   if (!team_.leads()) return std::nullopt;
   score_markov();
   history_.final_loss = loss_on(model, run_.tokenizer, facts_.settings.context, corpus_.text,
-                                  corpus_.first_held_out()).per_character();
+                                corpus_.first_held_out())
+                            .per_character();
   write(RunState::finished);
   return history_.final_loss;
 }

@@ -22,8 +22,9 @@ sy::PartitionSpec tensor_spec(const char* axis, const std::string& path, const s
 
 sy::Partition Layout::partition() const {
   if (parallel == Parallel::data) return {};
-  return parallel == Parallel::sharded ? sy::Partition::by_size(mesh(), kAxis)
-                                       : sy::Partition::by_rule(std::bind_front(tensor_spec, kAxis));
+  return parallel == Parallel::sharded
+             ? sy::Partition::by_size(mesh(), kAxis)
+             : sy::Partition::by_rule(std::bind_front(tensor_spec, kAxis));
 }
 
 void Layout::require_divides(std::int64_t batch, std::int64_t processes) const {

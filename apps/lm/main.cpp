@@ -42,13 +42,14 @@ void add_source(CLI::App& command, Source& source, const std::string& otherwise)
 CLI::Option* add_pretrained(CLI::App& command, std::optional<std::filesystem::path>& pretrained) {
   return add_path(command, "--pretrained", "NAME|DIR", pretrained,
                   "A model on Hugging Face's hub, such as HuggingFaceTB/SmolLM2-135M-Instruct, or "
- "a folder in their format");
+                  "a folder in their format");
 }
 
 void add_model(CLI::App& command, ModelSource& from) {
   add_path(command, "DIR", "", from.folder, "The run's folder")
       ->excludes(add_pretrained(command, from.pretrained));
-  add_quantity(command, precision_choice("Of a transformer's weights; native is as they are stored"),
+  add_quantity(command,
+               precision_choice("Of a transformer's weights; native is as they are stored"),
                from.precision);
 }
 
@@ -124,18 +125,21 @@ void add_eval(CLI::App& command, ModelSource& from, Source& source, bool& json) 
 void add_serve(CLI::App& command, ModelSource& from, ServeOptions& options) {
   add_model(command, from);
   add_quantity(command, Count{"port", 0, 65'535, "0 is any that is free"}, options.port);
-  command.add_option("--host", options.host, "The address to listen on; any but loopback needs a key")
+  command
+      .add_option("--host", options.host, "The address to listen on; any but loopback needs a key")
       ->type_name("ADDRESS")
       ->default_str(options.host);
   add_path(command, "--api-key-file", "FILE", options.key_file,
            "Holds the key that clients must send; by default it is in SYSTOLE_API_KEY");
   command.add_option("--name", options.name, "The model's name in requests")->type_name("NAME");
-  add_quantity(command, Count{"batch", 1, 256, "Requests that run at once"}, options.generator.batch);
+  add_quantity(command, Count{"batch", 1, 256, "Requests that run at once"},
+               options.generator.batch);
   add_quantity(command, Count{"queue", 0, 256, "Requests that may wait"}, options.queue);
   add_quantity(command, Count{"context", 1, 1 << 24, "Tokens in a prompt and its completion"},
                options.generator.context)
       ->default_str("the model's, up to 8192");
-  add_quantity(command, Count{"cache-tokens", 1, 1 << 30, "Tokens in the key-value cache of all requests"},
+  add_quantity(command,
+               Count{"cache-tokens", 1, 1 << 30, "Tokens in the key-value cache of all requests"},
                options.generator.cache_tokens)
       ->default_str("2048 for each of the batch");
   command.callback([&] { run_serve(from, options); });
@@ -145,8 +149,9 @@ void add_serve(CLI::App& command, ModelSource& from, ServeOptions& options) {
 }  // namespace lm
 
 int main(int argc, char** argv) try {
-  CLI::App app("Trains, runs and serves language models: small ones from scratch, and pretrained ones.",
-               "systole-lm");
+  CLI::App app(
+      "Trains, runs and serves language models: small ones from scratch, and pretrained ones.",
+      "systole-lm");
   lm::TrainOptions training;
   lm::ModelSource from;
   lm::Sampling sampling;

@@ -17,13 +17,15 @@ Model init_model(const Settings& settings, std::int64_t tokens) {
 std::pair<Weights, Frozen> parted(const Settings& settings, const Model& model) {
   if (settings.lora == 0) {
     const auto in_f32 = [](const Array& x) { return sy::astype(x, sy::f32); };
-    return {std::visit([&](const auto& own) -> Weights { return sy::tree::map(in_f32, own); }, model),
-            std::nullopt};
+    return {
+        std::visit([&](const auto& own) -> Weights { return sy::tree::map(in_f32, own); }, model),
+        std::nullopt};
   }
   Transformer frozen = std::get<Transformer>(model);
   frozen.readout.reset();  // As in `peft`, it gets no adapter.
   const Array key = sy::random::fold_in(sy::random::key(settings.seed), 0);
-  return {sy::nn::init_adapters(key, frozen, {.rank = settings.lora}), std::get<Transformer>(model)};
+  return {sy::nn::init_adapters(key, frozen, {.rank = settings.lora}),
+          std::get<Transformer>(model)};
 }
 
 Model joined(const Weights& weights, const Frozen& frozen) {

@@ -103,7 +103,8 @@ std::string tables(const RunFacts& facts) {
   const std::string_view unused = facts.settings.model == Kind::gpt ? "embedding" : "heads";
   for_each_setting(
       [&](const auto& quantity, auto value) {
-        if (quantity.name != unused && (facts.settings.base || quantity.name != std::string_view("lora")))
+        if (quantity.name != unused &&
+            (facts.settings.base || quantity.name != std::string_view("lora")))
           out += row(fmt::format("<code>--{}</code>", quantity.name), quantity.show(value));
       },
       facts.settings);

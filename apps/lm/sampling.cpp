@@ -29,7 +29,8 @@ struct Dice {
     if (top_k > 0 && top_k < logits.size())
       scaled = sy::where(logits < sy::top_k(logits, top_k).values[-1], kNever, scaled);
     if (top_p < 1) {
-      const Array sorted = sy::sort(scaled, -1, /*descending=*/true), shares = sy::nn::softmax(sorted);
+      const Array sorted = sy::sort(scaled, -1, /*descending=*/true),
+                  shares = sy::nn::softmax(sorted);
       const Array last = sy::sum(sy::cumulative_sum(shares) - shares < top_p) - 1;
       scaled = sy::where(scaled < sorted[last], kNever, scaled);
     }
@@ -39,8 +40,8 @@ struct Dice {
 
 /// In one launch.
 template <class Layer>
-void go_on(const Recurrent<Layer>& weights, const Tokens& opening, const sy::models::Sampling& draws,
-           std::int64_t length, const Take& take) {
+void go_on(const Recurrent<Layer>& weights, const Tokens& opening,
+           const sy::models::Sampling& draws, std::int64_t length, const Take& take) {
   const auto write = [length](const Recurrent<Layer>& model, const Array& prompt,
                               const Dice& dice) {
     using Carry = std::pair<typename Recurrent<Layer>::State, Array>;  // With the token to read.
@@ -66,8 +67,10 @@ void go_on(const Transformer& model, Tokens all, sy::models::Sampling draws, std
   const std::int64_t wanted = std::ssize(all) + std::min(length, kLongestUnasked);
   const std::int64_t context = std::min<std::int64_t>(
       model.context_length, std::bit_ceil<std::uint64_t>(std::max(wanted, kLeastContext)));
-  sy::models::Generator generator(model, {.context = context, .chunks = {all.size() > 128 ? 256 : 32}});
-  for (std::int64_t read = std::min(std::ssize(all), context); length > 0; read = (context + 1) / 2) {
+  sy::models::Generator generator(model,
+                                  {.context = context, .chunks = {all.size() > 128 ? 256 : 32}});
+  for (std::int64_t read = std::min(std::ssize(all), context); length > 0;
+       read = (context + 1) / 2) {
     const std::int64_t count = std::min(length, context + 1 - read);
     generator.add({{all.end() - read, all.end()}, count, draws});
     while (!generator.empty()) {
@@ -101,7 +104,9 @@ std::string sample(const Model& model, const Tokenizer& tokenizer, const Samplin
     add(stream.add(tokenizer.bytes_of(token)));
     return true;
   };
-  const std::int64_t length = sampling.length > 0 ? sampling.length : tokenizer.pairs() ? 200 : 1000;
+  const std::int64_t length = sampling.length > 0 ? sampling.length
+                              : tokenizer.pairs() ? 200
+                                                  : 1000;
   std::visit([&](const auto& own) { go_on(own, opening, sampling.draws, length, take); }, model);
   add(stream.add("", /*is_last=*/true));
   return text;

@@ -47,7 +47,7 @@ std::int64_t divide_up(std::int64_t count, std::int64_t by) { return (count + by
 }  // namespace
 
 Loss loss_on(const Model& model, const Tokenizer& tokenizer, std::int64_t context,
-                 std::u32string_view text, std::size_t first) {
+             std::u32string_view text, std::size_t first) {
   const std::size_t warm = std::min<std::size_t>(first, 200);
   std::vector<std::int32_t> tokens = tokenizer.encode(text.substr(first - warm, warm), "the text");
   const std::vector<std::int32_t> targets = tokenizer.encode(text.substr(first), "the text");
@@ -61,7 +61,8 @@ Loss loss_on(const Model& model, const Tokenizer& tokenizer, std::int64_t contex
   const std::int64_t streams = has_state ? 32 : divide_up(1024, chunk);
   const std::int64_t share =
       has_state ? divide_up(count, streams) : chunk * divide_up(count, streams * chunk);
-  return {total_loss(model, tokens, lead, streams, share, chunk), text.size() - first, targets.size()};
+  return {total_loss(model, tokens, lead, streams, share, chunk), text.size() - first,
+          targets.size()};
 }
 
 }  // namespace lm

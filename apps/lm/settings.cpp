@@ -67,12 +67,13 @@ Settings defaults_for(Kind model) {
 }
 
 std::string describe(const Settings& settings) {
-  return fmt::format("a {} x {} {}{}", settings.layers, settings.hidden,
-                     settings.base ? settings.base->family
-                     : settings.model == Kind::lstm ? "LSTM"
-                     : settings.model == Kind::gru  ? "GRU"
-                                                    : "transformer",
- settings.lora > 0 ? fmt::format(" with adapters of rank {}", settings.lora) : "");
+  return fmt::format(
+      "a {} x {} {}{}", settings.layers, settings.hidden,
+      settings.base                  ? settings.base->family
+      : settings.model == Kind::lstm ? "LSTM"
+      : settings.model == Kind::gru  ? "GRU"
+                                     : "transformer",
+      settings.lora > 0 ? fmt::format(" with adapters of rank {}", settings.lora) : "");
 }
 
 }  // namespace lm

@@ -22,7 +22,9 @@ void require_memory(const Settings& settings, const Layout& layout, std::int64_t
   const double per_layer =
       is_gpt ? 24 * hidden + real(2 * settings.heads * settings.context) : 8 * hidden;
   // The weights, their gradients and two moments, the same before the cooldown, and packed copies.
-  const double copies = (settings.lora > 0 ? 1 : settings.schedule == Schedule::cooldown ? 9 : 6) *
+  const double copies = (settings.lora > 0                         ? 1
+                         : settings.schedule == Schedule::cooldown ? 9
+                                                                   : 6) *
                         real(layout.parallel == Parallel::data ? layout.devices : 1);
   const double floats = copies * weights + real(settings.batch * settings.context) /
                                                real(layout.accumulate) *

@@ -92,10 +92,14 @@ void Team::save(const std::filesystem::path& folder, const Checkpoint& run) cons
     std::tie(whole.latest, whole.before_cooldown) =
         sy::unshard(std::pair(run.latest, run.before_cooldown));
   }
-  if (!leads()) return;
-  lm::save(folder, whole);
-  if (run.frozen) whole.latest.model = sy::unshard(whole.latest.model);
-  export_adapters(folder, whole);
+  if (leads()) lm::save(folder, whole);
+  export_adapters(folder, run);
+}
+
+void Team::export_adapters(const std::filesystem::path& folder, const Checkpoint& run) const {
+  if (!run.frozen || !run.settings.base) return;
+  const auto adapters = sy::unshard(std::get<sy::nn::Adapters>(run.latest.model));
+  if (leads()) sy::models::save_adapters(folder, *run.frozen, adapters, run.settings.base->name);
 }
 
 }  // namespace lm

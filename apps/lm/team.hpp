@@ -32,6 +32,8 @@ class Team {
   std::vector<std::int64_t> greatest(std::vector<std::int64_t> numbers) const;
 
   void save(const std::filesystem::path& folder, const Checkpoint& run) const;
+  /// A part of `save`, for a run with LoRA.
+  void export_adapters(const std::filesystem::path& folder, const Checkpoint& run) const;
 
  private:
   sy::ProcessGroup group_;

@@ -10,7 +10,8 @@ Tokens Tokenizer::encode(std::u32string_view text, std::string_view what) const 
 }
 
 std::string Tokenizer::bytes_of(std::int32_t token) const {
-  return pairs() ? std::string(pairs()->bytes_of(token)) : to_utf8(characters().decode({&token, 1}));
+  return pairs() ? std::string(pairs()->bytes_of(token))
+                 : to_utf8(characters().decode({&token, 1}));
 }
 
 Tokens Tokenizer::opening(std::u32string_view prompt) const {

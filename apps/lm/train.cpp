@@ -179,8 +179,9 @@ int run_train(const TrainOptions& asked) {
   if (const std::string where = team.describe(run.latest); !where.empty()) progress.print(where);
   if (options.resume)
     progress.print(fmt::format("Resuming from step {} of {}", run.latest.step(), settings.steps));
-  const int signal = train(team, run, Trainer(settings, team.layout(), run.frozen, tokens, team.apart()), work,
-                           progress, journal);
+  const int signal =
+      train(team, run, Trainer(settings, team.layout(), run.frozen, tokens, team.apart()), work,
+            progress, journal);
   progress.finish();
 
   if (signal != 0) {
@@ -193,6 +194,8 @@ int run_train(const TrainOptions& asked) {
     journal.write(RunState::running);
     adopt_extension(folder);
   }
+  // An earlier process may have died between its last checkpoint and its adapters.
+  if (options.resume) team.export_adapters(folder, run);
   if (const std::optional<double> loss = journal.conclude()) {
     progress.print(
         fmt::format("Validation loss {:.4f} nats per character; saved in {}, with report.html",

@@ -169,7 +169,8 @@ Training Training::placed(const Layout& layout) const {
 }
 
 Steps training_steps(const Settings& settings, const Layout& layout, const Frozen& frozen) {
-  return [=, ready = prepared(settings, layout, frozen)](const Training& start, const Array& text, const Array& count) {
+  return [=, ready = prepared(settings, layout, frozen)](const Training& start, const Array& text,
+                                                         const Array& count) {
     using Carry = std::pair<Training, Array>;
     const auto step = [&](const Carry& carry) {
       const auto& [training, total] = carry;
@@ -190,7 +191,8 @@ Trainer::Trainer(const Settings& settings, const Layout& layout, const Frozen& f
     : text_(layout.copy_to_all(sy::array(tokens))),
       launch_(apart != nullptr
                   ? steps_through_host(settings, layout, frozen, *apart, std::ssize(tokens))
-                  : sy::jit(training_steps(settings, layout, frozen), options_for(settings, {0}))) {}
+                  : sy::jit(training_steps(settings, layout, frozen), options_for(settings, {0}))) {
+}
 
 double Trainer::advance(Training& training, std::int64_t count) const {
   Array total;

@@ -17,7 +17,8 @@ struct Training {
   sy::Array cursors;  // i32[batch]
   SYSTOLE_FIELDS(model, optimiser, state, cursors)
 
-  static Training init(const Settings& settings, const Weights& weights, const Frozen& frozen, std::int64_t text_size);
+  static Training init(const Settings& settings, const Weights& weights, const Frozen& frozen,
+                       std::int64_t text_size);
 
   std::int64_t step() const { return optimiser.step.item<std::int64_t>(); }
   std::int64_t weight_count() const;
@@ -30,14 +31,15 @@ struct Training {
 /// (training, text, how many steps) -> the training after them, and the sum of their losses
 using Steps = std::function<std::pair<Training, sy::Array>(const Training&, const sy::Array&,
                                                            const sy::Array&)>;
-Steps training_steps(const Settings& settings, const Layout& layout = {}, const Frozen& frozen = {});
+Steps training_steps(const Settings& settings, const Layout& layout = {},
+                     const Frozen& frozen = {});
 
 class Trainer {
  public:
   /// The processes of `apart`, if given, have no devices in common. Each then holds the whole
   /// training and takes some of the rows, and they average their gradients through the host.
-  Trainer(const Settings& settings, const Layout& layout, const Frozen& frozen, std::span<const std::int32_t> tokens,
-          const sy::ProcessGroup* apart);
+  Trainer(const Settings& settings, const Layout& layout, const Frozen& frozen,
+          std::span<const std::int32_t> tokens, const sy::ProcessGroup* apart);
 
   /// Takes `count` steps, in place, and returns their mean loss. How a run is cut into such calls
   /// makes no difference to its weights.

@@ -21,11 +21,9 @@ Transformer init_transformer(const Array& key, std::int64_t tokens, const Settin
   const Array up = draw({settings.layers, width, 4 * width}, kDeviation);
   const Array down = draw({settings.layers, 4 * width, width}, small);
 
-  const auto linear = [&](const Array& weight) {
-    return sy::nn::Linear{weight, std::nullopt};
-  };
+  const auto linear = [&](const Array& weight) { return sy::nn::Linear{weight, std::nullopt}; };
   const auto norm = [&] { return sy::nn::LayerNorm{sy::ones({width}), std::nullopt}; };
-  Transformer model{.embedding = {draw({tokens, width}, kDeviation)},
+  Transformer model{.embedding = sy::nn::Embedding{draw({tokens, width}, kDeviation)},
                     .positions = sy::nn::Embedding{draw({settings.context, width}, kDeviation)},
                     .norm = norm(),
                     .dropout = settings.dropout,

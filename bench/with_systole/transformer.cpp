@@ -14,8 +14,11 @@ Transformer read_transformer(const Job& job, std::size_t layers, bool is_gpt2) {
   const sy::nn::MultiHeadAttention attention{
       linear, linear, linear, linear, job.read("heads").item<int>(), /*causal=*/true};
   const std::vector<Transformer::Block> blocks(layers, {norm, attention, norm, linear, linear});
-  const Transformer like{.positions = sy::nn::Embedding(), .blocks = blocks, .norm = norm,
-      .activation = is_gpt2 ? Transformer::Activation::approximate_gelu : Transformer::Activation::gelu};
+  const Transformer like{.positions = sy::nn::Embedding(),
+                         .blocks = blocks,
+                         .norm = norm,
+                         .activation = is_gpt2 ? Transformer::Activation::approximate_gelu
+                                               : Transformer::Activation::gelu};
   return job.problem.load(like, "model");
 }
 

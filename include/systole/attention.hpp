@@ -30,9 +30,9 @@ struct Rotary {
   /// half, as in Llama.
   bool interleaved = false;
 
-  /// Llama 3's way to reach beyond `original_length`. A pair that turns fewer than `low_turns` times
-  /// in that length is slowed by `factor`, one that turns more than `high_turns` times is not, and
-  /// those between are blended.
+  /// Llama 3's way to reach beyond `original_length`. A pair that turns fewer than `low_turns`
+  /// times in that length is slowed by `factor`, one that turns more than `high_turns` times is
+  /// not, and those between are blended.
   struct Scaling {
     double factor = 8, low_turns = 1, high_turns = 4;
     std::int64_t original_length = 8192;

@@ -9,14 +9,32 @@ namespace {
 
 /// Whether a key only describes the files, or is for training or for sampling.
 bool leaves_logits_alone(const std::string& key) {
-  static const std::set<std::string> kKnown{
-      "architectures",     "attention_dropout", "do_sample",          "dtype",
-      "finetuning_task",   "gradient_checkpointing", "id2label",      "initializer_range",
-      "is_llama_config",   "label2id",          "max_length",         "max_new_tokens",
-      "max_window_layers", "model_name",        "name_or_path",       "pretraining_tp",
-      "repetition_penalty", "return_dict",      "task_specific_params", "temperature",
-      "tokenizer_class",   "top_k",             "top_p",              "torch_dtype",
-      "transformers.js_config", "use_cache"};
+  static const std::set<std::string> kKnown{"architectures",
+                                            "attention_dropout",
+                                            "do_sample",
+                                            "dtype",
+                                            "finetuning_task",
+                                            "gradient_checkpointing",
+                                            "id2label",
+                                            "initializer_range",
+                                            "is_llama_config",
+                                            "label2id",
+                                            "max_length",
+                                            "max_new_tokens",
+                                            "max_window_layers",
+                                            "model_name",
+                                            "name_or_path",
+                                            "pretraining_tp",
+                                            "repetition_penalty",
+                                            "return_dict",
+                                            "task_specific_params",
+                                            "temperature",
+                                            "tokenizer_class",
+                                            "top_k",
+                                            "top_p",
+                                            "torch_dtype",
+                                            "transformers.js_config",
+                                            "use_cache"};
   return kKnown.contains(key) || key.starts_with('_') || key.starts_with("unsloth_") ||
          key.starts_with("output_") || key.ends_with("_version") || key.ends_with("_token_id");
 }
@@ -29,6 +47,7 @@ Architecture read_gpt2(SettingsReader& config) {
   config.allow("scale_attn_by_inverse_layer_idx", {false});
   config.allow("add_cross_attention", {false});
   config.allow("quantization_config", {});
+  config.allow("pruned_heads", {nlohmann::json::object()});
   return {.is_gpt2 = true,
           .tokens = config.size("vocab_size"),
           .width = width,

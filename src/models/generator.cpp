@@ -47,8 +47,9 @@ GeneratorOptions settled(GeneratorOptions options, const Transformer& model) {
         std::max(options.context, options.batch * std::min(options.context, kUsualShare));
   }
   if (options.cache_tokens < options.context || options.cache_tokens > kMostTokens) {
-    throw Error(fmt::format("Generator: the cache must hold from a context of {} to {} tokens, got {}",
-                            options.context, kMostTokens, options.cache_tokens));
+    throw Error(
+        fmt::format("Generator: the cache must hold from a context of {} to {} tokens, got {}",
+                    options.context, kMostTokens, options.cache_tokens));
   }
   for (std::int64_t& chunk : options.chunks) chunk = std::min(chunk, options.context);
   return options;
@@ -205,8 +206,8 @@ std::int64_t Generator::add(Request request) {
   if (size == 0) throw Error("Generator: the prompt is empty; start it with a token");
   if (room < 1 || request.max_tokens < 0 || request.max_tokens > room) {
     throw Error(fmt::format(
-        "Generator: a prompt of {} tokens and max_tokens of {} do not fit into a context of {}", size,
-        request.max_tokens, context()));
+        "Generator: a prompt of {} tokens and max_tokens of {} do not fit into a context of {}",
+        size, request.max_tokens, context()));
   }
   for (const std::int32_t token : request.prompt) {
     if (token < 0 || token >= state_->vocabulary) {

@@ -90,7 +90,8 @@ void write_whole(const std::filesystem::path& path, const std::string& text) {
   rename(partial, path);
 }
 
-std::pair<std::filesystem::path, std::filesystem::path> find_adapter_files(const FileSource& source) {
+std::pair<std::filesystem::path, std::filesystem::path> find_adapter_files(
+    const FileSource& source) {
   const auto need = [&](const char* name) {
     const auto path = source.find(name);
     if (!path) throw Error(fmt::format("{} has no {}", source.name, name));
@@ -113,17 +114,30 @@ std::function<double(const std::string&, double)> read_scales(const nlohmann::js
   for (const auto& entry : config["alpha_pattern"].items())
     alphas.emplace_back(entry.key(), entry.value().get<double>());
   // The tensors show which modules have adapters, and their ranks.
-  static const std::set<std::string> kHarmless{
-      "auto_mapping", "base_model_name_or_path", "eva_config", "exclude_modules", "fan_in_fan_out",
-      "inference_mode", "layers_pattern", "layers_to_transform", "lora_dropout", "megatron_core",
-      "peft_version", "qalora_group_size", "r", "rank_pattern", "revision", "target_modules",
-      "task_type"};
+  static const std::set<std::string> kHarmless{"auto_mapping",
+                                               "base_model_name_or_path",
+                                               "eva_config",
+                                               "exclude_modules",
+                                               "fan_in_fan_out",
+                                               "inference_mode",
+                                               "layers_pattern",
+                                               "layers_to_transform",
+                                               "lora_dropout",
+                                               "megatron_core",
+                                               "peft_version",
+                                               "qalora_group_size",
+                                               "r",
+                                               "rank_pattern",
+                                               "revision",
+                                               "target_modules",
+                                               "task_type"};
   config.refuse_others([](const std::string& key) { return kHarmless.contains(key); });
   return [=](const std::string& name, double rank) {
     const auto found = std::ranges::find_if(alphas, [&](const auto& each) {
       return Pattern(fmt::format(R"((.*\.)?({})$)", each.first)).end_of_match(name, 0) != name.npos;
     });
-    return (found == alphas.end() ? usual : found->second) / (is_stabilised ? std::sqrt(rank) : rank);
+    return (found == alphas.end() ? usual : found->second) /
+           (is_stabilised ? std::sqrt(rank) : rank);
   };
 }
 
@@ -159,15 +173,16 @@ void save_adapters(const std::filesystem::path& folder, const Transformer& model
   io::save_safetensors(folder / kAdapterWeights, tensors, {{"format", "pt"}});
   write_whole(folder / kAdapterConfig, config.dump(2) + '\n');
 } catch (const std::system_error& error) {
-  throw Error(fmt::format("cannot write adapters to {}: {}", quote(folder), error.code().message()));
+  throw Error(
+      fmt::format("cannot write adapters to {}: {}", quote(folder), error.code().message()));
 }
 
 nn::Adapters load_adapters(const std::filesystem::path& source, const Transformer& model,
                            const HubOptions& hub) {
-  const auto [config, weights] =
-      find_adapter_files(folder_source(find_model(source, Part::adapters, find_adapter_files, hub)));
-  const auto scale_of =
-      read_json(config, [&, &path = config](const auto& all) { return read_scales(all, quote(path)); });
+  const auto [config, weights] = find_adapter_files(
+      folder_source(find_model(source, Part::adapters, find_adapter_files, hub)));
+  const auto scale_of = read_json(
+      config, [&, &path = config](const auto& all) { return read_scales(all, quote(path)); });
   std::map<std::string, Array> left = io::load_safetensors(weights);
   nn::Adapters adapters;
   for (const PeftModule& module : modules_of(model)) {
@@ -180,8 +195,8 @@ nn::Adapters load_adapters(const std::filesystem::path& source, const Transforme
       block_until_ready(adapters[module.paths[i]] = {a, bs[i], scale});
   }
   if (!left.empty()) {
-    throw Error(fmt::format("{} has a tensor {:?}, for which the model has no place", quote(weights),
-                            left.begin()->first));
+    throw Error(fmt::format("{} has a tensor {:?}, for which the model has no place",
+                            quote(weights), left.begin()->first));
   }
   nn::with_adapters(model, adapters);
   return adapters;

@@ -59,6 +59,15 @@ class TensorFiles {
     return x;
   }
 
+  /// Whether they hold a read-out that is not a copy of the embedding.
+  bool have_own_readout(bool is_gpt2) const {
+    const std::string head = "lm_head.weight";
+    const std::string table = prefix_ + (is_gpt2 ? "wte.weight" : "model.embed_tokens.weight");
+    if (!left_.contains(head) || !left_.contains(table)) return false;
+    const Array a = left_.at(head).load(Array(), head), b = left_.at(table).load(Array(), table);
+    return a.shape() != b.shape() || any(a != b).item<bool>();
+  }
+
   /// Some files also hold the causal mask, the rotary frequencies, and a copy of the embedding.
   void require_all_taken() const {
     for (const auto& [name, file] : left_) {
@@ -94,9 +103,16 @@ FoundModel find_model_files(const FileSource& source) {
 
 Pretrained load(const fs::path& source, const HubOptions& hub) {
   const fs::path folder = find_model(source, Part::model, find_model_files, hub);
-  const FoundModel files = find_model_files(folder_source(folder));
+  FoundModel files = find_model_files(folder_source(folder));
   Tokenizer tokenizer = read_tokenizer(files.tokenizer, files.architecture.tokens);
   TensorFiles tensors(folder, files);
+  // As in `transformers`, the tensors count for more than the config.
+  if (files.architecture.is_tied && tensors.have_own_readout(files.architecture.is_gpt2)) {
+    files.architecture.is_tied = false;
+    json config = json::parse(files.config);
+    config["tie_word_embeddings"] = false;
+    files.config = config.dump();
+  }
   // Each block is transposed at once, so the files' own tensors are never all in memory.
   Transformer model = assemble(files.architecture, std::bind_front(&TensorFiles::take, &tensors),
                                block_until_ready<Transformer::Block>);

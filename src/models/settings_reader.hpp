@@ -26,7 +26,9 @@ class SettingsReader {
     return found == object_.end() ? kAbsent : *found;
   }
 
-  SettingsReader inner(const std::string& key) { return {(*this)[key], subject_, path_ + key + '.'}; }
+  SettingsReader inner(const std::string& key) {
+    return {(*this)[key], subject_, path_ + key + '.'};
+  }
 
   std::vector<SettingsReader> each_inner(const std::string& key) {
     std::vector<SettingsReader> all;
@@ -80,10 +82,9 @@ class SettingsReader {
     const nlohmann::json& value = (*this)[key];
     const bool is_flat = std::ranges::all_of(value, &nlohmann::json::is_primitive);
     const std::string text = is_flat ? value.dump(-1, ' ', true) : "";
-    throw Error(fmt::format("{} has {}{}{}, and Systole {}", subject_, value.is_null() ? "no " : "",
-                            path_ + key,
-                            value.is_null() || text.empty() || text.size() > 80 ? "" : " = " + text,
-                            reason));
+    throw Error(fmt::format(
+        "{} has {}{}{}, and Systole {}", subject_, value.is_null() ? "no " : "", path_ + key,
+        value.is_null() || text.empty() || text.size() > 80 ? "" : " = " + text, reason));
   }
 
  private:

@@ -78,7 +78,7 @@ KeyValueCache written(KeyValueCache cache, const Extension& more) {
 }
 
 /// Consecutive positions of every row.
-struct Stretch {
+struct CacheStretch {
   Array keys, values;  // [batch, heads, positions, depth]
   Array positions;
 };
@@ -86,8 +86,8 @@ struct Stretch {
 /// `count` is a multiple of the size of any pages. The stretch begins before `first` if it would
 /// otherwise end beyond the cache. From a row's `ends` on, a page may hold anything, such as an
 /// earlier row's NaN, so those values become zero.
-Stretch stretch_of(const KeyValueCache& cache, const Array& ends, const Array& first,
-                   std::int64_t count) {
+CacheStretch stretch_of(const KeyValueCache& cache, const Array& ends, const Array& first,
+                        std::int64_t count) {
   const Array start = minimum(first, capacity_of(cache) - count);
   const auto read = [&](const Array& stored) {
     const std::int64_t heads = stored.shape(1), size = stored.shape(2), depth = stored.shape(3);
@@ -159,7 +159,7 @@ Arrays extend_plainly(const KeyValueCache& before, const Extension& more) {
   if (size < capacity && !more.mask && queries.size() > 0) {
     out = attend_by_stretches(cache, queries, ends, last, size);
   } else {
-    const Stretch all = stretch_of(cache, ends, array(0), capacity);
+    const CacheStretch all = stretch_of(cache, ends, array(0), capacity);
     out = attend_by_head(queries, all.keys, all.values, {.mask = more.mask}, last);
   }
   out = swapaxes(out, 1, 2);

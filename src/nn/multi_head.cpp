@@ -77,7 +77,8 @@ void require_fitting(const MultiHeadAttention& layer, const MultiHeadAttention::
   const Shape rows{x.shape(0)};
   require(cache.length.ndim() == 0 || cache.length.shape() == rows,
           "the cache's length must be one integer, or one for each row", cache.length);
-  if (counts) require(counts->shape() == rows, "the counts must be an integer for each row", *counts);
+  if (counts)
+    require(counts->shape() == rows, "the counts must be an integer for each row", *counts);
   if (const auto& pages = cache.pages) {
     require(pages->ndim() == 2 && pages->shape(0) == x.shape(0) && pages->shape(1) > 0,
             "the cache's pages must be integers [batch,pages of a row]", *pages);

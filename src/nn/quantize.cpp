@@ -75,7 +75,8 @@ nn::Linear quantize_layer(const nn::Linear& layer, std::int64_t group_size) {
   const Array steps = round(grouped / widened(scales));
   const Array codes = astype(choose(isfinite(steps), clip(steps, -kLargest, kLargest), 0), i8);
   const Array rows = reshape(codes, ir::join(stack, Shape{groups * group, outputs}));
-  const nn::Linear quantized{slice_in_dim(rows, 0, inputs, -2), layer.bias, squeeze(scales, -2), layer.adapter};
+  const nn::Linear quantized{slice_in_dim(rows, 0, inputs, -2), layer.bias, squeeze(scales, -2),
+                             layer.adapter};
   // Otherwise the layer would keep the float weight alive until its first use.
   if (!is_tracing()) systole::block_until_ready(quantized);
   return quantized;

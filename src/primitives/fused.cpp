@@ -113,6 +113,7 @@ std::string configuration(const Kernel& kernel) {
 Symbols lower_kernel(const LowerCall& call, const Kernel& kernel, Types results) {
   const Types operands = map(call.operands, [](const Symbol& operand) { return operand.type; });
   std::vector<std::pair<std::size_t, std::size_t>> shared;  // A result, and an operand.
+  shared.reserve(kernel.updates.size() + 1);
   for (std::size_t i = 0; i < kernel.updates.size(); ++i)
     shared.emplace_back(results.size() - kernel.updates.size() + i, kernel.updates[i]);
   if (kernel.scratch > 0) results.push_back({f32, {kernel.scratch}});

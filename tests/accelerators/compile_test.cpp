@@ -247,7 +247,7 @@ TEST(Accelerators, LlamaCompilesForTheTarget) {
                                      zeros({rows, steps}, i32), zeros({rows}, i32))
                                  .memory();
     // The pool is updated in place.
-    EXPECT_GE(memory.reused, 4 * 2 * cache.keys[0].size());
+    EXPECT_GE(memory.reused, cache.keys[0].size() * 4 * 2);
   }
   const auto loss = [](const nn::Adapters& adapters, const lm::Transformer& frozen,
                        const Array& tokens) {

@@ -73,6 +73,9 @@ TEST_F(LmPretrained, ALoraRunMadeLongerEqualsOneThatWasLongFromTheStart) {
   tune("whole", {"--lora", "2", "--schedule", "cooldown", "--steps", "20"});
   tune("parts", {"--lora", "2", "--schedule", "cooldown", "--steps", "10"});
   EXPECT_EQ(tune("parts", {"--resume", "--steps", "20"}).err, "");
+  // As if it had been killed before it wrote them.
+  std::filesystem::remove(at("whole/adapter_model.safetensors"));
+  resume("whole");
   for (const std::string file : {"/checkpoint.safetensors", "/adapter_model.safetensors"})
     EXPECT_TRUE(read_file(at("parts" + file)) == read_file(at("whole" + file))) << file;
   EXPECT_FALSE(std::filesystem::exists(at("parts/unfinished-extension")));

@@ -29,7 +29,7 @@ TEST_F(ChatTemplates, GiveWhatJinjaDoes) {
   for (const json& each : expected["messages"]) messages.push_back({each["role"], each["content"]});
   ASSERT_GT(expected["texts"].size(), 10);
   for (const auto& entry : expected["texts"].items())
-    EXPECT_EQ(rendered(entry.key(), messages), entry.value()) << entry.key();
+    EXPECT_EQ(rendered(entry.key(), messages), entry.value().get<std::string>()) << entry.key();
 }
 
 TEST_F(ChatTemplates, NoPartOfAMessageMakesASpecialToken) {

@@ -67,6 +67,31 @@ TEST(Llama, TheRealSmolLm2GivesWhatTransformersDoes) {
   expect_as_in_transformers("smollm2", models::load(model), 251);
 }
 
+TEST(Llama, AReadoutOfItsOwnCountsThoughTheConfigTiesIt) {
+  const TemporaryFolder folder;
+  std::filesystem::copy(SYSTOLE_GOLDENS "/tiny-llama", folder.path());
+  const models::Pretrained untied = tiny("llama");
+  json config = json::parse(untied.config);
+  config["tie_word_embeddings"] = true;
+  folder.write("config.json", config.dump());
+  const models::Pretrained loaded = models::load(folder.path());
+  EXPECT_TRUE(agree(loaded.model, untied.model));
+  EXPECT_TRUE(models::Transformer::zeros(loaded.config).readout);
+  auto tensors = io::load_safetensors(folder.path() / "model.safetensors");
+  tensors["lm_head.weight"] = tensors["model.embed_tokens.weight"];
+  io::save_safetensors(folder.path() / "model.safetensors", tensors);
+  EXPECT_FALSE(models::load(folder.path()).model.readout);
+}
+
+// Marks below a letter come before those above it, and the first of those joins the letter.
+TEST(Llama, QwensTokenizerOrdersAnyNumberOfCombiningMarks) {
+  const models::Tokenizer tokenizer = models::load_tokenizer(SYSTOLE_GOLDENS "/tiny-qwen2");
+  std::string above, below;
+  for (int i = 0; i < 200'000; ++i) above += "\u0301", below += "\u0316";
+  EXPECT_TRUE(tokenizer.decode(tokenizer.encode('a' + above + below)) ==
+              "á" + below + above.substr(2));
+}
+
 TEST(Llama, TheConfigOfOlderVersionsMeansTheSame) {
   json config = json::parse(tiny("llama").config);
   config["rope_scaling"] = config["rope_parameters"];

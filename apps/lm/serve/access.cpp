@@ -13,7 +13,8 @@ namespace lm {
 namespace {
 
 bool names_loopback(const std::string& host) {
-  const std::string name = host.substr(0, host.starts_with('[') ? host.find(']') + 1 : host.find(':'));
+  const std::string name =
+      host.substr(0, host.starts_with('[') ? host.find(']') + 1 : host.find(':'));
   in_addr address{};
   return strcasecmp(name.c_str(), "localhost") == 0 || name == "[::1]" ||
          (name.starts_with("127.") && inet_pton(AF_INET, name.c_str(), &address) == 1);
@@ -46,14 +47,15 @@ void Access::require_allowed(const HttpRequest& request) const {
   if (key_.empty()) {
     // A page may make its own host name resolve to this machine.
     if (names_loopback(request.header("host"))) return;
-    throw ApiError(403, "Without a key, this server answers only as localhost, 127.0.0.1 or [::1].");
+    throw ApiError(403,
+                   "Without a key, this server answers only as localhost, 127.0.0.1 or [::1].");
   }
   const std::string given = request.header("authorization"), scheme = "Bearer ";
   if (given.size() != scheme.size() + key_.size() ||
       strncasecmp(given.c_str(), scheme.c_str(), scheme.size()) != 0 ||
       CRYPTO_memcmp(given.data() + scheme.size(), key_.data(), key_.size()) != 0) {
-    throw ApiError(401, "The API key is missing or wrong. Send it as Authorization: Bearer KEY.", "",
-                   "invalid_api_key");
+    throw ApiError(401, "The API key is missing or wrong. Send it as Authorization: Bearer KEY.",
+                   "", "invalid_api_key");
   }
 }
 

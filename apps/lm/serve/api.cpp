@@ -47,10 +47,9 @@ HttpResponse Api::complete(const HttpRequest& request, bool is_chat) const {
     throw ApiError(429, "The queue is full. Try again in a moment.", "", "rate_limit_exceeded");
   const auto reply = std::make_shared<Reply>(model_, order, std::move(ticket), request.has_left);
   if (!order.streams) return json_response(reply->whole());
-  return {200,
-          {{"Content-Type", "text/event-stream"}, {"Cache-Control", "no-store"}},
-          "",
-          [reply] { return reply->next_events(); }};
+  return {200, {{"Content-Type", "text/event-stream"}, {"Cache-Control", "no-store"}}, "", [reply] {
+            return reply->next_events();
+          }};
 }
 
 }  // namespace lm

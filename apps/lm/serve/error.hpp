@@ -23,7 +23,8 @@ inline HttpResponse json_response(const Json& body, int status = 200) {
 /// As OpenAI's API reports one.
 class ApiError : public std::runtime_error {
  public:
-  ApiError(int status, const std::string& message, std::string parameter = "", std::string code = "")
+  ApiError(int status, const std::string& message, std::string parameter = "",
+           std::string code = "")
       : std::runtime_error(message),
         status_(status),
         parameter_(std::move(parameter)),

@@ -82,7 +82,8 @@ struct Exchange {
     return MHD_queue_response(connection, response.status, own.get());
   }
 
-  static ssize_t send_more(void* data, std::uint64_t /*position*/, char* out, std::size_t room) try {
+  static ssize_t send_more(void* data, std::uint64_t /*position*/, char* out,
+                           std::size_t room) try {
     Exchange& self = *static_cast<Exchange*>(data);
     std::string& unsent = self.response.body;
     while (unsent.empty()) {
@@ -146,10 +147,11 @@ class Daemon {
     Daemon& self = *static_cast<Daemon*>(data);
     auto* exchange = static_cast<Exchange*>(*state);
     if (exchange == nullptr) {
-      *state = exchange = new Exchange{connection, {method, path}};
+      *state = exchange = new Exchange{connection, HttpRequest{method, path}};
       exchange->read_head();
       HttpRequest& request = exchange->request;
-      const std::size_t declared = std::strtoull(request.header("content-length").c_str(), nullptr, 10);
+      const std::size_t declared =
+          std::strtoull(request.header("content-length").c_str(), nullptr, 10);
       request.is_too_large =
           declared > (request.header("expect").empty() ? kLargestDiscarded : kLargestBody);
       return request.is_too_large ? self.respond(*exchange) : MHD_YES;
@@ -196,8 +198,8 @@ Address::Address(const std::string& host, int port) {
   addrinfo* found = nullptr;
   if (getaddrinfo(host == "localhost" ? "127.0.0.1" : host.c_str(), std::to_string(port).c_str(),
                   &wanted, &found) != 0) {
-    throw systole::Error(
-        fmt::format("--host must be localhost, or an address such as 0.0.0.0 or ::1; got {:?}", host));
+    throw systole::Error(fmt::format(
+        "--host must be localhost, or an address such as 0.0.0.0 or ::1; got {:?}", host));
   }
   info_.reset(found, freeaddrinfo);
 }

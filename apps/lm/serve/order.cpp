@@ -205,7 +205,8 @@ Order read_order(const std::string& text, bool is_chat, const ServedModel& model
     refuse_parameter("model", fmt::format("must be given, as '{}'", model.name));
   model.require_name(name);
   refuse_unimplemented(body);
-  Order order{.is_chat = is_chat};
+  Order order;
+  order.is_chat = is_chat;
   order.request.sampling = sampling_in(body);
   order.request.end_tokens = model.tokenizer.end_tokens();
   order.stops = stops_in(body);

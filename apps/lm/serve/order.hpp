@@ -20,13 +20,13 @@ struct ServedModel {
 };
 
 struct Order {
-  bool is_chat;
+  bool is_chat = false;
   systole::models::Request request;
   std::vector<std::string> stops;
-  bool streams, streams_usage;
+  bool streams = false, streams_usage = false;
 };
 
 /// Throws an `ApiError`, also for a parameter that would change the reply and is not implemented.
-Order read_order(const std::string& body, bool is_chat, const ServedModel& model);
+Order read_order(const std::string& text, bool is_chat, const ServedModel& model);
 
 }  // namespace lm

@@ -33,7 +33,8 @@ class RecurrentGenerator {
   /// The request in each row. One that is not among the texts leaves its row free.
   std::vector<std::int64_t> rows_;
   State state_;
-  std::function<std::pair<State, sy::Array>(const State&, const sy::Array&, const sy::Array&)> program_;
+  std::function<std::pair<State, sy::Array>(const State&, const sy::Array&, const sy::Array&)>
+      program_;
 };
 
 }  // namespace lm

@@ -10,8 +10,8 @@ std::string event_of(const Json& data) { return "data: " + text_of(data) + "\n\n
 
 }  // namespace
 
-Reply::Reply(const ServedModel& model, const Order& order, std::unique_ptr<Scheduler::Ticket> ticket,
-             std::function<bool()> has_left)
+Reply::Reply(const ServedModel& model, const Order& order,
+             std::unique_ptr<Scheduler::Ticket> ticket, std::function<bool()> has_left)
     : model_(model),
       is_chat_(order.is_chat),
       streams_(order.streams),
@@ -21,13 +21,14 @@ Reply::Reply(const ServedModel& model, const Order& order, std::unique_ptr<Sched
       stream_(order.stops),
       prompt_tokens_(std::ssize(order.request.prompt)) {
   std::random_device device;
-  id_ = fmt::format("{}-{:08x}{:08x}{:08x}", is_chat_ ? "chatcmpl" : "cmpl", device(), device(), device());
+  id_ = fmt::format("{}-{:08x}{:08x}{:08x}", is_chat_ ? "chatcmpl" : "cmpl", device(), device(),
+                    device());
 }
 
 Reply::~Reply() {
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start_;
-  std::printf("%s: %" PRId64 " + %" PRId64 " tokens in %.2f s, %s\n", id_.c_str(), prompt_tokens_, tokens_,
-              seconds.count(), finish_.empty() ? "the client left" : finish_.c_str());
+  std::printf("%s: %" PRId64 " + %" PRId64 " tokens in %.2f s, %s\n", id_.c_str(), prompt_tokens_,
+              tokens_, seconds.count(), finish_.empty() ? "the client left" : finish_.c_str());
   std::fflush(stdout);
 }
 
@@ -54,7 +55,9 @@ std::string Reply::next_text() {
 
 Json Reply::envelope(const Json& choices) const {
   return {{"id", id_},
-          {"object", !is_chat_ ? "text_completion" : streams_ ? "chat.completion.chunk" : "chat.completion"},
+          {"object", !is_chat_  ? "text_completion"
+                     : streams_ ? "chat.completion.chunk"
+                                : "chat.completion"},
           {"created", created_},
           {"model", model_.name},
           {"choices", choices}};

@@ -44,9 +44,10 @@ void run_serve(const ModelSource& from, const ServeOptions& options) {
   Scheduler scheduler(trained.model, options.generator, options.queue);
   const std::string name = options.name.empty() ? served_name(from) : options.name;
   const auto* transformer = std::get_if<Transformer>(&trained.model);
-  const Api api({name, trained.tokenizer, scheduler.context(),
-                 transformer != nullptr ? transformer->embedding.weight.shape(0) : trained.tokenizer.size()},
-                scheduler);
+  const Api api(
+      {name, trained.tokenizer, scheduler.context(),
+       transformer != nullptr ? transformer->embedding.weight.shape(0) : trained.tokenizer.size()},
+      scheduler);
 
   std::signal(SIGPIPE, SIG_IGN);
   sem_init(&stop_asked, 0, 0);

@@ -38,8 +38,8 @@ struct GeneratorOptions {
   /// The most tokens that a request may read. 0 is the model's context length, up to 8,192.
   std::int64_t context = 0;
   /// How many tokens the cache holds, for all requests together; at least a context. 0 is that, or
-  /// 2,048 for each of the batch if those are more. When it is full, the latest request gives up its
-  /// part, and reads its tokens again later.
+  /// 2,048 for each of the batch if those are more. When it is full, the latest request gives up
+  /// its part, and reads its tokens again later.
   std::int64_t cache_tokens = 0;
   /// A prompt is read in chunks of these sizes, of which the last is padded.
   std::vector<std::int64_t> chunks = {32, 256};
@@ -48,8 +48,8 @@ struct GeneratorOptions {
 /// For one thread at a time. What a request gets depends on the others only by rounding.
 class Generator {
  public:
-  /// Compiles all that it will ever run: a program for each size of chunk, and one for each power of
-  /// two up to the batch.
+  /// Compiles all that it will ever run: a program for each size of chunk, and one for each power
+  /// of two up to the batch.
   explicit Generator(const Transformer& model, const GeneratorOptions& options = {});
   Generator(Generator&&) noexcept;
   Generator& operator=(Generator&&) noexcept;

@@ -1,5 +1,6 @@
 // Models and adapters in the files that Hugging Face's libraries write. A `source` is a folder, or
-// else a name on their hub, such as "HuggingFaceTB/SmolLM2-135M-Instruct", which is downloaded once.
+// else a name on their hub, such as "HuggingFaceTB/SmolLM2-135M-Instruct", which is downloaded
+// once.
 #pragma once
 
 #include "systole/lora.hpp"

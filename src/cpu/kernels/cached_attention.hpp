@@ -14,16 +14,16 @@ constexpr const char* kCachedAttention = "systole_cached_attention";
 struct CachedAttention {
   Index batch, steps, heads, shared_heads, depth, page_count, page_size, row_pages;
   float scale;
-  const float* queries;                 // [batch, steps, heads, depth]
-  const float *new_keys, *new_values;   // [batch, steps, shared_heads, depth]
-  Coding coding;                        // f32 or bf16
-  void *keys, *values;                  // [page_count, shared_heads, page_size, depth]
-  const std::int32_t *lengths, *counts; // [batch]
-  const std::int32_t* pages;            // [batch, row_pages]
+  const float* queries;                  // [batch, steps, heads, depth]
+  const float *new_keys, *new_values;    // [batch, steps, shared_heads, depth]
+  Coding coding;                         // f32 or bf16
+  void *keys, *values;                   // [page_count, shared_heads, page_size, depth]
+  const std::int32_t *lengths, *counts;  // [batch]
+  const std::int32_t* pages;             // [batch, row_pages]
 };
 
-/// `out` is like the queries, and zero from a row's count on. A row whose length, count or pages are
-/// out of range counts as empty.
+/// `out` is like the queries, and zero from a row's count on. A row whose length, count or pages
+/// are out of range counts as empty.
 void cached_attention(const CachedAttention& call, float* out, Threads& threads);
 
 }  // namespace systole::detail::kernels

@@ -57,7 +57,8 @@ void linear_gradient(const Linear& call, const float* d_y, float* d_x, float* d_
                        .result = {d_x, call.inputs}},
                       threads);
   }
-  if (d_weight == nullptr) return column_sums<float>({d_y, call.outputs}, call.rows, d_bias, threads);
+  if (d_weight == nullptr)
+    return column_sums<float>({d_y, call.outputs}, call.rows, d_bias, threads);
   const WeightGradient::Source source = {call.x, {0, call.rows}, {0, call.inputs}};
   const WeightGradient::Target target = {d_weight, {0, call.inputs}};
   weight_gradient({call.rows, call.inputs, call.outputs, {&source, 1}, d_y, {&target, 1}, d_bias},

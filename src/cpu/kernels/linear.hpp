@@ -8,7 +8,8 @@ namespace systole::detail::kernels {
 
 /// (x, weight, bias) -> (y, scratch)
 constexpr const char* kLinear = "systole_linear";
-/// (x, weight, bias, y, d_y) -> (d_x, d_weight, d_bias, scratch), where d_x and d_weight are empty if unwanted.
+/// (x, weight, bias, y, d_y) -> (d_x, d_weight, d_bias, scratch), where d_x and d_weight are empty
+/// if unwanted.
 constexpr const char* kLinearGradient = "systole_linear_gradient";
 
 struct Linear {

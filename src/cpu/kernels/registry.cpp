@@ -196,8 +196,8 @@ constexpr std::array kKernels{
 std::span<const Handler> handlers() {
   static const std::vector<Handler> kHandlers = [] {
     std::vector<Handler> all = handlers_of<kKernels>();
-    for (const auto family :
-         {array_handlers, attention_handlers, product_handlers, convolution_handlers, linalg_handlers})
+    for (const auto family : {array_handlers, attention_handlers, product_handlers,
+                              convolution_handlers, linalg_handlers})
       std::ranges::copy(family(), std::back_inserter(all));
     return all;
   }();

@@ -81,18 +81,17 @@ Choice for_adapted_linear(const ir::Types& operands, const ir::Dims& settings) {
     return std::nullopt;
   const ir::Kernel forward{.name = kAdaptedLinear, .settings = settings};
   const ir::Dims frozen = ir::sequence(3, operands.size() - 3);
-  return ir::Fusion{forward,
-                    ir::Adjoint{forward,
-                                {.name = kAdaptedLinearGradient, .settings = settings},
-                                ir::join(ir::Dims{0}, frozen),
-                                frozen},
-                    /*saved=*/1};
+  return ir::Fusion{
+      forward,
+      ir::Adjoint{forward, ir::Kernel{.name = kAdaptedLinearGradient, .settings = settings},
+                  ir::join(ir::Dims{0}, frozen), frozen},
+      /*saved=*/1};
 }
 
 Choice for_cached_attention(const ir::Type& cache, const ir::Dims& settings) {
   if ((cache.dtype != f32 && cache.dtype != bf16) || cache.shape.back() < kLine)
     return std::nullopt;
-  return ir::Fusion{{.name = kCachedAttention, .settings = settings, .updates = {3, 4}}};
+  return ir::Fusion{ir::Kernel{.name = kCachedAttention, .settings = settings, .updates = {3, 4}}};
 }
 
 Choice for_normalise(std::int64_t rows, std::int64_t features, const ir::Dims& settings) {

@@ -16,7 +16,9 @@ namespace {
   refuse(fmt::format("Systole does not implement the {} {:?} as it is used there", kind, name));
 }
 
-std::size_t count_of(const Arguments& given) { return given.positional.size() + given.named.size(); }
+std::size_t count_of(const Arguments& given) {
+  return given.positional.size() + given.named.size();
+}
 bool is_given(const Value* argument) { return argument != nullptr && !argument->is<None>(); }
 
 std::int64_t arithmetic(std::string_view symbol, std::int64_t a, std::int64_t b) {
@@ -93,7 +95,8 @@ Text json_of(const Value& value, const Text& margin, const Text& indent) {
   if (value.is<std::int64_t>()) return value.printed();
   if (value.is<Text>()) return json_string(value.text());
   const bool is_object = value.is<Entries>();
-  const Text inner = margin + indent, brackets = is_object ? U"{}" : U"[]";
+  const Text inner = margin + indent;
+  const char32_t* brackets = is_object ? U"{}" : U"[]";
   List parts;
   for (const Value& item : is_object ? value.items() : value.list()) {
     parts.emplace_back(is_object ? json_string(item.text()) + U": " +
@@ -225,8 +228,8 @@ Value apply_filter(std::string_view name, const Value& value, const Arguments& a
     return joined(value.items(), count == 0 ? Text() : arguments.at(0).text());
   if (name == "default" || name == "d") {
     const Value* if_false = arguments.find(1, "boolean");
-    const bool lacks = if_false != nullptr && if_false->is_true() ? !value.is_true()
-                                                                  : value.is<Undefined>();
+    const bool lacks =
+        if_false != nullptr && if_false->is_true() ? !value.is_true() : value.is<Undefined>();
     return !lacks ? value : count == 0 ? Text() : arguments.at(0);
   }
   if (const Value* indent = find_entry(arguments.named, U"indent");

@@ -16,7 +16,8 @@ Expression constant(const Value& value) {
 }
 
 Expression negated(Expression operand) {
-  return [operand = std::move(operand)](Scope& scope) -> Value { return !operand(scope).is_true(); };
+  return
+      [operand = std::move(operand)](Scope& scope) -> Value { return !operand(scope).is_true(); };
 }
 
 class ExpressionParser {
@@ -103,11 +104,11 @@ class ExpressionParser {
     while (in_.sees(U"|") || in_.sees(U"is")) {
       const bool is_test = in_.take().text == U"is", is_negated = is_test && in_.accept(U"not");
       const std::string name = utf8_of(in_.name());
-      suffixes.emplace_back([=, given = is_test ? test_arguments() : arguments()](
-                                const Value& value, Scope& scope) {
-        return is_test ? Value(passes_test(name, value, given(scope)) != is_negated)
-                       : apply_filter(name, value, given(scope));
-      });
+      suffixes.emplace_back(
+          [=, given = is_test ? test_arguments() : arguments()](const Value& value, Scope& scope) {
+            return is_test ? Value(passes_test(name, value, given(scope)) != is_negated)
+                           : apply_filter(name, value, given(scope));
+          });
     }
     return chained(std::move(operand), std::move(suffixes));
   }

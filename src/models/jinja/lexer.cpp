@@ -43,7 +43,9 @@ class Scanner {
     if (is_there) at_ += word.size();
     return is_there;
   }
-  void skip_space() { at_ = std::min(source_.size(), source_.find_first_not_of(white_space(), at_)); }
+  void skip_space() {
+    at_ = std::min(source_.size(), source_.find_first_not_of(white_space(), at_));
+  }
 
   /// Up to the next tag, or the end.
   void scan_text() {

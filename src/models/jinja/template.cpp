@@ -10,7 +10,7 @@ namespace {
 
 /// What follows a statement: the next one, the loop's next turn, or what is after the loop.
 enum class Flow : std::uint8_t { onward, next_turn, leave };
-using Statement = std::function<Flow(Scope&, Text& out)>;
+using Renderer = std::function<Flow(Scope&, Text& out)>;
 
 void bind_names(const std::vector<Text>& names, const Value& value, Scope& scope) {
   const List values = names.size() == 1 ? List{value} : value.items();
@@ -36,17 +36,17 @@ class StatementParser {
   explicit StatementParser(std::string_view source) : in_(source) {}
 
   /// Up to a tag that begins with one of `ends`, whose name is then the next lexeme.
-  Statement block(std::initializer_list<const char32_t*> ends) {
+  Renderer block(std::initializer_list<const char32_t*> ends) {
     const Nesting nesting;
     const auto is_end = [&](const char32_t* word) { return in_.sees(U"{%") && in_.sees(word, 1); };
-    std::vector<Statement> all;
+    std::vector<Renderer> all;
     while (ends.size() == 0 ? in_.peek().kind != Lexeme::Kind::end
                             : std::ranges::none_of(ends, is_end))
       all.push_back(statement());
     in_.accept(U"{%");
     return [all = std::move(all)](Scope& scope, Text& out) {
       const Nesting running;
-      for (const Statement& each : all) {
+      for (const Renderer& each : all) {
         if (const Flow flow = each(scope, out); flow != Flow::onward) return flow;
         require_size(out.size());
       }
@@ -55,7 +55,7 @@ class StatementParser {
   }
 
  private:
-  static Statement printing(Expression expression) {
+  static Renderer printing(Expression expression) {
     return [expression = std::move(expression)](Scope& scope, Text& out) {
       out += expression(scope).printed();
       return Flow::onward;
@@ -63,19 +63,19 @@ class StatementParser {
   }
 
   /// From the end of a tag to the end of the one that closes it.
-  Statement body(const char32_t* end) {
+  Renderer body(const char32_t* end) {
     in_.expect(U"%}");
-    Statement inner = block({end});
+    Renderer inner = block({end});
     in_.take();
     in_.expect(U"%}");
     return inner;
   }
 
-  Statement statement() {
+  Renderer statement() {
     if (in_.peek().kind == Lexeme::Kind::text)
       return printing([text = Value(in_.take().text)](Scope&) { return text; });
     if (in_.accept(U"{{")) {
-      Statement print = printing(parse_expression(in_));
+      Renderer print = printing(parse_expression(in_));
       in_.expect(U"}}");
       return print;
     }
@@ -92,8 +92,8 @@ class StatementParser {
     return [flow](Scope&, Text&) { return flow; };
   }
 
-  Statement choice() {
-    std::vector<std::pair<Expression, Statement>> branches;
+  Renderer choice() {
+    std::vector<std::pair<Expression, Renderer>> branches;
     do {
       Expression test = parse_expression(in_);
       in_.expect(U"%}");
@@ -108,7 +108,7 @@ class StatementParser {
   }
 
   /// Any `else` part, and the closing tag.
-  Statement ending(const char32_t* end) {
+  Renderer ending(const char32_t* end) {
     if (in_.accept(U"else")) return body(end);
     in_.expect(end);
     in_.expect(U"%}");
@@ -121,13 +121,13 @@ class StatementParser {
     return all;
   }
 
-  Statement loop() {
+  Renderer loop() {
     const std::vector<Text> targets = names();
     in_.expect(U"in");
     const Expression list = parse_expression(in_, /*conditional=*/false);
     const Expression test = in_.accept(U"if") ? parse_expression(in_) : Expression();
     in_.expect(U"%}");
-    Statement turn = block({U"else", U"endfor"});
+    Renderer turn = block({U"else", U"endfor"});
     return [=, turn = std::move(turn), if_empty = ending(U"endfor")](Scope& scope, Text& out) {
       const auto scope_for = [&](const Value& item) {
         scope.count_step();
@@ -152,7 +152,7 @@ class StatementParser {
     };
   }
 
-  Statement assignment() {
+  Renderer assignment() {
     const std::vector<Text> targets = names();
     const Text field = in_.accept(U".") ? in_.name() : Text();
     Expression value;
@@ -169,7 +169,7 @@ class StatementParser {
     };
   }
 
-  Statement macro() {
+  Renderer macro() {
     const Text name = in_.name();
     std::vector<std::pair<Text, Expression>> parameters;
     for (in_.expect(U"("); !in_.accept(U")"); in_.accept(U",")) {
@@ -184,8 +184,9 @@ class StatementParser {
         Scope own{&scope};
         for (const auto& [parameter, otherwise] : parameters) {
           const Value* value = given.find(own.variables.size(), utf8_of(parameter));
-          own.variables.emplace_back(
-              parameter, value != nullptr ? *value : otherwise ? otherwise(own) : Value());
+          own.variables.emplace_back(parameter, value != nullptr ? *value
+                                                : otherwise      ? otherwise(own)
+                                                                 : Value());
         }
         return rendered(inner, own);
       };
@@ -194,7 +195,7 @@ class StatementParser {
     };
   }
 
-  static Value rendered(const Statement& statement, Scope scope) {
+  static Value rendered(const Renderer& statement, Scope scope) {
     Text out;
     statement(scope, out);
     return out;

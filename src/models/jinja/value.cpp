@@ -34,7 +34,8 @@ int IgnoringMarks::compare(const char32_t* a, const char32_t* b, std::size_t siz
   return x == a + size ? 0 : lt(*x, *y) ? -1 : 1;
 }
 
-const char32_t* IgnoringMarks::find(const char32_t* text, std::size_t size, const char32_t& wanted) {
+const char32_t* IgnoringMarks::find(const char32_t* text, std::size_t size,
+                                    const char32_t& wanted) {
   const char32_t* found = std::find_if(text, text + size, std::bind_front(eq, wanted));
   return found == text + size ? nullptr : found;
 }

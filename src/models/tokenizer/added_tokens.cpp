@@ -46,7 +46,8 @@ void TokenFinder::split_text(std::string_view text, const Permit& permit,
   for (std::size_t next = 0; next < text.size();) {
     const std::size_t start = next;
     const AddedToken* token = longest_at(text.substr(start));
-    if (token == nullptr || (token->special && !permit(text.substr(start, token->content.size())))) {
+    if (token == nullptr ||
+        (token->special && !permit(text.substr(start, token->content.size())))) {
       ++next;
       continue;
     }

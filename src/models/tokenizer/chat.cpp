@@ -36,16 +36,14 @@ ChatTemplate::Prompt ChatTemplate::render(const std::vector<Message>& messages,
   List turns;
   for (const auto& [role, content] : messages)
     turns.emplace_back(Entries{{U"role", given_value(role)}, {U"content", given_value(content)}});
-  Entries variables;
+  Entries variables{{U"add_generation_prompt", options.add_generation_prompt}};
   for (const auto& [name, value] : options.variables) {
     variables.emplace_back(given_value(name).text(),
                            std::visit([](const auto& own) { return given_value(own); }, value));
   }
   for (const auto& [name, token] : names_) variables.emplace_back(text_of(name), text_of(token));
-  variables.insert(variables.end(), {{U"messages", turns},
-                                     {U"add_generation_prompt", options.add_generation_prompt},
-                                     {U"tools", None()},
-                                     {U"documents", None()}});
+  variables.insert(variables.end(),
+                   {{U"messages", turns}, {U"tools", None()}, {U"documents", None()}});
   Prompt prompt;
   for (const char32_t character : template_(variables)) {
     utf8::append(unmarked(character), prompt.text);

@@ -31,7 +31,8 @@ void require_all_merges(const json& model, const std::map<std::string, AddedToke
   if (last == from_last.begin() || added.contains(std::prev(last)->second)) return;
   const auto& [id, next] = *std::prev(last);
   for (std::size_t cut = 1; cut < next.size(); ++cut) {
-    if (vocabulary.value(next.substr(0, cut), id) < id && vocabulary.value(next.substr(cut), id) < id)
+    if (vocabulary.value(next.substr(0, cut), id) < id &&
+        vocabulary.value(next.substr(cut), id) < id)
       throw Error(fmt::format("merges.txt ends before the merge that makes {:?}", next));
   }
 }

@@ -43,8 +43,9 @@ Pattern::Pattern(std::string_view expression) {
   const std::string text = with_unicode_spaces(expression);
   int error = 0;
   std::size_t offset = 0;
-  pcre2_code* code = pcre2_compile(reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(),
-                                   PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE, &error, &offset, nullptr);
+  pcre2_code* code =
+      pcre2_compile(reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(),
+                    PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE, &error, &offset, nullptr);
   if (code == nullptr) {
     throw Error(fmt::format("the pattern {:?} cannot be used: {}", expression.substr(0, 200),
                             describe_pcre_error(error)));
@@ -57,9 +58,9 @@ std::optional<Pattern::Match> Pattern::match(std::string_view text, std::size_t 
                                              unsigned options) const {
   thread_local const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> found(
       pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
-  const int result =
-      pcre2_match(static_cast<const pcre2_code*>(code_.get()), reinterpret_cast<PCRE2_SPTR>(text.data()),
-                  text.size(), start, options | PCRE2_NO_UTF_CHECK, found.get(), nullptr);
+  const int result = pcre2_match(static_cast<const pcre2_code*>(code_.get()),
+                                 reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), start,
+                                 options | PCRE2_NO_UTF_CHECK, found.get(), nullptr);
   if (result == PCRE2_ERROR_NOMATCH) return std::nullopt;
   if (result < 0) throw Error("the tokenizer cannot cut the text: " + describe_pcre_error(result));
   const std::size_t* bounds = pcre2_get_ovector_pointer(found.get());

@@ -1,5 +1,5 @@
-// As in `tokenizers`, added tokens are cut out of a text, and the rest is normalised, cut into words
-// and merged. What tokenizer.json does not hold is under its key "systole": see files.cpp.
+// As in `tokenizers`, added tokens are cut out of a text, and the rest is normalised, cut into
+// words and merged. What tokenizer.json does not hold is under its key "systole": see files.cpp.
 #include "systole/models/tokenizer.hpp"
 
 #include <utf8.h>
@@ -14,14 +14,29 @@
 namespace systole::models {
 namespace {
 
+/// `utf8proc_map` would put combining marks in order by swapping neighbours, which takes minutes
+/// for a megabyte of them.
 std::string in_nfc(std::string_view text) {
-  utf8proc_uint8_t* bytes = nullptr;
-  const utf8proc_ssize_t size =
-      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &bytes,
-                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
-  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(bytes, std::free);
-  if (size < 0) throw Error(fmt::format("Tokenizer: {}", utf8proc_errmsg(size)));
-  return {bytes, bytes + size};
+  constexpr auto kOptions = static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE);
+  std::vector<utf8proc_int32_t> points;
+  for (const char32_t character : utf8::utf8to32(text)) {
+    std::array<utf8proc_int32_t, 8> parts{};
+    const utf8proc_ssize_t count = utf8proc_decompose_char(
+        static_cast<utf8proc_int32_t>(character), parts.data(), parts.size(), kOptions, nullptr);
+    points.insert(points.end(), parts.begin(), parts.begin() + count);
+  }
+  const auto class_of = [](utf8proc_int32_t point) {
+    return utf8proc_get_property(point)->combining_class;
+  };
+  for (auto run = points.begin(); run != points.end();) {
+    const auto end = std::ranges::find(run + 1, points.end(), 0, class_of);
+    if (end - run > 1) std::ranges::stable_sort(run, end, {}, class_of);
+    run = end;
+  }
+  points.resize(utf8proc_normalize_utf32(points.data(), std::ssize(points), kOptions));
+  std::string composed;
+  utf8::utf32to8(points.begin(), points.end(), std::back_inserter(composed));
+  return composed;
 }
 
 /// Whether the text is composed, as NFC.
@@ -57,7 +72,8 @@ const nlohmann::json& checked_model(SettingsReader& all) {
   model.allow("type", {"BPE"});
   model.allow("dropout", {0});
   model.allow("byte_fallback", {false});
-  for (const char* key : {"continuing_subword_prefix", "end_of_word_suffix"}) model.allow(key, {""});
+  for (const char* key : {"continuing_subword_prefix", "end_of_word_suffix"})
+    model.allow(key, {""});
   all.inner("decoder").allow("type", {"ByteLevel"});
   return all["model"];
 }
@@ -77,7 +93,8 @@ struct Tokenizer::Parts {
     model_tokens = more.size("model_tokens", kMostTokens);
     for (const nlohmann::json& token : more["end_tokens"]) end_tokens.push_back(token);
     if (const nlohmann::json& source = more["chat_template"]; !source.is_null())
-      chat.emplace(source.get<std::string>(), more["names"].get<std::map<std::string, std::string>>());
+      chat.emplace(source.get<std::string>(),
+                   more["names"].get<std::map<std::string, std::string>>());
   }
 
   void add(AddedToken token) {
@@ -105,7 +122,8 @@ struct Tokenizer::Parts {
 
   void append(const Segment& segment, Tokens& out) const {
     if (segment.token == nullptr)
-      return cutter.for_each_word(segment.text, [&](std::string_view word) { pairs.encode(word, out); });
+      return cutter.for_each_word(segment.text,
+                                  [&](std::string_view word) { pairs.encode(word, out); });
     if (segment.token->id >= model_tokens) {
       throw Error(fmt::format(
           "the text holds {:?}, which is token {}, and the model has only {}; remove it",
@@ -130,8 +148,7 @@ struct Tokenizer::Parts {
 
 Tokenizer Tokenizer::from_json(std::string json) try {
   const nlohmann::json all = parse_json(json, "it");
-  return Tokenizer(
-      std::make_shared<const Parts>(std::move(json), SettingsReader(all, "it")));
+  return Tokenizer(std::make_shared<const Parts>(std::move(json), SettingsReader(all, "it")));
 } catch (const nlohmann::json::exception& error) {
   throw Error("the tokenizer is damaged: " + cause_of(error));
 } catch (const Error& error) {

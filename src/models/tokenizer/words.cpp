@@ -12,8 +12,9 @@ Pattern pattern_of_split(SettingsReader& step) {
   step.allow("behavior", {"Isolated"});
   step.allow("invert", {false});
   const nlohmann::json& pattern = step["pattern"];
-  return Pattern(pattern.contains("Regex") ? pattern["Regex"].get<std::string>()
-                                           : Pattern::escaped(pattern.at("String").get<std::string>()));
+  return Pattern(pattern.contains("Regex")
+                     ? pattern["Regex"].get<std::string>()
+                     : Pattern::escaped(pattern.at("String").get<std::string>()));
 }
 
 }  // namespace
@@ -27,12 +28,13 @@ WordCutter::WordCutter(SettingsReader pre_tokenizer) {
   constexpr std::size_t kMostStages = 64;
   std::vector<SettingsReader> steps = steps_of(pre_tokenizer, "pretokenizers");
   if (steps.empty() || steps.size() > kMostStages || steps.back()["type"] != "ByteLevel")
-    (steps.empty() ? pre_tokenizer : steps.back()).refuse("type", "needs ByteLevel, or a Sequence that ends with it");
+    (steps.empty() ? pre_tokenizer : steps.back())
+        .refuse("type", "needs ByteLevel, or a Sequence that ends with it");
   for (SettingsReader& step : std::span(steps).first(steps.size() - 1)) {
     step.allow("type", {"Split", "Digits"});
-    stages_.push_back({step["type"] == "Split"           ? pattern_of_split(step)
+    stages_.push_back({step["type"] == "Split"          ? pattern_of_split(step)
                        : step.flag("individual_digits") ? Pattern(R"(\p{N})")
-                                                         : Pattern(R"(\p{N}+)")});
+                                                        : Pattern(R"(\p{N}+)")});
   }
   stages_.push_back({.adds_space = steps.back().flag("add_prefix_space")});
   if (steps.back().flag("use_regex", true)) stages_.push_back({Pattern(kGpt2Word)});

@@ -68,12 +68,13 @@ TEST(Kernels, AddAnAdapterToAFrozenLayer) {
 
 TEST(Kernels, ExtendACacheOnEveryInstructionSet) {
   const auto decode = [](const Operands& v) {
-    const nn::MultiHeadAttention layer{{v[1], {}}, {v[2], {}}, {v[3], {}}, {transpose(v[1]), {}},
-                                       18,         true};
+    const auto linear = [](const Array& weight) { return nn::Linear{weight, std::nullopt}; };
+    const nn::MultiHeadAttention layer{
+        linear(v[1]), linear(v[2]), linear(v[3]), linear(transpose(v[1])), 18, true};
     const auto [cache, first] = layer(layer.empty_cache(1, 300), slice_in_dim(v[0], 0, 270, 1));
     return concat({first, layer(cache, slice_in_dim(v[0], 270, 273, 1)).second}, 1);
   };
-  const Operands operands{centred_noise({1, 273, 4}, 0), centred_noise({4, 18 * 17}, 1),
+  const Operands operands{centred_noise({1, 273, 4}, 0), centred_noise({4, 306}, 1),
                           centred_noise({4, 17}, 2), centred_noise({4, 17}, 3)};
   const auto fast = jit(decode);
   EXPECT_EQ(fast.stablehlo(operands).find("systole_cached_attention") != std::string::npos,
