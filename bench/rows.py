@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import problems
@@ -25,6 +26,11 @@ def on_platform(variants: Variants) -> Variants:
     plain = ["plain" if v == "malloc" else v for v in plain]
     graphs = [f"{v},graph" for v in plain if v.startswith(("eager", "compile")) and "cold" not in v]
     return tuple(dict.fromkeys(graphs + [v for v in plain if "compile" not in v]))
+
+
+def multiplies_bf16() -> bool:
+    """A processor without such instructions runs PyTorch's bf16 far slower than its f32."""
+    return PLATFORM != "cpu" or "bf16" in Path("/proc/cpuinfo").read_text()
 
 
 @dataclass(frozen=True)
@@ -187,12 +193,11 @@ ROWS = (
         target=1.5,
         systole=("step,bf16", "step,f32"),
         jax=(),
-        torch=(
-            "compile,bf16,malloc",
-            "compile,bf16,transposed,malloc",
-            "eager,bf16,transposed,malloc",
-            "eager,transposed,malloc",
-        ),
+        torch=tuple(
+            f"{variant},malloc" + (",bf16" if multiplies_bf16() else "")
+            for variant in ("compile", "compile,transposed", "eager,transposed")
+        )
+        + (("eager,transposed,malloc",) if multiplies_bf16() else ()),
         # For bf16 beside f32.
         tolerance=0.01,
         gradient_tolerance=0.08,

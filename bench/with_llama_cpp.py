@@ -5,6 +5,7 @@ A variant has the type of the weights, and `flash` for its flash attention.
 
 import ctypes
 import json
+import logging
 import os
 import sys
 from typing import Any
@@ -79,7 +80,7 @@ def open_context(path: str, length: int) -> Any:
 
 
 def main() -> None:
-    llama_cpp._logger.set_verbose(False)
+    logging.getLogger("llama-cpp-python").setLevel(logging.CRITICAL)
     length = int(worker.read("length")[0])
     path = f"{sys.argv[3]}.gguf"
     # In a process of its own, so that converting does not count as its memory.

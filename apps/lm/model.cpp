@@ -39,9 +39,9 @@ Model joined(const Weights& weights, const Frozen& frozen) {
   return std::visit(whole, weights);
 }
 
-Transformer in_precision(const Transformer& model, Precision precision) {
+Transformer in_precision(Transformer model, Precision precision) {
   if (precision == Precision::native) return model;
-  return sy::models::convert(model, precision == Precision::f32    ? sy::f32
+  return sy::models::convert(std::move(model), precision == Precision::f32    ? sy::f32
                                     : precision == Precision::bf16 ? sy::bf16
                                                                    : sy::i8);
 }

@@ -24,7 +24,7 @@ std::pair<Weights, Frozen> parted(const Settings& settings, const Model& model);
 Model joined(const Weights& weights, const Frozen& frozen);
 
 /// Unchanged for `native`.
-Transformer in_precision(const Transformer& model, Precision precision);
+Transformer in_precision(Transformer model, Precision precision);
 
 State zero_state(const Model& model, std::int64_t batch);
 

@@ -24,7 +24,7 @@ Trained open_as_stored(const ModelSource& from) {
 Trained open_model(const ModelSource& from) {
   Trained trained = open_as_stored(from);
   if (auto* transformer = std::get_if<Transformer>(&trained.model)) {
-    *transformer = in_precision(*transformer, from.precision);
+    *transformer = in_precision(std::move(*transformer), from.precision);
   } else if (from.precision != Precision::native && from.precision != Precision::f32) {
     throw sy::Error("an LSTM or a GRU runs only in f32; leave --precision out");
   }

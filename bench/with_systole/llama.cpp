@@ -18,8 +18,8 @@ models::Transformer read_llama(const Job& job) {
     sy::block_until_ready(weight);
     return weight;
   };
-  const models::Transformer model = sy::tree::map(read, like);
-  return job.wants("int8") ? models::convert(model, sy::i8) : model;
+  models::Transformer model = sy::tree::map(read, like);
+  return job.wants("int8") ? models::convert(std::move(model), sy::i8) : model;
 }
 
 /// Its results are the logits after the last token of the prompt, which is decoded by itself.

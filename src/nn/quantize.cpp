@@ -6,6 +6,7 @@
 #include "systole/creation.hpp"
 #include "systole/indexing.hpp"
 #include "systole/reduction.hpp"
+#include "systole/sharding.hpp"
 #include "systole/vmap.hpp"
 
 namespace systole::detail {
@@ -32,6 +33,48 @@ Array float_weight(const Array& weight, const Array& scales) {
   return astype(clip(scaled_weight(weight, scales), -limit, limit), scales.dtype());
 }
 
+std::pair<Array, Array> codes_and_scales(const Array& weight, std::int64_t group_size) {
+  constexpr int kLargest = 127;
+  const Shape stack = ir::take(weight.shape(), weight.ndim() - 2);
+  const std::int64_t inputs = weight.shape(-2), outputs = weight.shape(-1);
+  const std::int64_t groups = parts_of(inputs, group_size), group = parts_of(inputs, groups);
+  const Array filler = zeros(ir::join(stack, Shape{groups * group - inputs, outputs}));
+  const Array wide = widened(weight);
+  const Array grouped = reshape(filler.size() == 0 ? wide : concat({wide, filler}, -2),
+                                ir::join(stack, Shape{groups, group, outputs}));
+  const Array largest = max(abs(grouped), -2, true);
+  const Array nearest = astype(largest / kLargest, weight.dtype());
+  // A scale that is subnormal in f16 may have been rounded far down.
+  const Array scales = choose(widened(nearest) * (kLargest + 0.5) < largest,
+                              nextafter(nearest, ones_like(nearest)), nearest);
+  const Array steps = round(grouped / widened(scales));
+  const Array codes = astype(choose(isfinite(steps), clip(steps, -kLargest, kLargest), 0), i8);
+  const Array rows = reshape(codes, ir::join(stack, Shape{groups * group, outputs}));
+  return {slice_in_dim(rows, 0, inputs, -2), squeeze(scales, -2)};
+}
+
+/// The work takes several f32 copies, so a large weight is done some columns at a time.
+std::pair<Array, Array> codes_in_slabs(const Array& weight, std::int64_t group_size) {
+  constexpr std::int64_t kSlab = 1 << 21;
+  const std::int64_t outputs = weight.shape(-1);
+  const std::int64_t width = parts_of(outputs, parts_of(weight.size(), kSlab));
+  if (width == outputs || is_tracing() || sharding_of(weight))
+    return codes_and_scales(weight, group_size);
+  Arrays codes, scales;
+  for (std::int64_t first = 0; first < outputs; first += width) {
+    // The start is an argument, so that the slabs share a program.
+    std::vector<Operand> starts(weight.ndim() - 1, 0);
+    starts.emplace_back(array(first));
+    const Array columns = dynamic_slice(
+        weight, starts, with_last(weight.shape(), 1, {std::min(width, outputs - first)}));
+    const std::pair<Array, Array> slab = codes_and_scales(columns, group_size);
+    systole::block_until_ready(slab);
+    codes.push_back(slab.first);
+    scales.push_back(slab.second);
+  }
+  return {concat(codes, -1), concat(scales, -1)};
+}
+
 }  // namespace
 
 Array scaled_weight(const Array& weight, const Array& scales) {
@@ -52,7 +95,6 @@ Array scaled_weight(const Array& weight, const Array& scales) {
 }
 
 nn::Linear quantize_layer(const nn::Linear& layer, std::int64_t group_size) {
-  constexpr int kLargest = 127;
   if (group_size <= 0) fail("quantize: needs a positive group size, got {}", group_size);
   if (layer.scales) return layer;
   const Array& weight = layer.weight;
@@ -60,23 +102,8 @@ nn::Linear quantize_layer(const nn::Linear& layer, std::int64_t group_size) {
     fail("quantize: a Linear's weight must be floats [inputs,outputs] and not empty, got {}",
          type_of(weight));
   }
-  const Shape stack = ir::take(weight.shape(), weight.ndim() - 2);
-  const std::int64_t inputs = weight.shape(-2), outputs = weight.shape(-1);
-  const std::int64_t groups = parts_of(inputs, group_size), group = parts_of(inputs, groups);
-  const Array filler = zeros(ir::join(stack, Shape{groups * group - inputs, outputs}));
-  const Array wide = widened(stop_gradient(weight));
-  const Array grouped = reshape(filler.size() == 0 ? wide : concat({wide, filler}, -2),
-                                ir::join(stack, Shape{groups, group, outputs}));
-  const Array largest = max(abs(grouped), -2, true);
-  const Array nearest = astype(largest / kLargest, weight.dtype());
-  // A scale that is subnormal in f16 may have been rounded far down.
-  const Array scales = choose(widened(nearest) * (kLargest + 0.5) < largest,
-                              nextafter(nearest, ones_like(nearest)), nearest);
-  const Array steps = round(grouped / widened(scales));
-  const Array codes = astype(choose(isfinite(steps), clip(steps, -kLargest, kLargest), 0), i8);
-  const Array rows = reshape(codes, ir::join(stack, Shape{groups * group, outputs}));
-  const nn::Linear quantized{slice_in_dim(rows, 0, inputs, -2), layer.bias, squeeze(scales, -2),
-                             layer.adapter};
+  const auto [codes, scales] = codes_in_slabs(stop_gradient(weight), group_size);
+  const nn::Linear quantized{codes, layer.bias, scales, layer.adapter};
   // Otherwise the layer would keep the float weight alive until its first use.
   if (!is_tracing()) systole::block_until_ready(quantized);
   return quantized;

@@ -53,6 +53,13 @@ TEST(Quantize, IsOffByAtMostHalfAStep) {
   }
 }
 
+TEST(Quantize, TakesALargeWeightInSlabsOfUnequalWidth) {
+  const nn::Linear layer = signed_layer(70, 65'537, bf16);
+  const nn::Linear small = nn::quantize(layer);
+  const Array steps = repeat(small.scales.value_or(Array()), 35, 0);
+  EXPECT_TRUE(all(abs(by_hand(small).weight - layer.weight) <= 0.501 * astype(steps, f64)).item<bool>());
+}
+
 TEST(Quantize, MakesNanOfAnOutputWhoseWeightIsNotFinite) {
   const nn::Linear layer{array(std::vector<double>{kNaN, kInfinity, 127, 1, 1, 1}, {2, 3}), {}};
   EXPECT_TRUE(is(nn::quantize(layer)(ones({2})), "f64[3]", {kNaN, kNaN, 128}));

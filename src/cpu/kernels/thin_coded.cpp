@@ -18,6 +18,8 @@ using Floats = hn::Vec<Wide>;
 // The sums of so many rows by so many vectors fit in 32 or in 16 registers, beside the weights.
 constexpr Index kRowsAtOnce = 4;
 constexpr Index kVectorsAtOnce = HWY_ARCH_ARM_A64 || kWide == 16 ? 4 : 2;
+/// A single row has registers for more, up to a cache line of i8.
+constexpr Index kVectorsOfOneRow = std::min<Index>(8, 64 / kWide);
 
 /// Calls `visit(height, row)` for runs of rows, whose height is a constant.
 template <typename Visit>
@@ -48,60 +50,74 @@ struct Band {
   Index ahead = 0, step = 0;
 };
 
-/// Also prefetches those of the next group, which are `stride` further.
-template <typename Scale, Index Vectors>
-HWY_INLINE void load_scales(const char* row, Index column, Index stride, Floats (&to)[Vectors]) {
+/// Adds `sums` times their scales to `totals`. It prefetches the scales of the next group, which are
+/// `stride` further.
+template <typename Scale, Index Rows, Index Vectors>
+HWY_INLINE void add_scaled(const Floats (&sums)[Rows][Vectors], const char* row, Index column,
+                           Index stride, Output totals) {
+  const Wide tag;
   const Scale* scales = reinterpret_cast<const Scale*>(row) + column;
-#pragma GCC unroll 4
+#pragma GCC unroll 8
   for (Index v = 0; v < Vectors; ++v) {
-    to[v] = load_floats(Wide(), scales + v * kWide);
+    const Floats scale = load_floats(tag, scales + v * kWide);
     if (v * kWide * sizeof(Scale) % 64 == 0) __builtin_prefetch(scales + stride + v * kWide, 0, 2);
+#pragma GCC unroll 4
+    for (Index r = 0; r < Rows; ++r) {
+      float* total = totals.row(r) + v * kWide;
+      hn::StoreU(hn::MulAdd(sums[r][v], scale, hn::LoadU(tag, total)), tag, total);
+    }
   }
 }
 
+template <Index Run, Index Rows, Index Vectors, typename T>
+HWY_INLINE void add_run(const Band<T>& band, Input left, const T* right,
+                        Floats (&sums)[Rows][Vectors]) {
+  const Wide tag;
+  const char* ahead = reinterpret_cast<const char*>(right) + band.ahead;
+#pragma GCC unroll 8
+  for (Index k = 0; k < Run; ++k, right += band.right.stride, ahead += band.step) {
+#pragma GCC unroll 4
+    for (Index i = 0; i < Vectors * kWide * Index{sizeof(T)}; i += 64)
+      __builtin_prefetch(ahead + i);
+    Floats weights[Vectors];
+#pragma GCC unroll 8
+    for (Index v = 0; v < Vectors; ++v) weights[v] = load_floats(tag, right + v * kWide);
+#pragma GCC unroll 4
+    for (Index r = 0; r < Rows; ++r) {
+      const Floats factor = hn::Set(tag, left.row(r)[k]);
+#pragma GCC unroll 8
+      for (Index v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(factor, weights[v], sums[r][v]);
+    }
+  }
+}
+
+/// A run of codes is summed first, and scaled once.
 template <Index Streams, Index Run, bool Scaled, Index Rows, Index Vectors, typename T>
 HWY_INLINE void add_strip(const Band<T>& band, Index row, Index column) {
   const Wide tag;
-  Floats sums[Rows][Vectors];
-#pragma GCC unroll 16
-  for (Index i = 0; i < Rows * Vectors; ++i) sums[i / Vectors][i % Vectors] = hn::Zero(tag);
-  const Input left = band.left.from(row, 0);
+  const Output totals = band.sums.from(row, column);
   const Index stride = band.right.stride;
+  Floats sums[Rows][Vectors];
 #pragma GCC unroll 4
   for (Index stream = 0; stream < Streams; ++stream) {
-    Floats scales[Vectors];
-    if constexpr (Scaled) {
-      const char* own = band.scales[stream];
-      if (band.scale_coding == Coding::f32) {
-        load_scales<float>(own, column, stride, scales);
-      } else if (band.scale_coding == Coding::bf16) {
-        load_scales<hwy::bfloat16_t>(own, column, stride, scales);
-      } else {
-        load_scales<hwy::float16_t>(own, column, stride, scales);
-      }
+    if (Scaled || stream == 0) {
+#pragma GCC unroll 16
+      for (Index i = 0; i < Rows * Vectors; ++i) sums[i / Vectors][i % Vectors] = hn::Zero(tag);
     }
-    const T* right = band.right.row(stream * band.gap) + column;
-    const char* ahead = reinterpret_cast<const char*>(right) + band.ahead;
-#pragma GCC unroll 4
-    for (Index k = 0; k < Run; ++k, right += stride, ahead += band.step) {
-#pragma GCC unroll 4
-      for (Index i = 0; i < Vectors * kWide * Index{sizeof(T)}; i += 64)
-        __builtin_prefetch(ahead + i);
-      Floats weights[Vectors];
-#pragma GCC unroll 4
-      for (Index v = 0; v < Vectors; ++v) {
-        weights[v] = load_floats(tag, right + v * kWide);
-        if constexpr (Scaled) weights[v] = hn::Mul(weights[v], scales[v]);
-      }
-#pragma GCC unroll 4
-      for (Index r = 0; r < Rows; ++r) {
-        const Floats factor = hn::Set(tag, left.row(r)[stream * band.gap + k]);
-#pragma GCC unroll 4
-        for (Index v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(factor, weights[v], sums[r][v]);
+    add_run<Run>(band, band.left.from(row, stream * band.gap),
+                 band.right.row(stream * band.gap) + column, sums);
+    if constexpr (Scaled) {
+      const char* scales = band.scales[stream];
+      if (band.scale_coding == Coding::f32) {
+        add_scaled<float>(sums, scales, column, stride, totals);
+      } else if (band.scale_coding == Coding::bf16) {
+        add_scaled<hwy::bfloat16_t>(sums, scales, column, stride, totals);
+      } else {
+        add_scaled<hwy::float16_t>(sums, scales, column, stride, totals);
       }
     }
   }
-  const Output totals = band.sums.from(row, column);
+  if constexpr (Scaled) return;
 #pragma GCC unroll 16
   for (Index i = 0; i < Rows * Vectors; ++i) {
     float* total = totals.row(i / Vectors) + i % Vectors * kWide;
@@ -114,7 +130,7 @@ HWY_INLINE void add_band(Band<T>& band, Index rows, Index width) {
   constexpr Index kBytes = sizeof(T);
   const Index stride = band.right.stride;
   const Index lead = width == stride ? kAhead / kBytes : std::min(width, kAhead / kBytes);
-  const auto add = [&](auto vectors, Index column) HWY_ATTR {
+  const auto aim = [&](Index vectors, Index column) {
     if constexpr (Run == 1) {
       band.ahead = kBytes * (lead + (column + lead < width ? 0 : stride - width));
     } else {
@@ -122,11 +138,25 @@ HWY_INLINE void add_band(Band<T>& band, Index rows, Index width) {
       band.ahead = kBytes * (Run * stride + (width == stride ? (Run - 1) * column : 0));
       band.step = kBytes * (width == stride ? vectors * kWide : stride);
     }
+  };
+  const auto add = [&](auto vectors, Index column) HWY_ATTR {
+    aim(vectors, column);
     for_each_run(rows, [&](auto height, Index row) HWY_ATTR {
       add_strip<Streams, Run, Scaled, height, vectors>(band, row, column);
     });
   };
   Index column = 0;
+  const auto add_wider = [&](auto height) HWY_ATTR {
+    constexpr Index kVectors = kVectorsOfOneRow / decltype(height)::value;
+    if constexpr (kVectors > kVectorsAtOnce) {
+      for (; rows == height && column + kVectors * kWide <= width; column += kVectors * kWide) {
+        aim(kVectors, column);
+        add_strip<Streams, Run, Scaled, height, kVectors>(band, 0, column);
+      }
+    }
+  };
+  add_wider(std::integral_constant<Index, 1>());
+  add_wider(std::integral_constant<Index, 2>());
   for (; column + kVectorsAtOnce * kWide <= width; column += kVectorsAtOnce * kWide)
     add(std::integral_constant<Index, kVectorsAtOnce>(), column);
   for (; column < width; column += kWide) add(std::integral_constant<Index, 1>(), column);
@@ -155,14 +185,14 @@ void sum_bands(const ThinCoded& call, Range columns, Output sums) {
   for (Index row = 0; row < call.rows; ++row) std::fill_n(sums.row(row), columns.size(), 0.0F);
   Index done = call.depth.begin;
   // With many rows, a band must be deep to repay loading and storing their sums.
-  constexpr Index kRun = 4;
+  constexpr Index kRun = 4, kScaledRun = 8;
   const bool is_tall = call.rows > kRowsAtOnce;
   if (call.right.is_scaled()) {
     // A run shares its scales, so it must lie in one group.
     const Matrix<const std::int8_t> right = {static_cast<const std::int8_t*>(call.right.data),
                                              call.right.stride};
-    done = call.right.scales.group % kRun == 0 && done % kRun == 0
-               ? add_bands<2, kRun, true>(call, right, done, columns, sums)
+    done = call.right.scales.group % kScaledRun == 0 && done % kScaledRun == 0
+               ? add_bands<2, kScaledRun, true>(call, right, done, columns, sums)
                : add_bands<kFarStreams, 1, true>(call, right, done, columns, sums);
     add_bands<1, 1, true>(call, right, done, columns, sums);
     return;
