@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from contestant import JAX, LLAMA_CPP, TORCH, Contestant, Failure, race
 from report import PEERS, Figures, print_contestants, print_summary
-from rows import PRODUCT, ROWS, Row, on_platform
+from rows import PRODUCT, ROWS, STREAM, Row, on_platform
 from safetensors.numpy import save_file
 from worker import PLATFORM, Tensors
 
@@ -82,6 +82,19 @@ def measure(row: Row, options: argparse.Namespace) -> Figures:
     return figures | {"operations": 2 * row.multiply_adds}
 
 
+def least_seconds(row: Row, options: argparse.Namespace) -> float:
+    figures = measure(row, options)
+    return float(min(figures[f"{each}_spread"][0] for each in options.libraries if figures[each]))
+
+
+def bandwidth_beside(row: Row, options: argparse.Namespace) -> Figures:
+    """It is measured for each row, since it drifts on a machine that is shared."""
+    if row.bytes_read == 0:
+        return {}
+    rate = STREAM.bytes_read / least_seconds(STREAM, options)
+    return {"bytes_read": row.bytes_read, "peak_bytes_per_second": rate}
+
+
 def main() -> None:
     names, libraries = [row.name for row in ROWS], ["systole", *PEERS]
     parser = argparse.ArgumentParser(description=__doc__)
@@ -94,14 +107,13 @@ def main() -> None:
     options = parser.parse_args()
     cpus = len(os.sched_getaffinity(0))
     print(f"JAX {version('jax')} and PyTorch {version('torch')} on {PLATFORM}, with {cpus} CPUs")
-    product = measure(PRODUCT, options)
-    fastest = min(product[f"{each}_spread"][0] for each in options.libraries if product[each])
-    peak = product["operations"] / fastest
+    peak = 2 * PRODUCT.multiply_adds / least_seconds(PRODUCT, options)
     table, failures = [], []
     for row in ROWS:
         try:
             if row.name in options.rows:
-                table.append(measure(row, options) | {"peak_operations_per_second": peak})
+                figures = measure(row, options) | bandwidth_beside(row, options)
+                table.append(figures | {"peak_operations_per_second": peak})
         except Failure as failure:
             failures.append(f"{row.name}: {failure}")
             print(failure, flush=True)

@@ -248,6 +248,10 @@ def two_matrices(size: int) -> Tensors:
     return {"left": normal((size, size), 1, 0), "right": normal((size, size), 1, 1)}
 
 
+def vector_and_matrix(rows: int, columns: int) -> Tensors:
+    return {"left": normal((1, rows), 1, 0), "right": normal((rows, columns), 1, 1)}
+
+
 def two_matrices_f64(size: int) -> Tensors:
     left, right = np.random.default_rng(0).normal(size=(2, size, size))
     return {"left": left, "right": right}

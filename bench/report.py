@@ -33,11 +33,17 @@ def print_contestants(contestants: list[Contestant]) -> None:
         print(f"{c!s:34} {time:>24} {c.peak_mebibytes():7.0f} MiB", flush=True)
 
 
+def share_of_peak(row: Figures, peak: float) -> str:
+    if bandwidth := row.get("peak_bytes_per_second"):
+        return f"{row['bytes_read'] / row['systole'] / bandwidth:.0%} of {bandwidth / 1e9:.0f} GB/s"
+    return f"{row['operations'] / row['systole'] / peak:.0%}" if row["operations"] else ""
+
+
 def print_summary(table: list[Figures], peak: float) -> None:
     """In Markdown."""
     print(f"\nThe peak rate, that of the fastest large product, is {peak / 1e9:.0f} GFLOP/s.\n")
     print("| Benchmark | Systole | JAX | PyTorch | llama.cpp | Speed | Target |", end=" ")
-    print("Of peak FLOP/s | Systole's MiB | The others' MiB |")
+    print("Of peak | Systole's MiB | The others' MiB |")
     print("|---" * 10 + "|")
     for row in table:
         ratio = speedup(row)
@@ -47,9 +53,7 @@ def print_summary(table: list[Figures], peak: float) -> None:
             *(row[who] and duration(row[who], row[f"{who}_spread"]) for who in ("systole", *PEERS)),
             ratio and f"{ratio:.2f}×",
             f"{row['target']:g}×" + (", missed" if ratio and ratio < row["target"] else ""),
-            row["systole"]
-            and row["operations"]
-            and f"{row['operations'] / row['systole'] / peak:.0%}",
+            row["systole"] and share_of_peak(row, peak),
             row["systole"] and f"{row['systole_mebibytes']:.0f}",
             sizes and f"{min(sizes):.0f}",
         ]

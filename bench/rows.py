@@ -3,13 +3,13 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import problems
-from problems import CHARACTERS, FEATURES
+from problems import CHARACTERS, FEATURES, LLAMA
 from worker import PLATFORM, Tensors
 
 # A variant is a list of words. `malloc` makes glibc keep freed memory, which spares page faults,
@@ -41,6 +41,8 @@ class Row:
     target: float
     # Those of the f32 matrix products in one unit, by their definition.
     multiply_adds: float = 0
+    # If memory is the limit, what one unit must read.
+    bytes_read: float = 0
     # The steps, tokens or calls that one run is counted as.
     units: int = 1
     systole: Variants = ("plain",)
@@ -84,6 +86,11 @@ def vgg19_products() -> int:
     return total
 
 
+def llama_weights() -> int:
+    shapes = [*problems.llama_matrices().values(), (LLAMA["vocab_size"], LLAMA["hidden_size"])]
+    return sum(map(math.prod, shapes))
+
+
 def training(name: str, problem: Callable[[], Tensors], target: float, forward: int) -> Row:
     """`loop` puts many steps into one launch, and `step` one."""
     task = name.rstrip("0123456789")
@@ -110,21 +117,31 @@ def classifier(name: str, layers: list[problems.Layer], target: float, jax: Vari
     )
 
 
-def llama(name: str, target: float, units: int, systole: Variants, types: Variants) -> Row:
+def llama(name: str, target: float, systole: Variants, types: Variants) -> Row:
     """pip builds llama.cpp for the CPU alone."""
     theirs = tuple(each + more for each in types for more in ("", ",flash"))
     return Row(
         name,
         "_".join(name.split("_")[:2]),
-        partial(problems.llama, 512, DECODED),
+        partial(problems.llama, PROMPT, DECODED),
         target,
-        units=units,
         systole=systole,
         jax=(),
         torch=(),
         llama_cpp=theirs if PLATFORM == "cpu" else (),
         # Each side rounds the inputs of 210 products to 8 bits, and with int8 their weights too.
         tolerance=0.08,
+    )
+
+
+def llama_decode(precision: str, theirs: str, bytes_of_weight: float) -> Row:
+    """A token reads every weight, and the keys and values so far, in bf16."""
+    shapes = problems.llama_matrices()
+    cached = sum(shape[1] for name, shape in shapes.items() if name.endswith(("key", "value")))
+    return replace(
+        llama(f"llama_decode_{precision}", 1, (precision,), (theirs,)),
+        units=DECODED,
+        bytes_read=bytes_of_weight * llama_weights() + 2 * cached * (PROMPT + DECODED / 2),
     )
 
 
@@ -141,7 +158,7 @@ def decomposition(name: str, symmetric: bool, columns: str, rows: str | None = N
     )
 
 
-DECODED = 32
+PROMPT, DECODED = 512, 32
 PRODUCT_SIZE = 3072 if PLATFORM == "cpu" else 8192
 # It measures the machine's peak rate of arithmetic.
 PRODUCT = Row(
@@ -152,6 +169,16 @@ PRODUCT = Row(
     multiply_adds=PRODUCT_SIZE**3,
     jax=("malloc",),
     torch=("eager,malloc",),
+)
+STREAM_SHAPE = (2**15, 2**12)
+# It measures the memory's bandwidth.
+STREAM = replace(
+    PRODUCT,
+    name="stream",
+    problem=partial(problems.vector_and_matrix, *STREAM_SHAPE),
+    multiply_adds=0,
+    bytes_read=4 * math.prod(STREAM_SHAPE),
+    tolerance=1e-4,
 )
 
 ROWS = (
@@ -183,14 +210,16 @@ ROWS = (
         jax=("rows", "step", "step,transposed", "step,rows", "step,rows,transposed"),
         torch=("eager", "eager,transposed", "compile,transposed"),
     ),
-    llama("llama_prompt", 1.2, 1, ("f32", "bf16", "int8"), ("f32", "f16", "bf16", "q8_0")),
-    llama("llama_decode_bf16", 1, DECODED, ("bf16",), ("bf16",)),
-    llama("llama_decode_int8", 1, DECODED, ("int8",), ("q8_0",)),
+    llama("llama_prompt", 1.2, ("f32", "bf16", "int8"), ("f32", "f16", "bf16", "q8_0")),
+    llama_decode("bf16", "bf16", 2),
+    llama_decode("int8", "q8_0", 1 + 2 / 64),
     Row(
         "lora",
         "lora",
         problems.lora,
         target=1.5,
+        # The frozen weights take part in the forward pass and in the gradient of their inputs.
+        multiply_adds=2 * 4 * 128 * llama_weights(),
         systole=("step,bf16", "step,f32"),
         jax=(),
         torch=tuple(

@@ -42,8 +42,8 @@ Model joined(const Weights& weights, const Frozen& frozen) {
 Transformer in_precision(Transformer model, Precision precision) {
   if (precision == Precision::native) return model;
   return sy::models::convert(std::move(model), precision == Precision::f32    ? sy::f32
-                                    : precision == Precision::bf16 ? sy::bf16
-                                                                   : sy::i8);
+                                               : precision == Precision::bf16 ? sy::bf16
+                                                                              : sy::i8);
 }
 
 State zero_state(const Model& model, std::int64_t batch) {

@@ -31,8 +31,12 @@ Array feed_forward(const Transformer& model, const Block& block, const Array& x)
                : nn::gelu(y, model.activation == Activation::approximate_gelu);
   };
   const Array input = as_input_of(block.up, normalised(block.mlp_norm, x)), up = block.up(input);
-  return block.down(
-      as_input_of(block.down, block.gate ? activated((*block.gate)(input)) * up : activated(up)));
+  if (!block.gate) return block.down(as_input_of(block.down, activated(up)));
+  // The backward pass would otherwise keep two more arrays as wide as these, in f32.
+  const auto gated = checkpoint([&](const Array& gate, const Array& value) {
+    return as_input_of(block.down, activated(gate) * value);
+  });
+  return block.down(gated((*block.gate)(input), up));
 }
 
 /// Of a sum that has been normalised.

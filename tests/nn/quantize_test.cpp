@@ -57,7 +57,8 @@ TEST(Quantize, TakesALargeWeightInSlabsOfUnequalWidth) {
   const nn::Linear layer = signed_layer(70, 65'537, bf16);
   const nn::Linear small = nn::quantize(layer);
   const Array steps = repeat(small.scales.value_or(Array()), 35, 0);
-  EXPECT_TRUE(all(abs(by_hand(small).weight - layer.weight) <= 0.501 * astype(steps, f64)).item<bool>());
+  EXPECT_TRUE(
+      all(abs(by_hand(small).weight - layer.weight) <= 0.501 * astype(steps, f64)).item<bool>());
 }
 
 TEST(Quantize, MakesNanOfAnOutputWhoseWeightIsNotFinite) {

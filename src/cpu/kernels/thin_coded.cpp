@@ -50,8 +50,8 @@ struct Band {
   Index ahead = 0, step = 0;
 };
 
-/// Adds `sums` times their scales to `totals`. It prefetches the scales of the next group, which are
-/// `stride` further.
+/// Adds `sums` times their scales to `totals`. It prefetches the scales of the next group, which
+/// are `stride` further.
 template <typename Scale, Index Rows, Index Vectors>
 HWY_INLINE void add_scaled(const Floats (&sums)[Rows][Vectors], const char* row, Index column,
                            Index stride, Output totals) {
