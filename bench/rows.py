@@ -41,8 +41,6 @@ class Row:
     target: float
     # Those of the f32 matrix products in one unit, by their definition.
     multiply_adds: float = 0
-    # If memory is the limit, what one unit must read.
-    bytes_read: float = 0
     # The steps, tokens or calls that one run is counted as.
     units: int = 1
     systole: Variants = ("plain",)
@@ -58,6 +56,8 @@ class Row:
     starts: bool = False
     # Takes out of the results what a library is free to choose. It is not timed.
     canonical: Callable[[Tensors], Tensors] = dict
+    # If memory is the limit, what one unit must read.
+    bytes_read: float = 0
 
 
 def with_fixed_signs(columns: str, rows: str | None, results: Tensors) -> Tensors:

@@ -79,14 +79,14 @@ HWY_INLINE void add_run(const Band<T>& band, Input left, const T* right,
 #pragma GCC unroll 4
     for (Index i = 0; i < Vectors * kWide * Index{sizeof(T)}; i += 64)
       __builtin_prefetch(ahead + i);
-    Floats weights[Vectors];
-#pragma GCC unroll 8
-    for (Index v = 0; v < Vectors; ++v) weights[v] = load_floats(tag, right + v * kWide);
+    Floats factors[Rows];
 #pragma GCC unroll 4
-    for (Index r = 0; r < Rows; ++r) {
-      const Floats factor = hn::Set(tag, left.row(r)[k]);
+    for (Index r = 0; r < Rows; ++r) factors[r] = hn::Set(tag, left.row(r)[k]);
 #pragma GCC unroll 8
-      for (Index v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(factor, weights[v], sums[r][v]);
+    for (Index v = 0; v < Vectors; ++v) {
+      const Floats weights = load_floats(tag, right + v * kWide);
+#pragma GCC unroll 4
+      for (Index r = 0; r < Rows; ++r) sums[r][v] = hn::MulAdd(factors[r], weights, sums[r][v]);
     }
   }
 }
