@@ -83,6 +83,7 @@ TEST_F(Gpt2, EarlierCheckpointsOfTransformersStillOpen) {
     fs::copy(SYSTOLE_GOLDENS "/checkpoint-" + version, at(version));
     return use("sample", version, {"--prompt", prompt, "--length", "20", "--temperature", "0"}).out;
   };
+  EXPECT_EQ(continued("2-gpt2", "the cat"), "the cat, on the rand the andriverand\n");
   EXPECT_EQ(continued("4-transformer", "the c"), "the cat sat on the cat sa\n");
   EXPECT_EQ(continued("4-gpt2", "the cat"), "the cat sat on the mat, and the rive\n");
   std::string text;

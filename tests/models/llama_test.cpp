@@ -98,10 +98,10 @@ TEST(Llama, TheConfigOfOlderVersionsMeansTheSame) {
   config["rope_theta"] = config["rope_scaling"]["rope_theta"];
   config["rope_scaling"].erase("rope_theta");
   config.erase("rope_parameters");
-  const auto rotary = models::Transformer::zeros(config.dump()).blocks[0].attention.rotary;
-  ASSERT_TRUE(rotary && rotary->scaling);
-  EXPECT_EQ(rotary->base, 500);
-  EXPECT_EQ(rotary->scaling->original_length, 64);
+  const auto model = models::Transformer::zeros(config.dump());
+  const nn::Rotary rotary = model.blocks[0].attention.rotary.value_or(nn::Rotary());
+  EXPECT_EQ(rotary.base, 500);
+  EXPECT_EQ(rotary.scaling ? rotary.scaling->original_length : 0, 64);
 }
 
 TEST(Llama, ASettingThatIsNotImplementedIsRefusedByName) {
