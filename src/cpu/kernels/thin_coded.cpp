@@ -1,6 +1,7 @@
 #include "cpu/kernels/thin_coded.hpp"
 
 #include "cpu/kernels/targets.hpp"
+#include "cpu/kernels/threads.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/kernels/thin_coded.cpp"
@@ -191,9 +192,13 @@ void sum_bands(const ThinCoded& call, Range columns, Output sums) {
     // A run shares its scales, so it must lie in one group.
     const Matrix<const std::int8_t> right = {static_cast<const std::int8_t*>(call.right.data),
                                              call.right.stride};
-    done = call.right.scales.group % kScaledRun == 0 && done % kScaledRun == 0
-               ? add_bands<2, kScaledRun, true>(call, right, done, columns, sums)
-               : add_bands<kFarStreams, 1, true>(call, right, done, columns, sums);
+    const auto suits = [&](Index run) {
+      return call.right.scales.group % run == 0 && done % run == 0;
+    };
+    if (is_tall && suits(2 * kScaledRun))
+      done = add_bands<1, 2 * kScaledRun, true>(call, right, done, columns, sums);
+    done = suits(kScaledRun) ? add_bands<2, kScaledRun, true>(call, right, done, columns, sums)
+                             : add_bands<kFarStreams, 1, true>(call, right, done, columns, sums);
     add_bands<1, 1, true>(call, right, done, columns, sums);
     return;
   }
@@ -204,14 +209,28 @@ void sum_bands(const ThinCoded& call, Range columns, Output sums) {
   });
 }
 
+/// Rows that lie a power of two apart compete for the same sets of the cache. So this works on
+/// copies whose stride is an odd number of lines.
+void sum_bands_apart(ThinCoded call, Range columns, Output sums) {
+  const auto apart = [](Index size) { return (divide_up(size, kLine) | 1) * kLine; };
+  const Index depth = call.depth.size(), width = columns.size();
+  const Output left{thread_scratch(call.rows * (apart(depth) + apart(width))), apart(depth)};
+  const Output own{left.row(call.rows), apart(width)};
+  for (Index row = 0; row < call.rows; ++row) std::copy_n(call.left.row(row), depth, left.row(row));
+  call.left = left;
+  sum_bands(call, columns, own);
+  for (Index row = 0; row < call.rows; ++row) std::copy_n(own.row(row), width, sums.row(row));
+}
+
 void multiply_plain(const ThinCoded& call) {
   const auto [begin, end] = call.columns;
   // So many columns' sums stay near the core.
-  const Index width = call.rows <= 2 * kRowsAtOnce ? 4096 : 1024;
+  constexpr Index kWidth = 4096;
   const Index rest = (end - begin) % kWide;
-  for (Index column = begin; column < end - rest; column += width) {
-    sum_bands(call, {column, std::min(end - rest, column + width)},
-              call.result.from(0, column - begin));
+  for (Index column = begin; column < end - rest; column += kWidth) {
+    const Range columns{column, std::min(end - rest, column + kWidth)};
+    const Output sums = call.result.from(0, column - begin);
+    call.rows > kRowsAtOnce ? sum_bands_apart(call, columns, sums) : sum_bands(call, columns, sums);
   }
   if (rest == 0) return;
   // The last columns are the end of a vector that overlaps the ones before.

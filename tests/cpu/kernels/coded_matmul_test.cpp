@@ -98,6 +98,28 @@ T plain_element(const auto& call, const std::vector<T>& left, const std::vector<
   return sum;
 }
 
+TEST_P(CodedKernel, ScalesRunsOfCodesForEachCountOfRows) {
+  constexpr Index kDepth = 200, kColumns = 157;
+  for (const Index group : {8, 12, 64}) {
+    for (Index rows = 1; rows <= 16; ++rows) {
+      const CodedNumbers left(small_integers(random_, rows * kDepth), Coding::f32);
+      CodedNumbers right(small_integers(random_, kDepth * kColumns), Coding::i8);
+      const CodedNumbers scales(small_integers(random_, divide_up(kDepth, group) * kColumns),
+                                Coding::bf16);
+      for (Index i = 0; i < kDepth * kColumns; ++i)
+        right.values[i] *= scales.values[i / kColumns / group * kColumns + i % kColumns];
+      const Coded codes{
+          right.bytes.data(), Coding::i8, kColumns, {scales.bytes.data(), Coding::bf16, group}};
+      const CodedMatmul call{
+          1, rows, kDepth, kColumns, {left.bytes.data(), Coding::f32, kDepth}, false, codes, false};
+      const Floats result = coded_product(call, 1);
+      for (Index i = 0; i < rows * kColumns; ++i)
+        ASSERT_EQ(result[i], plain_element(call, left.values, right.values, i))
+            << group << ' ' << rows;
+    }
+  }
+}
+
 TEST_P(CodedKernel, MatchesTheDefinitionInEveryCodingFormAndSize) {
   for (int trial = 0; trial < 300; ++trial) {
     const Index batch = one_of({1, 1, 1, 3}), rows = one_of({1, 1, 2, 3, 7, 16, 17, 50, 401});
