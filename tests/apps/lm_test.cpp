@@ -25,9 +25,11 @@ TEST_F(Lm, LearnsATextDownToItsEntropyAndWritesMoreOfIt) {
   EXPECT_GT(report["markov_loss"], entropy - 0.01);
   EXPECT_EQ(report["characters"], 1200);
 
+  // The prompt has a whole line, as the text has no shorter ones.
   EXPECT_EQ(
-      use("sample", "run", {"--prompt", "cat\n猫", "--length", "3", "--temperature", "0"}).out,
-      "cat\n猫と犬 \n");
+      use("sample", "run", {"--prompt", "cat cat cat\n猫", "--length", "3", "--temperature", "0"})
+          .out,
+      "cat cat cat\n猫と犬 \n");
   const std::string drawn = use("sample", "run", {"--length", "120", "--seed", "1"}).out;
   EXPECT_EQ(lm::from_utf8(drawn).size(), 121);
   EXPECT_EQ(use("sample", "run", {"--length", "120", "--seed", "1"}).out, drawn);

@@ -51,8 +51,11 @@ Replacement without_bf16(const Rewriting& now, const Instruction& instruction) {
   const Operation& operation = instruction.operation;
   if (operation.op == Op::convert)
     return before_repeating(now, instruction, [&](Value x) { return append(operation, {x})[0]; });
-  if (operation.op == Op::select)
-    return Values{bitcast(append(operation, map(now.operands(instruction), as_bits))[0], bf16)};
+  if (is_one_of(operation.op, {Op::select, Op::pad})) {
+    const Value bits = append(operation, map(now.operands(instruction), as_bits))[0];
+    // LLVM would make a pad's branches give bf16 again, and without AVX-512 join them in f32.
+    return Values{bitcast(operation.op == Op::pad ? opaque(bits, Unknown::replica) : bits, bf16)};
+  }
   if (!computes(operation) || operation.op == Op::next_after) return std::nullopt;
   const Values v = now.operands(instruction);
   const Type& type = now.graph.types[instruction.results[0]];
