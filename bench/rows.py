@@ -28,9 +28,12 @@ def on_platform(variants: Variants) -> Variants:
     return tuple(dict.fromkeys(graphs + [v for v in plain if "compile" not in v]))
 
 
-def multiplies_bf16() -> bool:
-    """A processor without such instructions runs PyTorch's bf16 far slower than its f32."""
-    return PLATFORM != "cpu" or "bf16" in Path("/proc/cpuinfo").read_text()
+def lora_in_torch() -> Variants:
+    """A processor without bf16 instructions runs PyTorch's bf16 far slower than its f32."""
+    in_f32 = ("compile,malloc", "compile,transposed,malloc", "eager,transposed,malloc")
+    if PLATFORM == "cpu" and "bf16" not in Path("/proc/cpuinfo").read_text():
+        return in_f32
+    return (*(f"{variant},bf16" for variant in in_f32), in_f32[-1])
 
 
 @dataclass(frozen=True)
@@ -222,11 +225,7 @@ ROWS = (
         multiply_adds=2 * 4 * 128 * llama_weights(),
         systole=("step,bf16", "step,f32"),
         jax=(),
-        torch=tuple(
-            f"{variant},malloc" + (",bf16" if multiplies_bf16() else "")
-            for variant in ("compile", "compile,transposed", "eager,transposed")
-        )
-        + (("eager,transposed,malloc",) if multiplies_bf16() else ()),
+        torch=lora_in_torch(),
         # For bf16 beside f32.
         tolerance=0.01,
         gradient_tolerance=0.08,
